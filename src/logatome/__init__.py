@@ -1,0 +1,1 @@
+"""Compare human and machine speech recognition fairly."""

@@ -1,0 +1,118 @@
+"""Audio files, and the two forms that samples take."""
+
+import io
+import re
+import wave
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from logatome.errors import LogatomeError
+
+Samples = NDArray[np.float32]
+"""One channel, with full scale at 1."""
+
+Pcm = NDArray[np.int16]
+"""One channel, quantised, with full scale at 32768."""
+
+SUFFIXES = (".wav", ".flac", ".sph", ".nist", ".aif", ".aiff")
+LONGEST_S = 2 * 3600
+"""The longest file that is read."""
+
+_SHORT_DATA = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
+_UNKNOWN_SIZE = 0x7FFF0000  # a writer that streams leaves a placeholder at least this large
+
+
+def read_audio(
+    path: str | Path,
+    *,
+    channel: int | None = None,
+    start_s: float | None = None,
+    end_s: float | None = None,
+) -> tuple[Samples, int]:
+    """One channel (from 1) of a file or of a stretch of it, and its rate in Hz.
+
+    Without `channel`, all channels must be the same. A file with no samples gives an empty array.
+    """
+    try:
+        with soundfile.SoundFile(path) as file:
+            rate_hz, frames = file.samplerate, file.frames
+            short = _SHORT_DATA.search(file.extra_info)
+            if short and int(short[2]) + 1 < int(short[1]) < _UNKNOWN_SIZE:
+                raise LogatomeError(
+                    f"{path}: cut short, with {short[2]} of {short[1]} bytes of audio."
+                )
+            start = round((start_s or 0) * rate_hz)
+            end = frames if end_s is None else round(end_s * rate_hz)
+            if max(start, end) > frames + rate_hz // 100:
+                raise LogatomeError(
+                    f"{path}: it lasts {frames / rate_hz:.3f} s, "
+                    f"so it has nothing at {max(start, end) / rate_hz:.3f} s."
+                )
+            if end - start > LONGEST_S * rate_hz:
+                raise LogatomeError(f"{path}: longer than the limit of {LONGEST_S // 3600} hours.")
+            if start:
+                file.seek(min(start, frames))
+            block = file.read(max(end - start, 0), dtype="float32", always_2d=True)
+            if file.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(block).all():
+                raise LogatomeError(f"{path}: some samples are NaN or infinite.")
+    except soundfile.LibsndfileError as error:
+        raise LogatomeError(f"{path}: {_why_unreadable(Path(path), error)}.") from None
+    return _one_channel(block, channel, path), rate_hz
+
+
+def _why_unreadable(path: Path, error: soundfile.LibsndfileError) -> str:
+    if not path.is_file():
+        return "there is no such file"
+    if path.stat().st_size == 0:
+        return "the file is empty"
+    return (
+        f"not WAV, FLAC or uncompressed SPHERE audio, or damaged ({error.error_string.strip('.')})"
+    )
+
+
+def _one_channel(block: NDArray[np.float32], channel: int | None, path: str | Path) -> Samples:
+    channels = block.shape[1]
+    if channels == 1:
+        return block[:, 0]
+    if channel is None and (block != block[:, :1]).any():
+        raise LogatomeError(
+            f"{path}: its {channels} channels differ. "
+            "Say which one holds the speech, with `channel = 1` (left) or another number."
+        )
+    if (channel or 1) > channels:
+        raise LogatomeError(f"{path}: `channel` is {channel}, but it has {channels} channels.")
+    return np.ascontiguousarray(block[:, (channel or 1) - 1])
+
+
+def resample(samples: Samples, from_hz: int, to_hz: int) -> Samples:
+    """The same sound at another rate."""
+    if from_hz == to_hz:
+        return samples
+    import soxr
+
+    return soxr.resample(samples, from_hz, to_hz)
+
+
+def samples_to_pcm(samples: NDArray[np.floating]) -> Pcm:
+    """Round to 16 bits. Anything past full scale saturates: the caller keeps the headroom."""
+    scaled = samples * np.float32(32768)
+    np.rint(scaled, out=scaled)
+    np.minimum(scaled, 32767, out=scaled)
+    return np.maximum(scaled, -32768, out=scaled).astype(np.int16)
+
+
+def pcm_to_samples(pcm: Pcm) -> Samples:
+    """The exact inverse of `samples_to_pcm`."""
+    return np.multiply(pcm, 1 / 32768, dtype=np.float32)
+
+
+def pcm_to_wav(pcm: Pcm, rate_hz: int) -> bytes:
+    """A 16-bit WAV file with a plain 44-byte header. Shape (frames,) or (frames, channels)."""
+    buffer = io.BytesIO()
+    with wave.open(buffer, "wb") as file:
+        file.setparams((pcm.shape[1] if pcm.ndim == 2 else 1, 2, rate_hz, 0, "NONE", ""))
+        file.writeframes(pcm.tobytes())
+    return buffer.getvalue()

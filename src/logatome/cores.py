@@ -1,0 +1,94 @@
+"""One budget of cores, shared by all parallel work however deeply it is nested."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from logatome.errors import LogatomeError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_spare = threading.Semaphore(0)
+_limit = 1
+
+
+def available() -> int:
+    """The cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def current_limit() -> int:
+    """The cores granted by the enclosing `limit`; 1 outside any."""
+    return _limit
+
+
+@contextmanager
+def limit(jobs: int | None) -> Iterator[None]:
+    """Let `spread` use `jobs` cores, or all of them.
+
+    BLAS gets one thread: its sums, and so near decisions, would change with the number of cores.
+    """
+    global _spare, _limit
+    import numpy  # noqa: F401  (BLAS must be loaded before it can be limited)
+    from threadpoolctl import threadpool_limits
+
+    if jobs is not None and jobs < 1:
+        raise LogatomeError(f"jobs is {jobs}, but work needs at least 1 core.")
+    before = _spare, _limit
+    _limit = min(jobs or available(), available())
+    _spare = threading.Semaphore(_limit - 1)
+    try:
+        with threadpool_limits(1, user_api="blas"):
+            yield
+    finally:
+        _spare, _limit = before
+
+
+def spread(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`[work(item) for item in items]`, on this thread and on any core that is or becomes free.
+
+    After a failure or Ctrl-C no new item starts, and the first exception is raised.
+    """
+    todo = list(items)
+    results: dict[int, R] = {}
+    failures: list[BaseException] = []
+    positions = iter(range(len(todo)))
+    spare = _spare
+    helpers: list[threading.Thread] = []
+
+    def drain(*, recruit: bool) -> None:
+        for position in positions:
+            if failures:
+                return
+            for _ in range(len(todo) - position - 1 if recruit else 0):
+                if not spare.acquire(blocking=False):
+                    break
+                helpers.append(threading.Thread(target=assist, daemon=True))
+                helpers[-1].start()
+            results[position] = work(todo[position])
+
+    def assist() -> None:
+        try:
+            drain(recruit=False)
+        except BaseException as failure:
+            failures.append(failure)
+        finally:
+            spare.release()
+
+    try:
+        drain(recruit=True)
+        if any(helper.is_alive() for helper in helpers):
+            spare.release()  # this thread only waits now, so the helpers may use its core
+            for helper in helpers:
+                helper.join()
+            spare.acquire()
+    except BaseException as failure:
+        failures.append(failure)
+    if failures:
+        raise failures[0]
+    return [results[position] for position in range(len(todo))]

@@ -1,0 +1,78 @@
+"""A corpus in memory: everything but the audio."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from logatome.audio.files import Samples, read_audio, resample
+from logatome.corpus.words import Word, closed_sets
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """One word by one talker: an audio file, or a stretch of one."""
+
+    file: str
+    """Its unique name: the path from the audio folder or the manifest, with `/`."""
+    path: str
+    word: str
+    talker: str
+    attributes: Mapping[str, str] = field(default_factory=dict, hash=False)
+    start_s: float | None = None
+    end_s: float | None = None
+    digest: str = ""
+    """Of its audio. The survey fills in this field and the next two."""
+    duration_s: float = 0.0
+    peak: float = 0.0
+    """The largest magnitude of a sample, at the file's own rate."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Words, talkers and recordings, joined by their ids."""
+
+    words: Mapping[str, Word]
+    talkers: Mapping[str, Mapping[str, str]]
+    """The attributes of each talker."""
+    recordings: tuple[Recording, ...]
+    """All of them, those of training-only words included, sorted by `file`."""
+    rate_hz: int
+    channel: int | None = None
+    notes: tuple[str, ...] = ()
+    """What the user should know about how it was read, such as files that were left out."""
+
+    @cached_property
+    def closed_sets(self) -> dict[str, tuple[Word, ...]]:
+        """The alternatives of each closed set."""
+        return closed_sets(self.words.values())
+
+    @cached_property
+    def testable(self) -> tuple[Recording, ...]:
+        """The recordings of words that belong to a closed set."""
+        return tuple(r for r in self.recordings if not self.words[r.word].training_only)
+
+    @cached_property
+    def by_file(self) -> dict[str, Recording]:
+        """Each recording under its name."""
+        return {recording.file: recording for recording in self.recordings}
+
+    def attributes(self, recording: Recording) -> dict[str, str]:
+        """All that is known of a recording: its word's, its talker's and its own attributes."""
+        word = self.words[recording.word]
+        return {
+            **word.attributes,
+            **self.talkers[recording.talker],
+            **recording.attributes,
+            "file": recording.file,
+            "talker": recording.talker,
+            "word": word.id,
+            "set": word.set,
+            "target": word.target or "",
+        }
+
+    def load(self, recording: Recording) -> Samples:
+        """The samples at `rate_hz`. Do not change them in place."""
+        samples, rate_hz = read_audio(
+            recording.path, channel=self.channel, start_s=recording.start_s, end_s=recording.end_s
+        )
+        return resample(samples, rate_hz, self.rate_hz)

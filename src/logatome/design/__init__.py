@@ -1,0 +1,1 @@
+"""Who hears what: listening plans and talker folds."""

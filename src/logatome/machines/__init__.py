@@ -1,0 +1,1 @@
+"""Machine listeners: one protocol, and a module for each kind."""

@@ -1,0 +1,122 @@
+"""What a machine is: it may learn from training talkers, and then scores every alternative.
+
+The pipeline renders stimuli in chunks, passes each chunk through the front ends that the machines
+ask for, and keeps only what comes out. Machines that ask for equal front ends share the work.
+"""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logatome.audio.files import Pcm
+from logatome.corpus.words import Word
+from logatome.settings import Settings
+
+Arrays = dict[str, NDArray[Any]]
+Scores = NDArray[np.float64]
+"""Shape (stimuli, alternatives), on a logarithmic scale; the largest in a row is the response.
+
+Never NaN. An alternative that cannot be scored gets -inf, and a row of them is a rejection.
+"""
+
+
+class FrontEnd(Hashable, Protocol):
+    """A frozen dataclass that turns each stimulus into an array, whatever else is in its chunk."""
+
+    def __call__(self, stimuli: Sequence[Pcm], rate_hz: int) -> Sequence[NDArray[Any]]: ...
+
+
+@dataclass(frozen=True)
+class Sounds:
+    """Stimuli as a machine gets them: with no name, word or talker."""
+
+    features: Mapping[FrontEnd, Sequence[NDArray[Any]]]
+    """For each front end, an array for each stimulus. Shared, so never changed in place."""
+    rate_hz: int
+
+    def __len__(self) -> int:
+        return len(next(iter(self.features.values())))
+
+    def take(self, positions: Sequence[int]) -> Self:
+        """Some of the stimuli."""
+        chosen = {end: [arrays[i] for i in positions] for end, arrays in self.features.items()}
+        return type(self)(chosen, self.rate_hz)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Stimuli to learn from. Their words may include training-only ones."""
+
+    sounds: Sounds
+    words: Sequence[Word]
+    talkers: Sequence[str]
+
+    def take(self, positions: Sequence[int]) -> Self:
+        """Some of the examples."""
+        return type(self)(
+            self.sounds.take(positions),
+            [self.words[i] for i in positions],
+            [self.talkers[i] for i in positions],
+        )
+
+
+class Model(Protocol):
+    """A machine that is ready to answer on one list of alternatives. Threads may share it."""
+
+    def score(self, sounds: Sounds) -> Scores:
+        """Score each stimulus on its own."""
+
+    def arrays(self) -> Arrays | None:
+        """All that `Machine.restore` needs, with no Python objects; None if it cannot be saved."""
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """Sentences for the report, such as which words had no training data."""
+
+
+class Machine(Settings):
+    """The settings of one `[machines.NAME]` section, and the way from them to a model."""
+
+    type: str
+    train: Literal["clean", "matched", "mixed"] = "clean"
+    """What it learns from: clean speech, the condition and level of the test, or a mix of all."""
+    choice: Literal["closed", "semi-open"] = "closed"
+    """With "semi-open" it chooses among all the words at once (Meyer 3.1)."""
+    adapt: bool = False
+    """Adapt to each test talker on that talker's training-only words. The report says so."""
+
+    uses_training_only_words: ClassVar[bool] = False
+
+    @property
+    def learns(self) -> bool:
+        """Whether `learn` needs examples."""
+        return True
+
+    def front_ends(self, alternatives: Sequence[Word]) -> Sequence[FrontEnd]:
+        """The front ends, at least one, whose output `learn` and `Model.score` will be given."""
+        raise NotImplementedError
+
+    def learn(
+        self, examples: Examples, alternatives: Sequence[Word], *, rng: np.random.Generator
+    ) -> Model:
+        """Train. A machine that does not learn gets no examples."""
+        raise NotImplementedError
+
+    def restore(self, arrays: Arrays, alternatives: Sequence[Word]) -> Model:
+        """The inverse of `Model.arrays`."""
+        raise NotImplementedError
+
+    def adapted(self, model: Model, examples: Examples) -> Model:
+        """A copy of `model` that suits the one talker of `examples`."""
+        raise NotImplementedError
+
+    def outside_inputs(self) -> Sequence[str]:
+        """Digests of what decides its answers besides these settings: code files, weights."""
+        return ()
+
+    def describe(self) -> str:
+        """A phrase for the methods paragraph, such as "whole-word hidden Markov models with..."."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""The web server, its store, and the listening, recording and review pages."""

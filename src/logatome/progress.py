@@ -1,0 +1,26 @@
+"""Progress of long work. Silent unless a display is installed, as the command line does."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+Advance = Callable[[int], None]
+Display = Callable[[str, int], AbstractContextManager[Advance]]
+
+
+@contextmanager
+def _silent(description: str, total: int) -> Iterator[Advance]:
+    yield lambda steps: None
+
+
+_display: Display = _silent
+
+
+def show_with(display: Display) -> None:
+    """Send all later progress to `display`."""
+    global _display
+    _display = display
+
+
+def track(description: str, total: int) -> AbstractContextManager[Advance]:
+    """A context that gives `advance(steps)`, which any thread may call."""
+    return _display(description, total)

@@ -1,0 +1,31 @@
+"""What the sections of a study file have in common."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+
+
+class Settings(BaseModel):
+    """A section of the study file: immutable, with unknown keys refused.
+
+    The docstring under each field becomes its entry in the manual.
+    """
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+def _beside_study(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return (folder / Path(str(path).replace("\\", "/")).expanduser()).resolve()
+
+
+StudyPath = Annotated[Path, AfterValidator(_beside_study)]
+"""A path relative to the study file, whose folder is `folder` in the validation context."""

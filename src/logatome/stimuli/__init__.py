@@ -1,0 +1,1 @@
+"""Conditions, and the rendering of a stimulus."""

@@ -1,0 +1,1 @@
+"""The trial table, and readers of other tools' results."""

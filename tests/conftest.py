@@ -1,0 +1,36 @@
+"""Fixtures and rules that all tests share."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real corpora and reference values."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the reference data is not in ../shared/data")
+    return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def studies(data):
+    """The folder of example studies on the real corpora."""
+    return SHARED / "studies"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI everything is installed, so a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped in CI: {report.longrepr[-1]}"
+    return report
