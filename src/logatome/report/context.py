@@ -1,0 +1,71 @@
+"""What a report says besides the trials. A lone table has little of it, a study all."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from logatome.audio.files import Pcm
+from logatome.corpus.words import Word
+
+
+@dataclass(frozen=True)
+class ConditionInfo:
+    """A condition in words."""
+
+    description: str
+    parameter: str | None = None
+    """What its ladder varies, as on an axis: "SNR"."""
+    unit: str = ""
+    higher_is_easier: bool | None = None
+
+
+@dataclass(frozen=True)
+class MachineInfo:
+    """A machine in words."""
+
+    description: str
+    train: str | None = None
+    """"clean", "matched" or "mixed"; None if it learns nothing here."""
+    adapted: bool = False
+    semi_open: bool = False
+    notes: Sequence[str] = ()
+    failure: str | None = None
+    """Why some or all of its trials are missing."""
+    adds_voicing_to: str | None = None
+    """The machine from which it differs only by its voicing features."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A published confusion matrix, shown beside the results and never mixed with them."""
+
+    title: str
+    source: str
+    per_cent: pl.DataFrame
+    """The first column names the spoken phone, and each other column a response."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """The surroundings of a trial table."""
+
+    title: str
+    words: Mapping[str, Word] = field(default_factory=dict)
+    conditions: Mapping[str, ConditionInfo] = field(default_factory=dict)
+    machines: Mapping[str, MachineInfo] = field(default_factory=dict)
+    features: pl.DataFrame | None = None
+    """The user's phonetic features in place of the built-in ones: `phone`, then one column each."""
+    phones: Sequence[str] | None = None
+    """The targets to which the analysis is restricted."""
+    notes: Sequence[str] = ()
+    """What a reader must know: rows left out, files skipped."""
+    synthetic_speech: bool = False
+    references: Sequence[Reference] = ()
+    methods: Sequence[str] = ()
+    """Sentences on the corpus, the split and the listening test, for the methods paragraph."""
+    provenance: Mapping[str, str] = field(default_factory=dict)
+    """Versions, seed and digests."""
+    seed: int = 0
+    stimulus: Callable[[str, str, float | None], tuple[Pcm, int]] | None = None
+    """The samples and rate of a file in a condition at a level."""
