@@ -1,0 +1,62 @@
+"""The settings that decide who hears what."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from logatome.settings import Settings
+
+MOST_LISTENERS = 5000
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Values = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class Design(Settings):
+    """The part of `[listening]` that is frozen once the first answer is stored."""
+
+    design: Literal["split", "shared"] = "split"
+    """With "split" the recordings are divided among the listeners; with "shared" all hear all."""
+    listeners: int = Field(ge=1, le=MOST_LISTENERS)
+    """How many people listen. It may be raised after the test has begun."""
+    sessions: int = Field(default=1, ge=1, le=100)
+    """Into how many sessions each listener's recordings are divided."""
+    session_by: str | None = None
+    """An attribute, such as "take", with one value for each session."""
+    repeat_sessions: Annotated[tuple[int, ...], BeforeValidator(_listed)] = ()
+    """Sessions that are held again at the end, with the same stimuli in a new order."""
+    conditions: Values | None = Field(default=None, min_length=1)
+    """The conditions that people hear; all, if this is left out."""
+    select: Annotated[tuple[dict[str, Values], ...], BeforeValidator(_listed)] = ()
+    """Use only recordings that match one of these tables, such as `{ style = ["fast", "slow"] }`."""
+    recordings: int | None = Field(default=None, ge=1)
+    """The most recordings in a session, before `overlap`. A balanced sample is drawn."""
+    overlap: int = Field(default=0, ge=0)
+    """Recordings a session that each listener borrows from other listeners' lists."""
+    repeats: dict[str, dict[str, Annotated[int, Field(ge=1, le=100)]]] = Field(
+        default={}, max_length=1
+    )
+    """How often a stimulus is heard, by one attribute: `{ kind = { VCV = 2, CVC = 1 } }`."""
+    blocks: bool = False
+    """Play one condition after the other, and not interleaved."""
+    practice: int = Field(default=5, ge=0, le=200)
+    """Practice trials for each condition."""
+    reject: bool = False
+    """Offer a button `*` for "could not tell"."""
+
+    @model_validator(mode="after")
+    def _consistent_design(self) -> Self:
+        if self.overlap and (self.design == "shared" or self.listeners == 1):
+            raise ValueError('`overlap` needs `design = "split"` and at least two listeners.')
+        for session in self.repeat_sessions:
+            if not 1 <= session <= self.sessions:
+                raise ValueError(
+                    f"`repeat_sessions` names session {session}, but `sessions` is {self.sessions}."
+                )
+        if self.conditions and len(set(self.conditions)) < len(self.conditions):
+            raise ValueError("`conditions` names a condition twice.")
+        return self

@@ -1,0 +1,1 @@
+"""The listening test: its tables, its rules and its pages."""
