@@ -31,6 +31,7 @@ def read_audio(
     channel: int | None = None,
     start_s: float | None = None,
     end_s: float | None = None,
+    longest_s: float = LONGEST_S,
 ) -> tuple[Samples, int]:
     """One channel (from 1) of a file or of a stretch of it, and its rate in Hz.
 
@@ -51,8 +52,8 @@ def read_audio(
                     f"{path}: it lasts {frames / rate_hz:.3f} s, "
                     f"so it has nothing at {max(start, end) / rate_hz:.3f} s."
                 )
-            if end - start > LONGEST_S * rate_hz:
-                raise LogatomeError(f"{path}: longer than the limit of {LONGEST_S // 3600} hours.")
+            if end - start > longest_s * rate_hz:
+                raise LogatomeError(f"{path}: longer than the limit of {longest_s:g} s.")
             if start:
                 file.seek(min(start, frames))
             block = file.read(max(end - start, 0), dtype="float32", always_2d=True)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from logatome.audio.files import Samples, read_audio, resample
 from logatome.corpus.words import Word, closed_sets
+from logatome.files.digests import digest
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,19 @@ class Corpus:
     channel: int | None = None
     notes: tuple[str, ...] = ()
     """What the user should know about how it was read, such as files that were left out."""
+    damaged: Mapping[Recording, str] = field(default_factory=dict)
+    """Why each of these could not be read. They are not among `recordings`."""
+    decoded: dict[str, Samples] = field(default_factory=dict, repr=False, compare=False)
+    """Audio that the survey had room to keep, by digest, so that it is not decoded again."""
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**self.__dict__, "decoded": {}}
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes when any word, talker, recording or attribute does."""
+        rows = [(r.file, r.word, r.talker, r.attributes, r.digest) for r in self.recordings]
+        return digest(self.words, self.talkers, rows, self.rate_hz)
 
     @cached_property
     def closed_sets(self) -> dict[str, tuple[Word, ...]]:
@@ -72,6 +86,8 @@ class Corpus:
 
     def load(self, recording: Recording) -> Samples:
         """The samples at `rate_hz`. Do not change them in place."""
+        if (samples := self.decoded.get(recording.digest)) is not None:
+            return samples
         samples, rate_hz = read_audio(
             recording.path, channel=self.channel, start_s=recording.start_s, end_s=recording.end_s
         )

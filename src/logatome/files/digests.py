@@ -1,25 +1,30 @@
-"""Digests by which content is recognised."""
+"""Digests by which content is recognised: XXH3 of 128 bits, in hexadecimal.
 
-import hashlib
+Frozen plans and stored answers hold these digests, so their definition never changes.
+"""
+
 from pathlib import Path
 
-_LENGTH = 32
+from xxhash import xxh3_128
 
 
 def digest(*parts: object) -> str:
-    """128 bits of SHA-256, in hexadecimal, over bytes and the text of anything else.
+    """The digest of bytes, and of the text of anything else, each preceded by its length.
 
     Pass an array as `array.data`: its text would leave most of it out.
     """
-    state = hashlib.sha256()
+    state = xxh3_128()
     for part in parts:
         data = memoryview(part if isinstance(part, bytes | memoryview) else str(part).encode())
         state.update(data.nbytes.to_bytes(8, "little"))
         state.update(data)
-    return state.hexdigest()[:_LENGTH]
+    return state.hexdigest()
 
 
 def file_digest(path: Path) -> str:
     """The digest of a file's bytes."""
+    state = xxh3_128()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH]
+        while block := file.read(1 << 20):
+            state.update(block)
+    return state.hexdigest()

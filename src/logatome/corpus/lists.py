@@ -1,0 +1,64 @@
+"""The tables of words and of talkers."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from logatome.corpus.words import ONE_SET, REJECTION, Word, closed_sets
+from logatome.errors import LogatomeError
+from logatome.files.tables import Table, read_table
+from logatome.files.text import normal
+
+_WORD_COLUMNS = ("label", "phones", "target", "set", "spellings", "use")
+
+
+def _rows(table: Table, column: str) -> Iterator[tuple[int, str, dict[str, str]]]:
+    """Each row's position, id and other cells. Ids are present and distinct."""
+    first_line: dict[str, int] = {}
+    for position, row in enumerate(table.cells.iter_rows(named=True)):
+        name = row.pop(column)
+        if not name:
+            raise table.error(position, f"the {column} is empty.")
+        if (line := first_line.get(normal(name))) is not None:
+            raise table.error(position, f'the {column} "{name}" is on line {line} already.')
+        first_line[normal(name)] = table.lines[position]
+        yield position, name, row
+    if not first_line:
+        raise LogatomeError(f"{table.path}: there is no {column} under the header.")
+
+
+def read_talkers(path: Path) -> dict[str, dict[str, str]]:
+    """The attributes of each talker."""
+    return {name: row for _, name, row in _rows(read_table(path, required=["talker"]), "talker")}
+
+
+def read_words(path: Path) -> dict[str, Word]:
+    """The words, in the table's order."""
+    table = read_table(path, required=["word"], optional=_WORD_COLUMNS)
+    has_sets = "set" in table.cells.columns and (table.cells["set"] != "").any()
+    words: dict[str, Word] = {}
+    for position, name, row in _rows(table, "word"):
+        label, phones, target, group, spellings, use = (row.pop(c, "") for c in _WORD_COLUMNS)
+        training_only = use.lower() == "training"
+        if name == REJECTION:
+            raise table.error(position, f'"{REJECTION}" stands for a rejection, so it is no word.')
+        if use.lower() not in ("", "test", "training"):
+            raise table.error(position, f'`use` is "{use}", but must be "test" or "training".')
+        if has_sets and not group and not training_only:
+            raise table.error(position, f'"{name}" has no `set`, though other words have one.')
+        words[name] = Word(
+            id=name,
+            label=label or name,
+            phones=tuple(normal(phones).split()),
+            target=normal(target) or None,
+            set=group or ONE_SET,
+            spellings=tuple(s.strip() for s in spellings.split("|") if s.strip()),
+            training_only=training_only,
+            attributes=row,
+        )
+    for group, members in closed_sets(words.values()).items():
+        if len(members) < 2:
+            raise LogatomeError(
+                f'{path}: the closed set "{group}" has only the word "{members[0].id}", '
+                "so there is nothing to choose."
+            )
+    return words

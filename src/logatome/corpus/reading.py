@@ -1,0 +1,133 @@
+"""From the `[corpus]` section to a corpus."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from logatome.corpus.lists import read_talkers, read_words
+from logatome.corpus.lookup import Files, Names
+from logatome.corpus.model import Corpus, Recording
+from logatome.corpus.settings import CorpusSettings
+from logatome.corpus.sources import from_folder, from_manifest
+from logatome.corpus.survey import survey
+from logatome.corpus.words import Word
+from logatome.errors import LogatomeError, did_you_mean, some_of
+from logatome.files.cache import Cache
+
+
+def naturally_sorted(names: Iterable[str]) -> list[str]:
+    """Distinct names, with 2 before 10."""
+    return sorted(set(names), key=lambda n: (re.sub(r"\d+", lambda m: m[0].zfill(12), n), n))
+
+
+def read_corpus(settings: CorpusSettings, *, cache: Cache | None = None) -> Corpus:
+    """List and survey the recordings. Those that cannot be read end up in `Corpus.damaged`."""
+    words = read_words(settings.words) if settings.words else None
+    talkers = read_talkers(settings.talkers) if settings.talkers else None
+    known = {what: list(table) for what, table in (("word", words), ("talker", talkers)) if table}
+    if settings.manifest:
+        folder = settings.audio or settings.manifest.parent
+        listed, notes = from_manifest(settings.manifest, folder, known), list[str]()
+    else:
+        assert settings.audio
+        listed, notes = from_folder(settings.audio, settings.pattern or "", known)
+    words = words or {name: Word(name, name) for name in naturally_sorted(r.word for r in listed)}
+    talkers = talkers or {name: {} for name in naturally_sorted(r.talker for r in listed)}
+    if len(words) < 2:
+        raise LogatomeError(
+            f'Every recording is of the word "{listed[0].word}", so there is nothing to choose. '
+            "Is {word} in the right place?"
+        )
+    spoken = {recording.word for recording in listed}
+    if unspoken := [word for word in words if word not in spoken]:
+        notes.append(f"These words have no recording: {some_of(unspoken)}.")
+    everything = Corpus(words, talkers, tuple(listed), rate_hz=0)
+    _check_attributes_agree(everything)
+    chosen = _choose(everything, settings)
+    if len(chosen) < len(listed):
+        notes.append(
+            f"The study's `only` and `leave_out` keep {len(chosen):,} of {len(listed):,} recordings."
+        )
+    found = survey(chosen, channel=settings.channel, cache=cache)
+    commonest_hz = max(sorted(found.rates_hz), key=found.rates_hz.__getitem__, default=16000)
+    rate_hz = settings.rate_hz or commonest_hz
+    if others := {rate: n for rate, n in sorted(found.rates_hz.items()) if rate != rate_hz}:
+        counts = some_of(f"{n:,} at {rate:,} Hz" for rate, n in others.items())
+        notes.append(f"Recordings were resampled to {rate_hz:,} Hz: {counts}.")
+    present = {recording.talker for recording in chosen}
+    return Corpus(
+        words,
+        {name: attributes for name, attributes in talkers.items() if name in present},
+        tuple(found.recordings),
+        rate_hz,
+        settings.channel,
+        tuple(notes),
+        found.damaged,
+        {name: samples for name, (samples, rate) in found.decoded.items() if rate == rate_hz},
+    )
+
+
+def refuse_damaged(corpus: Corpus) -> None:
+    """Raise one error that names the damaged files, grouped by cause."""
+    if not corpus.damaged:
+        return
+    by_cause = defaultdict(list)
+    for recording, cause in corpus.damaged.items():
+        by_cause[cause].append(recording.file)
+    causes = "".join(f"\n  {some_of(files, most=200)}: {why}" for why, files in by_cause.items())
+    raise LogatomeError(
+        f"{len(corpus.damaged):,} recording(s) cannot be used:{causes}\n"
+        'To go on without a file, add `leave_out = { file = ["NAME"] }` under [corpus].'
+    )
+
+
+def _check_attributes_agree(corpus: Corpus) -> None:
+    """An attribute may stand in two tables, but only with the same value."""
+    first = corpus.recordings[0]
+    owners = corpus.words[first.word].attributes, corpus.talkers[first.talker], first.attributes
+    for name in {n for owner in owners for n in owner if sum(n in o for o in owners) > 1}:
+        for r in corpus.recordings:
+            sources = corpus.words[r.word].attributes, corpus.talkers[r.talker], r.attributes
+            if len(values := {source[name] for source in sources if name in source}) > 1:
+                raise LogatomeError(
+                    f'{r.file}: its word, its talker and the recording disagree on "{name}" '
+                    f"({some_of(sorted(values))}). Correct one, or rename the attribute."
+                )
+
+
+def _choose(corpus: Corpus, settings: CorpusSettings) -> Sequence[Recording]:
+    if not settings.only and not settings.leave_out:
+        return corpus.recordings
+    rows = [corpus.attributes(recording) for recording in corpus.recordings]
+    only = _as_spelled_in(rows, settings.only, "only")
+    leave_out = _as_spelled_in(rows, settings.leave_out, "leave_out")
+    chosen = [
+        recording
+        for recording, row in zip(corpus.recordings, rows, strict=True)
+        if all(row[name] in values for name, values in only.items())
+        and not any(row[name] in values for name, values in leave_out.items())
+    ]
+    if not chosen:
+        raise LogatomeError("[corpus]: `only` and `leave_out` leave no recording.")
+    return chosen
+
+
+def _as_spelled_in(
+    rows: Sequence[Mapping[str, str]], wanted: Mapping[str, Sequence[str]], key: str
+) -> dict[str, set[str | None]]:
+    """The attributes and values of `wanted`, each of which must occur in `rows`."""
+    spelled = {}
+    for written, values in wanted.items():
+        if (name := Names(list(rows[0])).find(written)) is None:
+            raise LogatomeError(
+                f'[corpus] {key}: there is no attribute "{written}".{did_you_mean(written, rows[0])}'
+            )
+        present = list({row[name] for row in rows})
+        lookup = Files(present) if name == "file" else Names(present)
+        if unknown := [value for value in values if lookup.find(value) is None]:
+            raise LogatomeError(
+                f'[corpus] {key}: no recording has the {name} "{unknown[0]}".'
+                + did_you_mean(unknown[0], present)
+            )
+        spelled[name] = {lookup.find(value) for value in values}
+    return spelled

@@ -1,0 +1,47 @@
+"""The `[corpus]` section."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from logatome.settings import Settings, StudyPath
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Values = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+
+
+class CorpusSettings(Settings):
+    """Where the recordings are, and who says what in them."""
+
+    audio: StudyPath | None = None
+    """The folder of recordings, subfolders included."""
+    pattern: str | None = None
+    """How a file's name gives its fields: `{name}`, or `{name:3}` for exactly three characters."""
+    manifest: StudyPath | None = None
+    """In place of `pattern`: a table of `file`, `word`, `talker` and any attributes."""
+    words: StudyPath | None = None
+    """A table of `word`, and optionally `label`, `phones`, `target`, `set`, `spellings`, `use`."""
+    talkers: StudyPath | None = None
+    """A table of `talker` and any attributes."""
+    rate_hz: int | None = Field(default=None, ge=4000, le=192000)
+    """The sample rate of the stimuli. By default, that of most recordings."""
+    channel: int | None = Field(default=None, ge=1)
+    """Which channel holds the speech, from 1. Needed where a file's channels differ."""
+    only: dict[str, Values] = {}
+    """Use only recordings with these values, as in `{ style = ["fast", "slow"] }`."""
+    leave_out: dict[str, Values] = {}
+    """Leave out recordings with any of these values, as in `{ file = ["a1.wav"] }`."""
+    synthetic: bool = False
+    """The speech was synthesised, and the report says so."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.manifest and self.pattern:
+            raise ValueError("give either `pattern` or `manifest`, not both")
+        if not self.manifest and not (self.audio and self.pattern):
+            raise ValueError("give `audio` and `pattern`, or else `manifest`")
+        return self

@@ -1,0 +1,163 @@
+"""Recordings as a folder of named files or a manifest lists them, before any audio is read."""
+
+import os
+import posixpath
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
+from pathlib import Path
+
+from logatome.audio.files import SUFFIXES
+from logatome.corpus.lookup import Files, Names
+from logatome.corpus.model import Recording
+from logatome.corpus.pattern import Pattern
+from logatome.errors import LogatomeError, did_you_mean, some_of
+from logatome.files.publishing import WORK_FOLDER
+from logatome.files.tables import read_table
+from logatome.files.text import normal
+
+Known = Mapping[str, Collection[str]]
+"""The ids that the tables list, under "word" and "talker", for those tables that exist."""
+
+
+def audio_files(folder: Path) -> dict[str, str]:
+    """The path of each audio file under its name: composed, relative to `folder`, with `/`.
+
+    Hidden files, and folders that hold our own output, are passed over.
+    """
+    if not folder.is_dir():
+        raise LogatomeError(f"{folder}: there is no such folder of recordings.")
+    found, visited = {}, {os.path.realpath(folder)}
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        inner = []
+        for name in sorted(folders):
+            real = os.path.realpath(os.path.join(parent, name))
+            ours = os.path.isdir(os.path.join(real, WORK_FOLDER))
+            if not (name.startswith((".", "__MACOSX")) or ours or real in visited):
+                visited.add(real)
+                inner.append(name)
+        folders[:] = inner
+        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        for name in files:
+            if name.lower().endswith(SUFFIXES) and not name.startswith("."):
+                found[unicodedata.normalize("NFC", prefix + name)] = f"{parent}{os.sep}{name}"
+    return dict(sorted(found.items()))
+
+
+def _resolver(known: Known, what: str) -> Callable[[str], str]:
+    """From a spelling to the id in the table or, with no table, to its first spelling."""
+    names = Names(list(known[what])) if what in known else None
+    first_spellings: dict[str, str] = {}
+
+    @cache
+    def resolve(text: str) -> str:
+        if not text:
+            raise LogatomeError(f"the {what} is empty.")
+        if names is None:
+            return first_spellings.setdefault(normal(text), text)
+        if (name := names.find(text)) is None:
+            raise LogatomeError(
+                f'the {what} "{text}" is not in the table of {what}s.'
+                + did_you_mean(text, known[what])
+            )
+        return name
+
+    return resolve
+
+
+def from_folder(folder: Path, pattern_text: str, known: Known) -> tuple[list[Recording], list[str]]:
+    """The recordings whose names fit the pattern, and a note on those that do not."""
+    pattern = Pattern(pattern_text, known=known)
+    for field in ("word", "talker"):
+        if field not in pattern.fields:
+            raise LogatomeError(f'The pattern "{pattern_text}" has no {{{field}}}.')
+    word_of, talker_of = _resolver(known, "word"), _resolver(known, "talker")
+    recordings, unmatched = [], []
+    for file, path in audio_files(folder).items():
+        if (fields := pattern.parse(file)) is None:
+            unmatched.append(file)
+            continue
+        try:
+            word, talker = word_of(fields.pop("word")), talker_of(fields.pop("talker"))
+        except LogatomeError as error:
+            raise LogatomeError(f"{path}: {error}") from None
+        recordings.append(Recording(file, path, word, talker, fields))
+    if not recordings:
+        raise LogatomeError(
+            f'{folder}: no file fits the pattern "{pattern_text}". It has {some_of(unmatched)}.'
+            if unmatched
+            else f"{folder}: there are no WAV, FLAC or SPHERE files in it."
+        )
+    note = (
+        f'{len(unmatched):,} audio file(s) do not fit the pattern "{pattern_text}" '
+        f"and were left out: {some_of(unmatched)}."
+    )
+    return recordings, [note] if unmatched else []
+
+
+def from_manifest(path: Path, folder: Path, known: Known) -> list[Recording]:
+    """The recordings of a manifest whose files are relative to `folder`.
+
+    A row with `start` or `end` (in seconds) is a stretch of its file, named `STEM@MILLISECONDS`.
+    """
+    table = read_table(path, required=["file", "word", "talker"], optional=["start", "end"])
+    starts, ends = (
+        table.numbers(name).to_list() if name in table.cells.columns else [None] * len(table.cells)
+        for name in ("start", "end")
+    )
+    word_of, talker_of = _resolver(known, "word"), _resolver(known, "talker")
+    locate = _locator(folder)
+    recordings, missing = [], []
+    first_line: dict[str, int] = {}
+    rows = table.cells.drop("start", "end", strict=False).iter_rows(named=True)
+    for position, (row, start_s, end_s, line) in enumerate(
+        zip(rows, starts, ends, table.lines, strict=True)
+    ):
+        written = row.pop("file")
+        try:
+            word, talker = word_of(row.pop("word")), talker_of(row.pop("talker"))
+            located = locate(written)
+        except LogatomeError as error:
+            raise table.error(position, str(error)) from None
+        if located is None:
+            missing.append(f'"{written}" (line {line})')
+            continue
+        file, audio_path = located
+        if start_s is not None or end_s is not None:
+            if (start_s or 0) < 0 or (end_s is not None and end_s <= (start_s or 0)):
+                raise table.error(position, "`start` must be 0 or more, and `end` after it.")
+            stem, suffix = posixpath.splitext(file)
+            file = f"{stem}@{round((start_s or 0) * 1000)}{suffix}"
+        if first_line.setdefault(file, line) != line:
+            raise table.error(position, f'"{written}" is on line {first_line[file]} already.')
+        recordings.append(Recording(file, audio_path, word, talker, row, start_s, end_s))
+    if missing:
+        raise LogatomeError(
+            f"{path}: {len(missing):,} row(s) name a file that is not in {folder}: "
+            f"{some_of(missing, most=20)}."
+        )
+    if not recordings:
+        raise LogatomeError(f"{path}: there is no recording under the header.")
+    return sorted(recordings, key=lambda recording: recording.file)
+
+
+def _locator(folder: Path) -> Callable[[str], tuple[str, str] | None]:
+    """From a file as a user wrote it to its name and path."""
+
+    @cache
+    def present() -> tuple[dict[str, str], Files]:
+        paths = audio_files(folder)
+        return paths, Files(list(paths))
+
+    def locate(written: str) -> tuple[str, str] | None:
+        file = posixpath.normpath(written.replace("\\", "/"))
+        path = os.path.join(folder, file)
+        if os.path.isfile(path):
+            if os.path.isabs(file) and Path(file).is_relative_to(folder):
+                file = Path(file).relative_to(folder).as_posix()
+            return unicodedata.normalize("NFC", file), path
+        paths, files = present()
+        found = files.find(written) if written else None
+        return None if found is None else (found, paths[found])
+
+    return locate

@@ -1,0 +1,108 @@
+"""One pass over the audio, for each recording's digest, length and peak, and for damage."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from logatome import cores, progress
+from logatome.audio.files import Samples, read_audio
+from logatome.corpus.model import Recording
+from logatome.errors import LogatomeError
+from logatome.files.cache import Cache
+from logatome.files.digests import digest
+
+LONGEST_RECORDING_S = 120
+RATES_HZ = range(4000, 384001)
+
+_KEPT_BYTES = 128 << 20
+_CHUNK = 256
+_SETTLED_NS = 2 * 10**9  # some file systems keep times to 2 s, so a newer file may change unseen
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the audio of some recordings turned out to be."""
+
+    recordings: list[Recording]
+    rates_hz: Counter[int]
+    damaged: dict[Recording, str]
+    decoded: dict[str, tuple[Samples, int]]
+    """Samples and their rate by digest, as far as there was room."""
+
+
+def _stamp(recording: Recording, channel: int | None, now_ns: int) -> str | None:
+    """Text that changes whenever the file does; None if that cannot be relied on."""
+    try:
+        file = os.stat(recording.path)
+    except OSError:
+        return None
+    if abs(now_ns - file.st_mtime_ns) < _SETTLED_NS:
+        return None
+    return (
+        f"{recording.path} {file.st_size} {file.st_mtime_ns} {file.st_ctime_ns} "
+        f"{recording.start_s} {recording.end_s} {channel}"
+    )
+
+
+def _read(recording: Recording, channel: int | None) -> tuple[Samples, int]:
+    samples, rate_hz = read_audio(
+        recording.path,
+        channel=channel,
+        start_s=recording.start_s,
+        end_s=recording.end_s,
+        longest_s=LONGEST_RECORDING_S,
+    )
+    if not len(samples):
+        raise LogatomeError("it holds no samples.")
+    if rate_hz not in RATES_HZ:
+        raise LogatomeError(f"its sample rate of {rate_hz} Hz is not between 4 and 384 kHz.")
+    return samples, rate_hz
+
+
+def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache | None) -> Survey:
+    """Read each recording, unless the cache knows it and its file has not been touched since."""
+    now_ns = time.time_ns()
+    stamps = [_stamp(recording, channel, now_ns) for recording in recordings]
+    remembered = (cache.value("survey") if cache else None) or {}
+    facts = [remembered.get(stamp) for stamp in stamps]
+    unread = [position for position, known in enumerate(facts) if known is None]
+    causes: dict[int, str] = {}
+    decoded: dict[str, tuple[Samples, int]] = {}
+    room = _KEPT_BYTES
+
+    def read_chunk(start: int) -> None:
+        nonlocal room
+        chunk = unread[start : start + _CHUNK]
+        for position in chunk:
+            try:
+                samples, rate_hz = _read(recordings[position], channel)
+            except LogatomeError as error:
+                causes[position] = str(error).removeprefix(f"{recordings[position].path}: ")
+                continue
+            name = digest(samples.data, rate_hz)
+            peak = float(max(samples[samples.argmax()], -samples[samples.argmin()]))
+            facts[position] = name, len(samples) / rate_hz, peak, rate_hz
+            if (room := room - samples.nbytes) > 0:
+                samples.flags.writeable = False
+                decoded[name] = samples, rate_hz
+        advance(len(chunk))
+
+    if unread:
+        with progress.track("Reading the recordings", len(unread)) as advance:
+            cores.spread(read_chunk, range(0, len(unread), _CHUNK))
+        if cache:
+            cache.keep_value(
+                "survey", {s: f for s, f in zip(stamps, facts, strict=True) if s and f}
+            )
+    return Survey(
+        [
+            Recording(r.file, r.path, r.word, r.talker, r.attributes, r.start_s, r.end_s, *f[:3])
+            for r, f in zip(recordings, facts, strict=True)
+            if f
+        ],
+        Counter(known[3] for known in facts if known),
+        {recordings[position]: causes[position] for position in sorted(causes)},
+        decoded,
+    )

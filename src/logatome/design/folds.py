@@ -1,0 +1,133 @@
+"""Which talkers a machine learns from, and on which it is then tested. Never the same ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from logatome.corpus.lookup import Names
+from logatome.corpus.model import Corpus
+from logatome.errors import LogatomeError, did_you_mean, some_of
+from logatome.seeds import derive_seed
+from logatome.settings import Settings
+
+DEFAULT_FOLDS = 5
+
+
+class Split(Settings):
+    """How the talkers are divided. By default into five balanced folds."""
+
+    by: str | None = None
+    """An attribute of the talkers. Each of its values is tested in turn."""
+    folds: int | None = Field(default=None, ge=2)
+    """The number of folds, which are balanced on the talkers' attributes."""
+    train: tuple[str, ...] | None = Field(default=None, min_length=1)
+    """The training talkers of a single split. By default all who are not in `test`."""
+    test: tuple[str, ...] | None = Field(default=None, min_length=1)
+    """The test talkers of a single split. By default all who are not in `train`."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if sum(map(bool, (self.by, self.folds, self.train or self.test))) > 1:
+            raise ValueError("give only one of `by`, `folds`, and `train` with `test`")
+        return self
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One division of the talkers. No talker is tested in two folds of a study."""
+
+    name: str
+    train: frozenset[str]
+    test: frozenset[str]
+
+    def __post_init__(self) -> None:
+        if both := self.train & self.test:
+            raise LogatomeError(
+                f"[split]: {some_of(sorted(both))} cannot be in both `train` and `test`: "
+                "a machine is never tested on a talker from whom it has learned."
+            )
+
+
+def make_folds(split: Split, corpus: Corpus, *, seed: int) -> tuple[Fold, ...]:
+    """The folds of a study. A lone talker gives one fold with nobody to learn from."""
+    everyone = frozenset(corpus.talkers)
+    if split.train or split.test:
+        train, test = _named(split.train or (), corpus), _named(split.test or (), corpus)
+        fold = Fold("test", train or everyone - test, test or everyone - train)
+        if not fold.test:
+            raise LogatomeError("[split]: `train` names every talker, so none is left to test.")
+        return (fold,)
+    groups = _by_attribute(split.by, corpus) if split.by else _balanced(split.folds, corpus, seed)
+    return tuple(Fold(name, everyone - set(test), frozenset(test)) for name, test in groups.items())
+
+
+def describe_split(split: Split, folds: Sequence[Fold]) -> str:
+    """A sentence for the methods paragraph."""
+    if len(folds) == 1:
+        return (
+            f"Machines learned from {len(folds[0].train)} talkers "
+            f"and were tested on {len(folds[0].test)} others."
+        )
+    how = f'by the attribute "{split.by}"' if split.by else "balanced on their attributes"
+    return (
+        f"The talkers were divided into {len(folds)} folds, {how}; "
+        "each fold was tested after training on the others."
+    )
+
+
+def _named(names: Sequence[str], corpus: Corpus) -> frozenset[str]:
+    lookup, found = Names(list(corpus.talkers)), set()
+    for name in names:
+        if (talker := lookup.find(name)) is None:
+            raise LogatomeError(
+                f'[split]: there is no talker "{name}".{did_you_mean(name, corpus.talkers)}'
+            )
+        found.add(talker)
+    return frozenset(found)
+
+
+def _talker_attributes(corpus: Corpus) -> dict[str, dict[str, str]]:
+    """For each attribute that is constant within every talker, its value for each talker."""
+    pairs: dict[str, set[tuple[str, str]]] = {}
+    for talker, attributes in corpus.talkers.items():
+        for name, value in attributes.items():
+            pairs.setdefault(name, set()).add((talker, value))
+    for name in corpus.recordings[0].attributes:
+        pairs[name] = {(r.talker, r.attributes[name]) for r in corpus.recordings}
+    return {
+        name: dict(seen)
+        for name, seen in pairs.items()
+        if len(seen) == len(dict(seen)) == len(corpus.talkers)
+    }
+
+
+def _by_attribute(written: str, corpus: Corpus) -> dict[str, list[str]]:
+    attributes = {"talker": {t: t for t in corpus.talkers}} | _talker_attributes(corpus)
+    if (name := Names(list(attributes)).find(written)) is None:
+        raise LogatomeError(
+            f'[split]: `by` is "{written}", but it must have one value for each talker, '
+            f"as these do: {some_of(attributes)}.{did_you_mean(written, attributes)}"
+        )
+    groups: dict[str, list[str]] = {}
+    for talker, value in attributes[name].items():
+        groups.setdefault(value, []).append(talker)
+    if "" in groups:
+        raise LogatomeError(f'[split]: "{name}" is empty for {some_of(sorted(groups[""]))}.')
+    if len(groups) < 2:
+        raise LogatomeError(f'[split]: all talkers have the same "{name}", so it divides nothing.')
+    return dict(sorted(groups.items()))
+
+
+def _balanced(count: int | None, corpus: Corpus, seed: int) -> dict[str, list[str]]:
+    """Deal the talkers out like cards, after sorting them by their attributes, coarsest first."""
+    if count and count > len(corpus.talkers):
+        raise LogatomeError(f"[split]: {count} folds are more than {len(corpus.talkers)} talkers.")
+    count = count or min(DEFAULT_FOLDS, len(corpus.talkers))
+    attributes = sorted(_talker_attributes(corpus).values(), key=lambda a: len(set(a.values())))
+    deck = sorted(
+        corpus.talkers,
+        key=lambda talker: ([a[talker] for a in attributes], derive_seed(seed, "folds", talker)),
+    )
+    return {str(number + 1): deck[number::count] for number in range(count)}

@@ -1,0 +1,112 @@
+"""An open study: its settings, and all that follows from them, made when first asked for."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from logatome import cores
+from logatome.audio.files import read_audio, samples_to_pcm
+from logatome.corpus.model import Corpus, Recording
+from logatome.corpus.reading import read_corpus, refuse_damaged
+from logatome.design.folds import Fold, make_folds
+from logatome.errors import LogatomeError
+from logatome.files.cache import Cache
+from logatome.files.publishing import WORK_FOLDER
+from logatome.stimuli.conditions import Condition, build_conditions
+from logatome.stimuli.renderer import Renderer, Stimulus, prepare, stimulus_digest
+from logatome.study.file import StudyFile, find_study_file, read_study_file
+
+StoredStimuli = Mapping[tuple[str, str, float | None], Path]
+"""The WAV files of a frozen plan, by recording, condition and level."""
+
+
+def stored_or_rendered(
+    stored: Path | None,
+    renderer: Renderer,
+    corpus: Corpus,
+    recording: Recording,
+    level: float | None,
+) -> Stimulus:
+    """The samples that people heard where a frozen plan holds them, and else a new rendering."""
+    if stored is None:
+        return renderer.render(corpus, recording, level)
+    samples, rate_hz = read_audio(stored)
+    pcm = samples_to_pcm(samples)
+    return Stimulus(pcm, rate_hz, stimulus_digest(pcm, rate_hz))
+
+
+@dataclass
+class Study:
+    """A study file, and the folder to which its results go."""
+
+    path: Path
+    settings: StudyFile
+    out: Path
+    _renderers: dict[str, Renderer] = field(default_factory=dict, repr=False)
+
+    @property
+    def folder(self) -> Path:
+        """Holds what cannot be made again."""
+        return self.path.parent
+
+    @cached_property
+    def cache(self) -> Cache:
+        """Finished work, under `out`."""
+        return Cache(self.out / WORK_FOLDER / "cache")
+
+    @cached_property
+    def surveyed(self) -> Corpus:
+        """The corpus, whether or not some of its files are damaged."""
+        return read_corpus(self.settings.corpus, cache=self.cache)
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        """The corpus. Damaged files are an error."""
+        refuse_damaged(self.surveyed)
+        return self.surveyed
+
+    @cached_property
+    def conditions(self) -> dict[str, Condition]:
+        """Each condition under its name."""
+        return build_conditions(self.settings.conditions)
+
+    @cached_property
+    def folds(self) -> tuple[Fold, ...]:
+        """The divisions of the talkers into training and test."""
+        return make_folds(self.settings.split, self.corpus, seed=self.settings.seed)
+
+    @cached_property
+    def stored(self) -> StoredStimuli:
+        """The stimuli of the frozen plan; none before the first answer."""
+        from logatome.study.listening import stored_stimuli
+
+        return stored_stimuli(self)
+
+    def renderer(self, condition: str) -> Renderer:
+        """What renders the stimuli of a condition."""
+        if condition not in self._renderers:
+            self._renderers[condition] = prepare(
+                self.corpus, self.conditions[condition], seed=self.settings.seed, cache=self.cache
+            )
+        return self._renderers[condition]
+
+    def stimulus(self, recording: Recording, condition: str, level: float | None) -> Stimulus:
+        """What every listener, person or machine, hears of a recording."""
+        stored = self.stored.get((recording.file, condition, level))
+        return stored_or_rendered(stored, self.renderer(condition), self.corpus, recording, level)
+
+
+@contextmanager
+def open_study(
+    study: str | Path, *, out: str | Path | None = None, jobs: int | None = None
+) -> Iterator[Study]:
+    """Read a study from its file or folder, and limit the block to `jobs` cores."""
+    path = find_study_file(study)
+    settings = read_study_file(path)
+    folder = path.parent / "results" if out is None else Path(out)
+    if folder.exists() and not folder.is_dir():
+        raise LogatomeError(f"{folder} is a file, but results need a folder.")
+    with cores.limit(jobs):
+        yield Study(path.absolute(), settings, folder.absolute())

@@ -1,0 +1,223 @@
+"""The machines' work on a study, cut into tasks, with the key of each model and each answer."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from logatome.corpus.model import Corpus, Recording
+from logatome.corpus.words import Word
+from logatome.design.folds import Fold
+from logatome.files.cache import Cache
+from logatome.files.digests import digest
+from logatome.machines.protocol import Machine
+from logatome.seeds import derive_seed
+from logatome.stimuli.renderer import Renderer
+from logatome.study.opening import StoredStimuli
+
+
+class Cell(NamedTuple):
+    """A condition at one level."""
+
+    condition: str
+    level: float | None
+
+
+UNTOUCHED = Cell("", None)
+"""The recordings as they are. Clean training uses them even if no condition is clean."""
+
+
+class Item(NamedTuple):
+    """One stimulus to render."""
+
+    file: str
+    cell: Cell
+    held_out: frozenset[str] | None = None
+    """For training material that differs from the test's: the talkers to keep out of it."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Alternatives, and all the recordings of them: a closed set, or every word at once."""
+
+    name: str
+    alternatives: tuple[Word, ...]
+    recordings: tuple[Recording, ...] = field(repr=False)
+
+
+class Unit(NamedTuple):
+    """One machine answering in one fold, closed set and cell: the unit that is cached."""
+
+    machine: str
+    choice: str
+    fold: int
+    cell: Cell
+
+
+@dataclass(frozen=True)
+class Task:
+    """Units that share their stimuli, so that each is rendered and analysed once."""
+
+    answer: tuple[Unit, ...] = ()
+    train: tuple[Unit, ...] = ()
+    """Units whose models later tasks will share."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """All that a task needs, on this computer or on another that sees the same files."""
+
+    corpus: Corpus
+    machines: Mapping[str, Machine]
+    identities: Mapping[str, str]
+    """For each machine, the digest of its settings and outside inputs."""
+    folds: tuple[Fold, ...]
+    cells: tuple[Cell, ...]
+    """Where machines are tested."""
+    clean: Cell
+    renderers: Mapping[str, Renderer]
+    stored: StoredStimuli
+    seed: int
+    cache: Cache
+
+    @cached_property
+    def choices(self) -> dict[str, Choice]:
+        """The closed sets by name, and under "" the semi-open choice."""
+        members: dict[str, list[Recording]] = {name: [] for name in self.corpus.closed_sets}
+        for recording in self.corpus.testable:
+            members[self.corpus.words[recording.word].set].append(recording)
+        every_word = tuple(w for w in self.corpus.words.values() if not w.training_only)
+        return {"": Choice("", every_word, self.corpus.testable)} | {
+            name: Choice(name, self.corpus.closed_sets[name], tuple(recordings))
+            for name, recordings in members.items()
+        }
+
+    @cached_property
+    def training_only(self) -> tuple[Recording, ...]:
+        """The recordings of words and sentences that are never tested."""
+        return tuple(r for r in self.corpus.recordings if self.corpus.words[r.word].training_only)
+
+    def units(self, name: str) -> Iterator[Unit]:
+        """All that a machine has to answer."""
+        semi_open = self.machines[name].choice == "semi-open" and len(self.corpus.closed_sets) > 1
+        for choice in [""] if semi_open else self.corpus.closed_sets:
+            talkers = {recording.talker for recording in self.choices[choice].recordings}
+            for number, fold in enumerate(self.folds):
+                if talkers & fold.test:
+                    yield from (Unit(name, choice, number, cell) for cell in self.cells)
+
+    def tested(self, unit: Unit) -> list[Recording]:
+        """The recordings on which a unit answers."""
+        talkers = self.folds[unit.fold].test
+        return [r for r in self.choices[unit.choice].recordings if r.talker in talkers]
+
+    def training_cell(self, unit: Unit) -> Cell | None:
+        """Where the training stimuli come from; None for a mix of all cells."""
+        machine = self.machines[unit.machine]
+        regime = machine.train if machine.learns else "clean"
+        return {"clean": self.clean, "matched": unit.cell, "mixed": None}[regime]
+
+    def training_items(self, unit: Unit) -> list[Item]:
+        """What a unit's model learns from: stimuli of the fold's training talkers only."""
+        machine, fold = self.machines[unit.machine], self.folds[unit.fold]
+        if not machine.learns:
+            return []
+        recordings = self.choices[unit.choice].recordings
+        if machine.uses_training_only_words:
+            recordings += self.training_only
+        return self._items(unit, [r for r in recordings if r.talker in fold.train])
+
+    def adaptation_items(self, unit: Unit) -> list[Item]:
+        """The test talkers' training-only words, for a machine that was told to adapt."""
+        if not self.machines[unit.machine].adapt:
+            return []
+        talkers = self.folds[unit.fold].test
+        return self._items(unit, [r for r in self.training_only if r.talker in talkers])
+
+    def _items(self, unit: Unit, recordings: Sequence[Recording]) -> list[Item]:
+        held_out = {
+            name: self.folds[unit.fold].test if renderer.training_differs else None
+            for name, renderer in self.renderers.items()
+        }
+        fixed = self.training_cell(unit)
+        cells = (fixed or self._mixed_cells[recording.file] for recording in recordings)
+        return [
+            Item(recording.file, cell, held_out[cell.condition])
+            for recording, cell in zip(recordings, cells, strict=True)
+        ]
+
+    @cached_property
+    def _mixed_cells(self) -> dict[str, Cell]:
+        """Mixed training hears each recording once, and each word about equally in every cell."""
+        cells = list(dict.fromkeys([self.clean, *self.cells]))
+        deck = sorted(
+            self.corpus.recordings, key=lambda r: (r.word, derive_seed(self.seed, "mixed", r.file))
+        )
+        return {recording.file: cells[i % len(cells)] for i, recording in enumerate(deck)}
+
+    def model_seed(self, unit: Unit) -> int:
+        """Seeds the training of a unit's model."""
+        return derive_seed(self.seed, "training", unit.choice, self.folds[unit.fold].name)
+
+    def model_key(self, unit: Unit) -> str:
+        """The digest of all that decides a unit's model."""
+        parts = [self.identities[unit.machine], self.choices[unit.choice].alternatives]
+        if self.machines[unit.machine].learns:
+            cell, fold = self.training_cell(unit), self.folds[unit.fold]
+            parts += [
+                str(self.model_seed(unit)),
+                self._recordings_key(unit.choice, fold.train),
+                str(sorted(fold.test)),
+                *(self._cell_keys[c] for c in ([cell] if cell else [self.clean, *self.cells])),
+                "" if cell else self.corpus.digest,
+            ]
+        return digest("model", self.corpus.rate_hz, *parts)
+
+    def answers_key(self, unit: Unit) -> str:
+        """The digest of all that decides a unit's answers."""
+        tested = self._recordings_key(unit.choice, self.folds[unit.fold].test)
+        return digest("answers", self.model_key(unit), tested, self._cell_keys[unit.cell])
+
+    @cached_property
+    def _cell_keys(self) -> dict[Cell, str]:
+        frozen: dict[Cell, list[tuple[str, str]]] = {c: [] for c in [self.clean, *self.cells]}
+        for (file, condition, level), path in self.stored.items():
+            frozen.setdefault(Cell(condition, level), []).append((file, path.name))
+        return {
+            cell: digest(self.renderers[cell.condition].key(cell.level), sorted(frozen[cell]))
+            for cell in [self.clean, *self.cells]
+        }
+
+    @cached_property
+    def _talker_keys(self) -> dict[tuple[str | None, str], str]:
+        """For each closed set (None: training-only words) and talker, a digest of recordings."""
+        rows: dict[tuple[str | None, str], list[str]] = {}
+        for r in self.corpus.recordings:
+            word = self.corpus.words[r.word]
+            group, what = (None, repr(word)) if word.training_only else (word.set, word.id)
+            rows.setdefault((group, r.talker), []).append(f"{r.file}\0{what}\0{r.digest}")
+        return {owner: digest(*owner, "\0".join(lines)) for owner, lines in rows.items()}
+
+    def _recordings_key(self, choice: str, talkers: frozenset[str]) -> str:
+        groups = [None, *([choice] if choice else self.corpus.closed_sets)]
+        keys = (
+            self._talker_keys.get((g, talker), "") for talker in sorted(talkers) for g in groups
+        )
+        return digest("".join(keys))
+
+    def stages(self, units: Sequence[Unit]) -> tuple[list[Task], list[Task]]:
+        """Tasks for `units`, in two stages. The first trains the models that several cells share."""
+        by_cell: dict[tuple[str, Cell | None], list[Unit]] = {}
+        shared: dict[tuple[str, Cell | None], dict[str, Unit]] = {}
+        for unit in units:
+            by_cell.setdefault((unit.choice, unit.cell), []).append(unit)
+            source = self.training_cell(unit)
+            if source != unit.cell and self.machines[unit.machine].learns:
+                shared.setdefault((unit.choice, source), {})[self.model_key(unit)] = unit
+        first = [
+            Task(tuple(by_cell.pop(place, ())), tuple(models.values()))
+            for place, models in shared.items()
+            if place[1] is not None
+        ] + [Task(train=tuple(m.values())) for place, m in shared.items() if place[1] is None]
+        second = [Task(tuple(group)) for group in by_cell.values()]
+        return first, second
