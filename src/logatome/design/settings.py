@@ -32,7 +32,7 @@ class Design(Settings):
     conditions: Values | None = Field(default=None, min_length=1)
     """The conditions that people hear; all, if this is left out."""
     select: Annotated[tuple[dict[str, Values], ...], BeforeValidator(_listed)] = ()
-    """Use only recordings that match one of these tables, such as `{ style = ["fast", "slow"] }`."""
+    """Use only recordings that match one of these tables: `{ style = ["fast", "slow"] }`."""
     recordings: int | None = Field(default=None, ge=1)
     """The most recordings in a session, before `overlap`. A balanced sample is drawn."""
     overlap: int = Field(default=0, ge=0)

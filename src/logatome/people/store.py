@@ -1,0 +1,201 @@
+"""`responses.sqlite`: all that people tell the server, on disk before it is acknowledged.
+
+The store uses SQLite's rollback journal and not its write-ahead log. So one file holds everything
+and can be copied alone, a reader writes nothing beside it, and what is deleted is overwritten.
+"""
+
+import asyncio
+import queue
+import shutil
+import sqlite3
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from logatome.errors import LogatomeError
+
+T = TypeVar("T")
+Database = sqlite3.Connection
+_Job = tuple[Callable[[Database], Any], Future[Any]]
+
+STORE_NAME = "responses.sqlite"
+_WAIT_S = 30
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The tables of one part of the store, which has a format version of its own."""
+
+    part: str
+    versions: Sequence[Sequence[str]]
+    """For each version from 1, the SQL statements that lead to it. Append only: a store of any
+    earlier release is brought up to date by the statements that it lacks."""
+
+
+_CORE = Tables("core", [["CREATE TABLE secrets (name TEXT PRIMARY KEY, value TEXT NOT NULL)"]])
+
+
+class StoreError(LogatomeError):
+    """The store could not be read or written. Nothing of the failed work was kept."""
+
+
+def _store_error(path: Path, error: Exception) -> StoreError:
+    return StoreError(
+        f"{path}: {error}. The disk may be full or read-only, or the file damaged. "
+        "Keep the file: it holds people's answers."
+    )
+
+
+def _connect(target: Path | str, *, uri: bool = False) -> Database:
+    db = sqlite3.connect(
+        target, timeout=_WAIT_S, isolation_level=None, check_same_thread=False, uri=uri
+    )
+    db.row_factory = sqlite3.Row
+    return db
+
+
+def _upgrade(db: Database, path: Path, parts: Sequence[Tables]) -> None:
+    db.execute("CREATE TABLE IF NOT EXISTS versions (part TEXT PRIMARY KEY, version INTEGER)")
+    stored = dict(db.execute("SELECT part, version FROM versions").fetchall())
+    for tables in (_CORE, *parts):
+        version, newest = stored.get(tables.part, 0), len(tables.versions)
+        if version > newest:
+            raise LogatomeError(
+                f"{path}: a later release of logatome wrote it ({tables.part} format {version}; "
+                f"this one knows {newest}). Update logatome."
+            )
+        if version < newest:
+            for statements in tables.versions[version:]:
+                for statement in statements:
+                    db.execute(statement)
+            db.execute("REPLACE INTO versions VALUES (?, ?)", (tables.part, newest))
+
+
+class Store:
+    """The store in a study's folder, made or upgraded on opening. Use it in a `with` block.
+
+    Work is a function of the connection. It runs alone and atomically on the store's own thread,
+    and its result comes back once its changes are on disk. If it raises, it has changed nothing.
+    Work that waits together shares one commit, so a slow disk does not limit the number of people.
+    """
+
+    def __init__(self, folder: Path, *parts: Tables) -> None:
+        self.path = folder / STORE_NAME
+        try:
+            self.path.touch(0o600)  # it holds the links, and what people say of themselves
+            self._db = _connect(self.path)
+            for pragma in ("synchronous = EXTRA", "fullfsync = ON", "secure_delete = ON"):
+                self._db.execute(f"PRAGMA {pragma}")
+        except (OSError, sqlite3.Error) as error:
+            raise _store_error(self.path, error) from None
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._work_off, daemon=True)
+        self._thread.start()
+        try:
+            self.call(lambda db: _upgrade(db, self.path, parts))
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Finish the work that waits, and let go of the file."""
+        self._jobs.put(None)
+        self._thread.join()
+        self._db.close()
+
+    def call(self, work: Callable[[Database], T]) -> T:
+        """Do `work` and wait for it."""
+        return self._submit(work).result()
+
+    async def run(self, work: Callable[[Database], T]) -> T:
+        """`call`, for request handlers."""
+        return await asyncio.wrap_future(self._submit(work))
+
+    def _submit(self, work: Callable[[Database], T]) -> Future[T]:
+        future: Future[T] = Future()
+        future.set_running_or_notify_cancel()
+        self._jobs.put((work, future))
+        return future
+
+    def _work_off(self) -> None:
+        while True:
+            waiting = [self._jobs.get()]
+            while not self._jobs.empty():
+                waiting.append(self._jobs.get())
+            if jobs := [job for job in waiting if job is not None]:
+                self._commit(jobs)
+            if None in waiting:
+                return
+
+    def _commit(self, jobs: list[_Job]) -> None:
+        outcomes: list[tuple[Any, Exception | None]]
+        try:
+            self._db.execute("BEGIN IMMEDIATE")
+            with self._db:
+                outcomes = [self._attempt(work) for work, _ in jobs]
+        except sqlite3.Error as error:
+            outcomes = [(None, _store_error(self.path, error))] * len(jobs)
+        for (_, future), (result, failure) in zip(jobs, outcomes, strict=True):
+            if failure is None:
+                future.set_result(result)
+            else:
+                future.set_exception(failure)
+
+    def _attempt(self, work: Callable[[Database], Any]) -> tuple[Any, Exception | None]:
+        self._db.execute("SAVEPOINT work")
+        try:
+            outcome = work(self._db), None
+        except sqlite3.OperationalError:  # SQLite may have rolled back the whole transaction
+            raise
+        except Exception as failure:
+            self._db.execute("ROLLBACK TO work")
+            outcome = None, failure
+        self._db.execute("RELEASE work")
+        return outcome
+
+
+@contextmanager
+def snapshot(folder: Path, *parts: Tables) -> Iterator[Database]:
+    """A copy of the store in memory, in the newest format; with empty tables if there is none.
+
+    It writes nothing in `folder`, and holds up a running server only while it copies.
+    """
+    path = folder / STORE_NAME
+    with closing(_connect(":memory:")) as db:
+        try:
+            if path.exists():
+                _copy(path, db)
+            _upgrade(db, path, parts)
+            yield db
+        except sqlite3.Error as error:
+            raise _store_error(path, error) from None
+
+
+def _copy(path: Path, into: Database) -> None:
+    # An empty authority lets a Windows share, `//server/name`, through as a path.
+    address = "file://" + path.absolute().as_uri().removeprefix("file:") + "?mode=ro"
+    try:
+        with closing(_connect(address, uri=True)) as source:
+            source.execute("BEGIN")
+            source.execute("SELECT count(*) FROM sqlite_master")
+            source.backup(into)
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_READONLY_ROLLBACK:
+            raise
+        # The server died in a commit. Undoing that takes writing, so it is done on a copy.
+        with tempfile.TemporaryDirectory() as scratch:
+            for name in (f"{path.name}-journal", path.name):
+                shutil.copyfile(path.with_name(name), Path(scratch, name))
+            with closing(_connect(Path(scratch, path.name))) as source:
+                source.backup(into)

@@ -1,0 +1,143 @@
+"""What every page's server has: static files, safe headers, and limits on what is sent to it.
+
+Pages live two levels deep, as in `/listen/TOKEN`, and use relative addresses only, so that a
+proxy may serve them under any prefix.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import BaseRoute, Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from logatome.errors import LogatomeError
+
+LARGEST_JSON = 64 * 1024
+"""Bytes in a request that carries no audio."""
+
+_SHARED = Path(__file__).with_name("static")
+_TYPES = {".js": "text/javascript", ".css": "text/css"}  # Windows' own table is often wrong
+_HEADERS = [
+    (b"cache-control", b"no-store"),
+    (
+        b"content-security-policy",
+        b"default-src 'self'; img-src 'self' data: blob:; media-src 'self' blob:; "
+        b"base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    ),
+    (b"referrer-policy", b"no-referrer"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"x-robots-tag", b"noindex"),
+]
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>logatome</title>
+<link rel="icon" href="data:,">
+<link rel="stylesheet" href="../static/base.css">
+<link rel="stylesheet" href="../static/{name}.css">
+<script type="module" src="../static/{name}.js"></script>
+<body>
+<div id="notice" role="alert"></div>
+<main></main>
+<footer></footer>
+<noscript>This page needs JavaScript.</noscript>
+</html>
+"""
+
+
+class Body(BaseModel):
+    """The JSON of a request: exactly these fields, of exactly these types."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+
+
+B = TypeVar("B", bound=Body)
+
+
+async def read_bytes(request: Request, most: int, *, within_s: float = 30) -> bytes:
+    """The body of a request. Answers 413 as soon as it is known to pass `most` bytes."""
+    if int(request.headers.get("content-length", 0)) > most:
+        raise HTTPException(413, headers={"connection": "close"})
+    body = bytearray()
+    try:
+        async with asyncio.timeout(within_s):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > most:
+                    raise HTTPException(413, headers={"connection": "close"})
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, headers={"connection": "close"}) from None
+    return bytes(body)
+
+
+async def read_json(request: Request, shape: type[B]) -> B:
+    """The body of a request as `shape`. Answers 400 if it is anything else."""
+    try:
+        return shape.model_validate_json(await read_bytes(request, LARGEST_JSON))
+    except ValidationError:
+        raise HTTPException(400) from None
+
+
+def page(name: str) -> Callable[[Request], Awaitable[Response]]:
+    """An endpoint for the empty page that `NAME.js` fills and `NAME.css` styles."""
+
+    async def endpoint(request: Request) -> Response:
+        return HTMLResponse(_PAGE.format(name=name))
+
+    return endpoint
+
+
+def _with_headers(app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS]
+            await send(message)
+
+        await app(scope, receive, send_guarded)
+
+    return guarded
+
+
+async def _unavailable(request: Request, error: Exception) -> Response:
+    """The experimenter learns the cause, and the page tries again."""
+    logging.getLogger("logatome").error("%s", error)
+    return Response(status_code=503)
+
+
+async def _front(request: Request) -> Response:
+    return PlainTextResponse("Please open the link that you were given.")
+
+
+def build_app(routes: Sequence[BaseRoute], *static: Path) -> Starlette:
+    """An app with `routes`, and the shared scripts and those of the folders `static` in /static."""
+    files = {
+        path.name: (path.read_bytes(), _TYPES[path.suffix])
+        for folder in (_SHARED, *static)
+        for path in folder.iterdir()
+        if path.suffix in _TYPES
+    }
+
+    async def static_file(request: Request) -> Response:
+        if request.path_params["name"] not in files:
+            raise HTTPException(404)
+        content, media_type = files[request.path_params["name"]]
+        return Response(content, media_type=media_type)
+
+    app = Starlette(
+        routes=[*routes, Route("/static/{name}", static_file), Route("/", _front)],
+        middleware=[Middleware(_with_headers)],
+        exception_handlers={LogatomeError: _unavailable, OSError: _unavailable},
+    )
+    app.router.redirect_slashes = False
+    return app
