@@ -1,0 +1,50 @@
+"""How a sound is cut into overlapping frames."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+WINDOW_MS = 25
+HOP_MS = 10
+
+
+@dataclass(frozen=True)
+class Framing:
+    """Whole windows of 25 ms every 10 ms from the first sample on, rounded down as in HTK."""
+
+    rate_hz: int
+
+    @property
+    def length(self) -> int:
+        """Samples in a frame."""
+        return self.rate_hz * WINDOW_MS // 1000
+
+    @property
+    def hop(self) -> int:
+        """Samples from the start of one frame to the next."""
+        return self.rate_hz * HOP_MS // 1000
+
+    @property
+    def fft_size(self) -> int:
+        """The first power of two that holds a frame."""
+        return 1 << (self.length - 1).bit_length()
+
+    def frequencies_hz(self) -> NDArray[np.float64]:
+        """Of the `fft_size // 2 + 1` bins of a spectrum."""
+        return np.arange(self.fft_size // 2 + 1) * (self.rate_hz / self.fft_size)
+
+    def window(self) -> NDArray[np.float32]:
+        """The symmetric Hamming window."""
+        return np.hamming(self.length).astype(np.float32)
+
+    def count(self, samples: int) -> int:
+        """The frames in so many samples; 0 in fewer than `length`."""
+        return max((samples - self.length) // self.hop + 1, 0)
+
+    def frames(self, samples: NDArray[Any]) -> NDArray[Any]:
+        """A read-only view of shape (frames, `length`), with no window applied."""
+        if len(samples) < self.length:
+            return np.empty((0, self.length), samples.dtype)
+        return np.lib.stride_tricks.sliding_window_view(samples, self.length)[:: self.hop]

@@ -1,0 +1,244 @@
+"""Sixteen float32 numbers that Numba handles as one, for kernels that work on 16 things at once.
+
+A kernel is written for one frame or one recording and runs on one in each lane. LLVM maps the
+lanes to whatever vector registers the processor has. Lanes never mix, so a result does not depend
+on its neighbours, which a BLAS does not promise.
+
+Arrays of lanes are C-contiguous float32 with a last axis of `LANES`, and are indexed unchecked.
+Numba's cache does not see changes to this file: delete the `*.nbi` files after one.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
+
+LANES = 16
+Floats = NDArray[np.float32]
+Indices = NDArray[np.int64]
+
+kernel = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+"""Compiles a function that Python calls."""
+
+subkernel = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+"""Compiles a function that only kernels call."""
+
+
+def zeros(*shape: int) -> Floats:
+    """An array of shape (*shape, LANES) whose rows each fill one cache line."""
+    size = math.prod(shape) * LANES
+    room = np.zeros(size + LANES, np.float32)
+    skip = -room.ctypes.data // room.itemsize % LANES
+    return room[skip : skip + size].reshape(*shape, LANES)
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+_lanes = _Lanes()
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+
+
+@register_model(_Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS)
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind == _lanes:
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(_FLOATS(None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _INTEGERS(None))
+
+
+def _operation(emit: Callable[..., Any], name: Any = None) -> Any:
+    """Make `emit(builder, *vectors)` callable in kernels, where a number stands for 16 of it."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_as_lanes(context, builder, *pair) for pair in pairs))
+
+    def typer(a: Any, b: Any = None, c: Any = None, d: Any = None) -> Any:
+        return _lanes if name is None or _lanes in (a, b) else None
+
+    type_callable(name or emit)(lambda context: typer)
+    if name is None:
+        lower_builtin(emit, types.VarArg(types.Any))(lower)
+    else:
+        for kinds in (_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes):
+            lower_builtin(name, *kinds)(lower)
+    return emit
+
+
+for _name, _method in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
+    _operation(getattr(ir.IRBuilder, _method), getattr(operator, _name))
+    _operation(getattr(ir.IRBuilder, _method), getattr(operator, f"i{_name}"))
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(vectors))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    return builder.call(function, vectors)
+
+
+def _polynomial(builder: Any, x: Any, coefficients: NDArray[np.float64]) -> Any:
+    result = _FLOATS(float(coefficients[-1]))
+    for coefficient in coefficients[-2::-1]:
+        result = _call(builder, "fmuladd", result, x, _FLOATS(float(coefficient)))
+    return result
+
+
+def _fit(function: Callable[..., Any], degree: int, low: float, high: float) -> NDArray[Any]:
+    """The coefficients, constant first, of the polynomial through the Chebyshev nodes."""
+    nodes = np.cos(np.pi * (np.arange(degree + 1) + 0.5) / (degree + 1))
+    nodes = (low + high + nodes * (high - low)) / 2
+    return np.linalg.solve(np.vander(nodes, increasing=True), function(nodes))
+
+
+@_operation
+def full(builder: Any, x: Any) -> Any:
+    """`full(x)`: the number in every lane."""
+    return x
+
+
+@_operation
+def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """`fma(a, b, c)`: a b + c."""
+    return _call(builder, "fmuladd", a, b, c)
+
+
+@_operation
+def sqrt(builder: Any, x: Any) -> Any:
+    """`sqrt(x)`."""
+    return _call(builder, "sqrt", x)
+
+
+@_operation
+def if_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`if_less(a, b, then, otherwise)`: `then` in the lanes where a < b."""
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+
+@_operation
+def maximum(builder: Any, a: Any, b: Any) -> Any:
+    """`maximum(a, b)`."""
+    return if_less(builder, a, b, b, a)
+
+
+@_operation
+def exp2(builder: Any, x: Any) -> Any:
+    """`exp2(x)`: 2 ** x within 4e-6 of it, for x below 127; 0 below -60, to avoid subnormals."""
+    bounded = maximum(builder, x, _FLOATS(-60.0))
+    whole = _call(builder, "floor", bounded)
+    power = _polynomial(builder, builder.fsub(bounded, whole), _fit(np.exp2, 4, 0, 1))
+    exponent = builder.shl(builder.fptosi(whole, _INTEGERS), _INTEGERS(23))
+    result = builder.bitcast(builder.add(builder.bitcast(power, _INTEGERS), exponent), _FLOATS)
+    return if_less(builder, x, bounded, _FLOATS(0.0), result)
+
+
+@_operation
+def log2(builder: Any, x: Any) -> Any:
+    """`log2(x)`, within 3e-6, for positive x."""
+    bits = builder.bitcast(x, _INTEGERS)
+    exponent = builder.sub(builder.lshr(bits, _INTEGERS(23)), _INTEGERS(127))
+    mantissa = builder.sub(bits, builder.shl(exponent, _INTEGERS(23)))
+    excess = builder.fsub(builder.bitcast(mantissa, _FLOATS), _FLOATS(1.0))
+    fraction = _polynomial(builder, excess, _fit(lambda x: np.log2(1 + x), 6, 0, 1))
+    return builder.fadd(builder.sitofp(exponent, _FLOATS), fraction)
+
+
+@_operation
+def logaddexp2(builder: Any, a: Any, b: Any) -> Any:
+    """`logaddexp2(a, b)`: log2(2 ** a + 2 ** b), within 1e-5, for finite a and b."""
+    ratio = exp2(builder, builder.fneg(_call(builder, "fabs", builder.fsub(a, b))))
+    slope = _polynomial(builder, ratio, _fit(lambda x: np.log2(1 + x) / x, 5, 0, 1))
+    return fma(builder, ratio, slope, maximum(builder, a, b))
+
+
+@intrinsic
+def any_above(typing: Any, x: Any, limit: Any) -> Any:
+    """`any_above(x, limit)`: whether some lane exceeds the number."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        above = builder.fcmp_ordered(">", values[0], _as_lanes(context, builder, values[1], limit))
+        return cgutils.is_not_null(builder, builder.bitcast(above, ir.IntType(LANES)))
+
+    return types.boolean(x, limit), lower
+
+
+def _row(context: Any, builder: Any, kind: Any, value: Any, index_kind: Any, index: Any) -> Any:
+    """The address of `array[index]`, where the index is a tuple or one integer."""
+    array = context.make_array(kind)(context, builder, value)
+    several = isinstance(index_kind, types.BaseTuple)
+    parts = cgutils.unpack_tuple(builder, index) if several else [index]
+    if (kind.dtype, kind.layout, kind.ndim) != (types.float32, "C", len(parts) + 1):
+        raise TypeError(f"{kind} is no array of lanes with {len(parts)} indices")
+    offset = parts[0]
+    for size, part in zip(cgutils.unpack_tuple(builder, array.shape)[1:], parts[1:], strict=False):
+        offset = builder.add(builder.mul(offset, size), part)
+    return builder.gep(builder.bitcast(array.data, _FLOATS.as_pointer()), [offset])
+
+
+@intrinsic
+def get(typing: Any, array: Any, index: Any) -> Any:
+    """`get(array, index)`: `array[index]` as lanes."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_row(context, builder, array, values[0], index, values[1]), align=4)
+
+    return _lanes(array, index), lower
+
+
+@intrinsic
+def put(typing: Any, array: Any, index: Any, x: Any) -> Any:
+    """`put(array, index, x)`: `array[index] = x`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        row = _row(context, builder, array, values[0], index, values[1])
+        builder.store(_as_lanes(context, builder, values[2], x), row, align=4)
+
+    return types.void(array, index, x), lower
+
+
+@intrinsic
+def interleave(typing: Any, source: Any, starts: Any, first: Any, out: Any) -> Any:
+    """`interleave(source, starts, first, out)`: `out[i, lane] = source[starts[lane] + i]`.
+
+    For the 16 values of i from `first`. The source is flat, and int16 or float32.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(source)(context, builder, values[0]).data
+        places = context.make_array(starts)(context, builder, values[1]).data
+        stretch = ir.VectorType(context.get_data_type(source.dtype), LANES)
+        rows = []
+        for lane in range(LANES):
+            start = builder.add(builder.load(cgutils.gep(builder, places, lane)), values[2])
+            address = builder.bitcast(builder.gep(data, [start]), stretch.as_pointer())
+            row = builder.load(address, align=2)
+            rows.append(row if source.dtype == types.float32 else builder.sitofp(row, _FLOATS))
+        half = LANES // 2
+        zipped = [lane // 2 + lane % 2 * LANES for lane in range(2 * LANES)]
+        for _ in range(half.bit_length()):  # four perfect shuffles transpose 16 x 16
+            rows = [
+                builder.shuffle_vector(a, b, _INTEGERS(mask))
+                for a, b in zip(rows[:half], rows[half:], strict=True)
+                for mask in (zipped[:LANES], zipped[LANES:])
+            ]
+        target = _row(context, builder, out, values[3], first, values[2])
+        for i, row in enumerate(rows):
+            builder.store(row, cgutils.gep(builder, target, i), align=4)
+
+    return types.void(source, starts, first, out), lower
