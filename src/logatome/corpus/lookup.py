@@ -1,0 +1,139 @@
+"""Finding the word, talker or recording that a user's text means."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from logatome.errors import LogatomeError, some_of
+from logatome.files.text import normal
+
+_EXTENSION = re.compile(
+    r"\.(wave?|flac|sph|nist|aif[fc]?|au|snd|mp3|ogg|opus|m4a|webm|rec|lab|mfc|htk|txt)$",
+    re.IGNORECASE,
+)
+
+
+def _folded(text: str) -> str:
+    return normal(text).casefold()
+
+
+def _index(names: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+    index: dict[str, list[str]] = {}
+    for name in names:
+        index.setdefault(key(name), []).append(name)
+    return index
+
+
+def _only(text: str, found: list[str]) -> str:
+    if len(found) > 1:
+        options = some_of((f'"{name}"' for name in found), most=4)
+        raise LogatomeError(f'"{text}" could be any of {options}. Write it exactly and in full.')
+    return found[0]
+
+
+class Names:
+    """Ids of words or talkers, found whatever their accents' form or IPA look-alikes.
+
+    Case is ignored too, except between names that differ in nothing else.
+    """
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = dict.fromkeys(names)
+
+    @cached_property
+    def _by_normal(self) -> dict[str, list[str]]:
+        return _index(self._names, normal)
+
+    @cached_property
+    def _by_folded(self) -> dict[str, list[str]]:
+        return _index(self._names, _folded)
+
+    def find(self, text: str, *, fold_case: bool = True) -> str | None:
+        """The name that `text` means, or None. Raises if it could mean several."""
+        if text in self._names:
+            return text
+        found = self._by_normal.get(normal(text.strip()))
+        if not found and fold_case:
+            found = self._by_folded.get(_folded(text.strip()))
+        return _only(text, found) if found else None
+
+
+def path_parts(text: str) -> list[str]:
+    """The folders and the name in a Windows or POSIX path, less HTK's wildcard folder."""
+    return [
+        part for part in text.strip().replace("\\", "/").split("/") if part not in ("", ".", "*")
+    ]
+
+
+def without_extension(name: str) -> str:
+    """A file's name less the extension of audio, or of a recogniser's files about it."""
+    return _EXTENSION.sub("", name)
+
+
+def _file_key(text: str) -> str:
+    return without_extension("/".join(path_parts(_folded(text))))
+
+
+def _tails(key: str) -> list[str]:
+    parts = key.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+class Files:
+    """Names of recordings (`folder/name.wav`), found from the ways in which people write them.
+
+    A text may have backslashes, more or fewer leading folders, another case, another extension or
+    none. Its folders must agree with the recording's, unless names alone tell recordings apart.
+    """
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = dict.fromkeys(names)
+
+    @cached_property
+    def _whole(self) -> dict[str, list[str]]:
+        return _index(self._names, _file_key)
+
+    @cached_property
+    def _ending(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for key, names in self._whole.items():
+            for tail in _tails(key)[1:]:
+                index.setdefault(tail, []).extend(names)
+        return index
+
+    @cached_property
+    def _needless_folders(self) -> set[str]:
+        """The innermost folders, if there are several and no name occurs in two of them."""
+        paths = [["", *key.split("/")] for key in self._whole]
+        folders = {parts[-2] for parts in paths}
+        unique = len({parts[-1] for parts in paths}) == len(paths)
+        return folders if unique and len(folders) > 1 else set()
+
+    def find(self, text: str) -> str | None:
+        """The recording that `text` means, or None. Raises if it could mean several."""
+        if text in self._names:
+            return text
+        found = self._candidates(_file_key(text))
+        if not found:
+            return None
+        if len(found) > 1:
+            typed = normal("/".join(path_parts(text)))
+            for form in (str, without_extension, str.casefold):
+                found = [n for n in found if _agree(form(normal(n)), form(typed))] or found
+        return _only(text, found)
+
+    def _candidates(self, key: str) -> list[str] | None:
+        if found := self._whole.get(key) or self._ending.get(key):
+            return found
+        tails = _tails(key)
+        for tail in tails[1:]:
+            if tail in self._whole:
+                return self._whole[tail]
+        folders = self._needless_folders
+        if folders and len(tails) > 1 and key.split("/")[-2] not in folders:
+            return self._ending.get(tails[-1])
+        return None
+
+
+def _agree(one: str, other: str) -> bool:
+    return f"/{one}".endswith(f"/{other}") or other.endswith(f"/{one}")
