@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from logatome.audio import lanes
-from logatome.audio.lanes import LANES, Floats, Indices, get, if_less, interleave, put
+from logatome.audio.lanes import LANES, Floats, Indices, fma, full, get, if_less, interleave, put
 
 FRAMES_AT_ONCE = 4
 """Each batch has a multiple of this many frames, so that kernels can unroll."""
@@ -14,7 +14,7 @@ FRAMES_AT_ONCE = 4
 
 @dataclass(frozen=True)
 class Batches:
-    """Stimuli in order of length. What a lane holds after its last frame is finite and unused."""
+    """Stimuli in order of length. A lane repeats its last frame to the end of its batch."""
 
     frames: Floats
     """Shape (frames, values, LANES): the batches, end to end."""
@@ -30,9 +30,20 @@ class Batches:
         """The frames of the longest batch."""
         return int(self.bounds[1])
 
+    def unpack(self) -> list[Floats]:
+        """The inverse of `pack`."""
+        firsts = self.bounds[self.places // LANES]
+        ends = firsts + self.lengths.ravel()[self.places].astype(int)
+        spans = zip(firsts.tolist(), ends.tolist(), self.places.tolist(), strict=True)
+        return [self.frames[first:end, :, place % LANES].copy() for first, end, place in spans]
 
-def pack(features: Sequence[Floats]) -> Batches:
-    """Batches of at least one array, each of shape (frames, values)."""
+
+def pack(features: Sequence[Floats], *, deltas: int = 0) -> Batches:
+    """Batches of one or more arrays of shape (frames, values), with so many orders of deltas.
+
+    A delta is (x[t + 1] - x[t - 1] + 2 (x[t + 2] - x[t - 2])) / 10, with the first and last
+    frames repeated.
+    """
     counts = np.array([len(array) for array in features])
     width = features[0].shape[1]
     order = np.argsort(-counts, kind="stable")
@@ -44,58 +55,41 @@ def pack(features: Sequence[Floats]) -> Batches:
     starts.ravel()[: len(order)] = (np.cumsum(counts) - counts)[order] * width
     slack = np.zeros((sizes[0] + LANES, width), np.float32)
     source = np.concatenate([*features, slack], dtype=np.float32).ravel()
-    rows = lanes.zeros(bounds[-1] * width + LANES)
-    _pack(source, starts, bounds * width, rows)
-    return Batches(rows[:-LANES].reshape(-1, width, LANES), bounds, lengths, np.argsort(order))
+    frames = lanes.empty(bounds[-1], width * (deltas + 1))
+    _pack(source, width, starts, bounds, lengths, lanes.empty(slack.size), frames)
+    return Batches(frames, bounds, lengths, np.argsort(order))
 
 
 def with_deltas(features: Sequence[Floats], orders: int = 2) -> list[Floats]:
     """Each array of shape (frames, values), with deltas and then accelerations beside it."""
-    if not features:
-        return []
-    batches = pack(features)
-    out = lanes.zeros(len(batches.frames), batches.frames.shape[1] * (orders + 1))
-    _with_deltas(batches.frames, batches.bounds, batches.lengths, out)
-    firsts = batches.bounds[batches.places // LANES].tolist()
-    return [
-        out[first : first + len(array), :, place % LANES].copy()
-        for array, first, place in zip(features, firsts, batches.places.tolist(), strict=True)
-    ]
-
-
-@lanes.subkernel
-def expand(frames: Floats, lengths: Floats, batch: int, out: Floats) -> None:
-    """Copy the frames of one batch to `out`, and fill its width with deltas of rising order.
-
-    A delta is (x[t + 1] - x[t - 1] + 2 (x[t + 2] - x[t - 2])) / 10, with the first and last
-    frames repeated.
-    """
-    count, width = frames.shape[:2]
-    length = get(lengths, batch)
-    for t in range(count):
-        for i in range(width):
-            last = get(out, (t - 1, i)) if t else lanes.full(0)
-            put(out, (t, i), if_less(t, length, get(frames, (t, i)), last))
-    for first in range(0, out.shape[1] - width, width):
-        for t in range(count):
-            back, far_back = (t - 1 if t > 1 else 0), (t - 2 if t > 2 else 0)
-            on, far_on = (t + 1 if t + 1 < count else t), (t + 2 if t + 2 < count else count - 1)
-            for i in range(first, first + width):
-                near = get(out, (on, i)) - get(out, (back, i))
-                far = get(out, (far_on, i)) - get(out, (far_back, i))
-                last = get(out, (t - 1, i + width)) if t else lanes.full(0)
-                put(out, (t, i + width), if_less(t, length, lanes.fma(far, 0.2, near * 0.1), last))
+    return pack(features, deltas=orders).unpack() if features else []
 
 
 @lanes.kernel
-def _pack(source: Floats, starts: Indices, bounds: Indices, rows: Floats) -> None:
+def _pack(
+    source: Floats,
+    width: int,
+    starts: Indices,
+    bounds: Indices,
+    lengths: Floats,
+    rows: Floats,
+    frames: Floats,
+) -> None:
     for batch in range(len(starts)):
-        for first in range(0, bounds[batch + 1] - bounds[batch], LANES):
-            interleave(source, starts[batch], first, rows[bounds[batch] :])
-
-
-@lanes.kernel
-def _with_deltas(frames: Floats, bounds: Indices, lengths: Floats, out: Floats) -> None:
-    for batch in range(len(lengths)):
-        first, end = bounds[batch], bounds[batch + 1]
-        expand(frames[first:end], lengths, batch, out[first:end])
+        first, end, length = bounds[batch], bounds[batch + 1], get(lengths, batch)
+        for row in range(0, (end - first) * width, LANES):
+            interleave(source, starts[batch], row, rows)
+        for column in range(0, frames.shape[1], width):
+            for t in range(first, end):
+                back, far_back = max(t - 1, first), max(t - 2, first)
+                on, far_on = min(t + 1, end - 1), min(t + 2, end - 1)
+                for i in range(width):
+                    if column:
+                        j = column - width + i
+                        near = get(frames, (on, j)) - get(frames, (back, j))
+                        far = get(frames, (far_on, j)) - get(frames, (far_back, j))
+                        value = fma(far, 0.2, near * 0.1)
+                    else:
+                        value = get(rows, (t - first) * width + i)
+                    last = get(frames, (back, column + i)) if t > first else full(0)
+                    put(frames, (t, column + i), if_less(t - first, length, value, last))

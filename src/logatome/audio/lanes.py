@@ -31,12 +31,19 @@ subkernel = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=
 """Compiles a function that only kernels call."""
 
 
-def zeros(*shape: int) -> Floats:
+def empty(*shape: int) -> Floats:
     """An array of shape (*shape, LANES) whose rows each fill one cache line."""
     size = math.prod(shape) * LANES
-    room = np.zeros(size + LANES, np.float32)
+    room = np.empty(size + LANES, np.float32)
     skip = -room.ctypes.data // room.itemsize % LANES
     return room[skip : skip + size].reshape(*shape, LANES)
+
+
+def zeros(*shape: int) -> Floats:
+    """`empty`, filled with zeros."""
+    array = empty(*shape)
+    array.fill(0)
+    return array
 
 
 class _Lanes(types.Type):
