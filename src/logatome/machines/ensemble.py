@@ -1,0 +1,172 @@
+"""A weighted sum of other machines' scores, its weights chosen on held-out training talkers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, PrivateAttr
+
+from logatome.cores import spread
+from logatome.corpus.words import Word
+from logatome.errors import LogatomeError, did_you_mean
+from logatome.files.digests import digest
+from logatome.machines.fusion import Fusion, fit_fusion
+from logatome.machines.inner_folds import inner_folds
+from logatome.machines.protocol import Arrays, Examples, FrontEnd, Machine, Model, Scores, Sounds
+from logatome.machines.saved import Saved, nest, unnest
+
+
+class Ensemble(Machine):
+    """A fusion of other machines of the study."""
+
+    type: Literal["ensemble"]
+    members: tuple[str, ...] = Field(min_length=2)
+    """The names of the machines to fuse. They follow the ensemble's `train` and `choice`."""
+    folds: int = Field(3, ge=2, le=20)
+    """The folds of training talkers on which the members' weights are chosen."""
+
+    _machines: dict[str, Machine] = PrivateAttr(default_factory=dict)
+
+    @property
+    def machines(self) -> Mapping[str, Machine]:
+        """The settings of each member."""
+        return self._machines
+
+    def resolved(self, name: str, machines: Mapping[str, Machine]) -> Self:
+        """A copy that holds the settings of its members, found among `machines`."""
+        for member in self.members:
+            problem = ""
+            if member not in machines:
+                problem = f"is not one of this study's machines.{did_you_mean(member, machines)}"
+            elif self.members.count(member) > 1:
+                problem = "is named twice."
+            elif isinstance(machines[member], Ensemble):
+                problem = "is an ensemble. Name its members instead."
+            elif isinstance(machines[member], Saved):
+                problem = (
+                    "is a saved machine, which may have heard the talkers that set its weight."
+                )
+            if problem:
+                raise ValueError(f'the member "{member}" of the ensemble "{name}" {problem}')
+        if self.adapt and not any(machines[member].adapt for member in self.members):
+            raise ValueError(f'the ensemble "{name}" has `adapt`, but none of its members has.')
+        copy = self.model_copy()
+        copy._machines = {member: machines[member] for member in self.members}
+        return copy
+
+    @property
+    def uses_training_only_words(self) -> bool:  # type: ignore[override]
+        return any(machine.uses_training_only_words for machine in self._machines.values())
+
+    def front_ends(self, alternatives: Sequence[Word]) -> Sequence[FrontEnd]:
+        ends = (end for m in self._machines.values() for end in m.front_ends(alternatives))
+        return tuple(dict.fromkeys(ends))
+
+    def learn(
+        self, examples: Examples, alternatives: Sequence[Word], *, rng: np.random.Generator
+    ) -> Model:
+        column = {word.id: i for i, word in enumerate(alternatives)}
+        truth = np.array([column.get(word.id, -1) for word in examples.words])
+        testable = truth >= 0
+        folds = [
+            held
+            for held in inner_folds(examples.talkers, most=self.folds)
+            if testable[held].any() and testable[~held].any()
+        ]
+        tests = [np.flatnonzero(held & testable) for held in folds]
+
+        def learn_member(job: tuple[str, np.random.Generator]) -> tuple[Model, list[Scores]]:
+            name, member_rng = job
+            machine = self._machines[name]
+            usable = (testable | machine.uses_training_only_words) & machine.learns
+
+            def trained(on: NDArray[np.bool_], rng: np.random.Generator) -> Model:
+                chosen = examples.take(np.flatnonzero(on).tolist())
+                return machine.learn(chosen, alternatives, rng=rng)
+
+            def held_out(fold: int) -> Scores:
+                inner = trained(usable & ~folds[fold], rngs[fold]) if machine.learns else model
+                return inner.score(examples.sounds.take(tests[fold].tolist()))
+
+            rngs = member_rng.spawn(len(folds))
+            with _blaming(name):
+                model = trained(usable, member_rng)
+                return model, spread(held_out, range(len(folds)))
+
+        jobs = zip(self.members, rng.spawn(len(self.members)), strict=True)
+        models, scores = zip(*spread(learn_member, jobs), strict=True)
+        if folds:
+            held_scores = [np.concatenate(member) for member in scores]
+            fusion = fit_fusion(held_scores, truth[np.concatenate(tests)])
+        else:
+            fusion = Fusion.unfitted(len(models))
+        return EnsembleModel(dict(zip(self.members, models, strict=True)), fusion)
+
+    def restore(self, arrays: Arrays, alternatives: Sequence[Word]) -> Model:
+        models = {
+            name: machine.restore(unnest(arrays, i), alternatives)
+            for i, (name, machine) in enumerate(self._machines.items())
+        }
+        return EnsembleModel(models, Fusion(arrays["scales"], arrays["weights"]))
+
+    def adapted(self, model: Model, examples: Examples) -> Model:
+        assert isinstance(model, EnsembleModel)
+        models = {
+            name: machine.adapted(model.models[name], examples)
+            if machine.adapt
+            else model.models[name]
+            for name, machine in self._machines.items()
+        }
+        return EnsembleModel(models, model.fusion)
+
+    def outside_inputs(self) -> Sequence[str]:
+        return [
+            digest(machine.model_dump_json(), *machine.outside_inputs())
+            for machine in self._machines.values()
+        ]
+
+    def describe(self) -> str:
+        members = "; ".join(machine.describe() for machine in self._machines.values())
+        return (
+            f"a fusion of {len(self.members)} machines ({members}), "
+            "weighted by logistic regression on held-out training talkers"
+        )
+
+
+@contextmanager
+def _blaming(member: str) -> Iterator[None]:
+    try:
+        yield
+    except LogatomeError as error:
+        raise LogatomeError(f'its member "{member}": {error}') from None
+
+
+@dataclass(frozen=True)
+class EnsembleModel:
+    """The model of each member, and the rule that joins their scores."""
+
+    models: Mapping[str, Model]
+    fusion: Fusion
+
+    def score(self, sounds: Sounds) -> Scores:
+        scores = []
+        for name, model in self.models.items():
+            with _blaming(name):
+                scores.append(model.score(sounds))
+        return self.fusion(scores)
+
+    def arrays(self) -> Arrays | None:
+        nested = nest(self.models.values())
+        if nested is None:
+            return None
+        return {**nested, "scales": self.fusion.scales, "weights": self.fusion.weights}
+
+    @property
+    def notes(self) -> Sequence[str]:
+        notes = [f"Member {name}: {note}" for name, m in self.models.items() for note in m.notes]
+        if not self.fusion.fitted:
+            notes.append("With one training talker, the members have equal weights.")
+        return notes

@@ -1,0 +1,28 @@
+"""Every kind of machine, and the `[machines]` section of a study."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from logatome.machines.ensemble import Ensemble
+from logatome.machines.hmm.settings import Hmm
+from logatome.machines.own.command import Command
+from logatome.machines.own.python import Python
+from logatome.machines.protocol import Machine
+from logatome.machines.saved import Saved
+
+AnyMachine = Annotated[
+    Hmm | Ensemble | Python | Command | Saved,
+    Field(discriminator="type"),
+]
+
+
+def _with_members(machines: dict[str, Machine]) -> dict[str, Machine]:
+    return {
+        name: machine.resolved(name, machines) if isinstance(machine, Ensemble) else machine
+        for name, machine in machines.items()
+    }
+
+
+MachineSettings = Annotated[dict[str, AnyMachine], AfterValidator(_with_members)]
+"""Each machine under its name, with the members of ensembles resolved."""

@@ -1,0 +1,102 @@
+"""A child process that is stopped, with all that it started, when its time is up."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from logatome.errors import LogatomeError
+
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+_LAST_BYTES = 2000
+
+
+class Child:
+    """Runs `arguments` with no shell, on one core of the budget, until `stop` or until dropped."""
+
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        *,
+        title: str,
+        folder: Path,
+        stdin: int,
+        stdout: int | IO[bytes],
+    ) -> None:
+        self.title = title
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115  (closed by `stop`)
+        try:
+            self.process = subprocess.Popen(
+                arguments,
+                cwd=folder,
+                env={
+                    **os.environ,
+                    **dict.fromkeys(_THREAD_LIMITS, "1"),
+                    "PYTHONIOENCODING": "utf-8",
+                },
+                stdin=stdin,
+                stdout=stdout,
+                stderr=self._errors,
+                start_new_session=True,
+            )
+        except OSError as error:
+            self._errors.close()
+            raise LogatomeError(f"{title} could not be started in {folder}: {error}.") from None
+        self.stop = weakref.finalize(self, _stop, self.process, self._errors)
+
+    @contextmanager
+    def within(self, timeout_s: float) -> Iterator[None]:
+        """Kill the process if the block takes longer, and then raise."""
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            _kill(self.process)
+
+        timer = threading.Timer(timeout_s, expire)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            if expired.is_set():
+                raise LogatomeError(
+                    f"{self.title} gave no answer within {timeout_s:g} s and was stopped. "
+                    f"If it is only slow, raise `timeout_s`.{self.last_words()}"
+                ) from None
+
+    def failure(self) -> LogatomeError:
+        """The error for a process that has ended when or how it should not."""
+        status = self.process.wait()
+        return LogatomeError(f"{self.title} ended with status {status}.{self.last_words()}")
+
+    def last_words(self) -> str:
+        """The end of its standard error, as a sentence with a leading space, or nothing."""
+        self._errors.seek(max(self._errors.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
+        lines = self._errors.read().decode(errors="replace").strip().splitlines()
+        return f" Its last message: {lines[-1].strip()}" if lines else ""
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    if sys.platform == "win32":
+        if process.poll() is None:
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group of zombies
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def _stop(process: "subprocess.Popen[bytes]", errors: IO[bytes]) -> None:
+    _kill(process)
+    process.wait()
+    for stream in filter(None, (process.stdin, process.stdout, errors)):
+        with suppress(OSError):
+            stream.close()

@@ -1,0 +1,162 @@
+"""Any program as a machine: it is given WAV files and prints a line for each."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from logatome.audio.files import Pcm, pcm_to_wav
+from logatome.corpus.words import Word
+from logatome.errors import LogatomeError
+from logatome.machines.own.child import Child
+from logatome.machines.own.common import OwnMachine, Waveform, anonymous, transcript_scores
+from logatome.machines.protocol import Examples, Model, Scores, Sounds
+
+_FILES = "{files}"
+_WAYS_TO_THE_FILES = (_FILES, "{list}", "{folder}")
+
+
+class Command(OwnMachine):
+    """A program that prints `FILE TRANSCRIPT` for each WAV file that it is given."""
+
+    type: Literal["command"]
+    command: tuple[str, ...] = Field(min_length=1)
+    """The program and its arguments, in which `{files}`, `{list}`, `{folder}` and `{alternatives}` are filled in."""
+    files_per_call: int = Field(200, ge=1)
+    """The most WAV files that one call is given."""
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _is_list(cls, value: object) -> object:
+        if isinstance(value, str):
+            raise ValueError('no shell is used, so write it as a list: ["python", "listen.py"]')
+        return value
+
+    @property
+    def learns(self) -> bool:
+        return False
+
+    @property
+    def program(self) -> str:
+        """The first word of the command: a path from `folder`, or a name on the PATH."""
+        name = self.command[0]
+        found = shutil.which(str(self.folder / name) if Path(name).name != name else name)
+        if found is None:
+            raise LogatomeError(
+                f'the program "{name}" was not found, or may not be run. For a script, '
+                'name its interpreter first: ["python", "listen.py"].'
+            )
+        return os.path.abspath(found)
+
+    def learn(
+        self, examples: Examples, alternatives: Sequence[Word], *, rng: np.random.Generator
+    ) -> Model:
+        return _Program(self, alternatives)
+
+    def outside_inputs(self) -> Sequence[str]:
+        values = (argument.partition("=")[2] for argument in self.command)
+        return self._digests([self.program, *self.command[1:], *values])
+
+    def describe(self) -> str:
+        return (
+            f"an external recogniser ({Path(self.command[0]).name}), "
+            "its transcripts mapped to the closed set"
+        )
+
+
+@dataclass(frozen=True)
+class _Program:
+    settings: Command
+    alternatives: Sequence[Word]
+    notes: Sequence[str] = ()
+
+    def score(self, sounds: Sounds) -> Scores:
+        names, stimuli = anonymous(sounds.features[Waveform()])
+        order, step = list(stimuli), self.settings.files_per_call
+        said: dict[str, str] = {}
+        for start in range(0, len(order), step):
+            batch = {name: stimuli[name] for name in order[start : start + step]}
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+                said |= self._call(batch, sounds.rate_hz, Path(scratch))
+        rows = {text: transcript_scores(text, self.alternatives) for text in set(said.values())}
+        return np.reshape([rows[said[name]] for name in names], (-1, len(self.alternatives)))
+
+    def arrays(self) -> None:
+        return None
+
+    def _call(self, stimuli: Mapping[str, Pcm], rate_hz: int, scratch: Path) -> dict[str, str]:
+        """The transcript of each stimulus."""
+        folder = scratch / "audio"
+        folder.mkdir()
+        files = [folder / f"{name}.wav" for name in stimuli]
+        for file, pcm in zip(files, stimuli.values(), strict=True):
+            file.write_bytes(pcm_to_wav(pcm, rate_hz))
+        places = {"{folder}": folder}
+        for name, lines in (
+            ("list", files),
+            ("alternatives", [w.label for w in self.alternatives]),
+        ):
+            places[f"{{{name}}}"] = path = scratch / f"{name}.txt"
+            path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        with (scratch / "answers.txt").open("wb") as output:
+            child = Child(
+                self._arguments(files, places),
+                title=f'the command "{" ".join(self.settings.command)}"',
+                folder=self.settings.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+            )
+        try:
+            with child.within(self.settings.timeout_s):
+                if child.process.wait():
+                    raise child.failure()
+            printed = (scratch / "answers.txt").read_text(encoding="utf-8")
+            return _transcripts(printed, list(stimuli), child)
+        except UnicodeDecodeError:
+            raise LogatomeError(f"{child.title} printed text that is not UTF-8.") from None
+        finally:
+            child.stop()
+
+    def _arguments(self, files: Sequence[Path], places: Mapping[str, Path]) -> list[str]:
+        given = list(self.settings.command[1:])
+        if not any(way in argument for way in _WAYS_TO_THE_FILES for argument in given):
+            given.append(_FILES)
+        arguments = [self.settings.program]
+        for argument in given:
+            for placeholder, path in places.items():
+                argument = argument.replace(placeholder, str(path))
+            if _FILES in argument:
+                arguments += [argument.replace(_FILES, str(file)) for file in files]
+            else:
+                arguments.append(argument)
+        return arguments
+
+
+_ANSWER = re.compile(r"(?:^|[/\\])([0-9a-f]{32})(?:\.wav)?(?:[\s,:]+(.*))?$")
+
+
+def _transcripts(printed: str, names: Sequence[str], child: Child) -> dict[str, str]:
+    said: dict[str, str] = {}
+    for answer in filter(None, map(_ANSWER.search, printed.splitlines())):
+        name, text = answer[1], (answer[2] or "").strip()
+        if said.setdefault(name, text) != text:
+            raise LogatomeError(
+                f'{child.title} gave two answers for one file: "{said[name]}" and "{text}". '
+                "Anything but answers belongs on standard error."
+            )
+    skipped = sum(name not in said for name in names)
+    if skipped:
+        raise LogatomeError(
+            f"{child.title} skipped {skipped:,} of the {len(names):,} files of a call. It must "
+            "print a line for each: the file's name, then what it heard, or nothing more for a "
+            f"rejection.{child.last_words()}"
+        )
+    return said

@@ -1,0 +1,60 @@
+"""What a Python machine and a command have in common."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+
+from logatome.audio.files import Pcm
+from logatome.corpus.transcripts import transcript_to_response
+from logatome.corpus.words import Word
+from logatome.errors import LogatomeError
+from logatome.files.digests import digest, file_digest
+from logatome.machines.protocol import FrontEnd, Machine, Scores
+from logatome.settings import StudyPath
+
+
+@dataclass(frozen=True)
+class Waveform:
+    """The front end that leaves the samples as they are."""
+
+    def __call__(self, stimuli: Sequence[Pcm], rate_hz: int) -> Sequence[Pcm]:
+        return stimuli
+
+
+class OwnMachine(Machine):
+    """A machine that runs the user's code."""
+
+    timeout_s: float = Field(600, gt=0, le=1e6)
+    """How long any one call may take before the machine is stopped and reported as hung."""
+    folder: StudyPath = Field(Path(), validate_default=True)
+    """The folder in which it runs; by default the study's."""
+    depends_on: tuple[StudyPath, ...] = ()
+    """Files or folders that it reads, such as weights. When they change, it is run again."""
+
+    def front_ends(self, alternatives: Sequence[Word]) -> Sequence[FrontEnd]:
+        return (Waveform(),)
+
+    def _digests(self, mentioned: Iterable[str]) -> list[str]:
+        """Of `depends_on`, and of those texts among `mentioned` that are names of files."""
+        files = [self.folder / text for text in mentioned]
+        for path in self.depends_on:
+            if not path.exists():
+                raise LogatomeError(f"{path}: named in `depends_on`, but there is no such file.")
+            files += sorted(path.rglob("*")) if path.is_dir() else [path]
+        return [digest(path.name, file_digest(path)) for path in files if os.path.isfile(path)]
+
+
+def anonymous(stimuli: Sequence[Pcm]) -> tuple[list[str], dict[str, Pcm]]:
+    """A name for each stimulus, and the stimuli by name. Neither name nor order hints at a word."""
+    names = [digest("anonymous", np.ascontiguousarray(pcm).data) for pcm in stimuli]
+    return names, dict(sorted(dict(zip(names, stimuli, strict=True)).items()))
+
+
+def transcript_scores(transcript: str, alternatives: Sequence[Word]) -> Scores:
+    """0 for the alternative that the transcript names and -inf for the others."""
+    chosen = transcript_to_response(transcript, alternatives)
+    return np.array([0.0 if word.id == chosen else -np.inf for word in alternatives])

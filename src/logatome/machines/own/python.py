@@ -1,0 +1,130 @@
+"""A Python class or function as a machine. It runs in `worker`, in a process of its own."""
+
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, JsonValue
+
+from logatome.corpus.words import Word
+from logatome.errors import LogatomeError
+from logatome.machines.own.child import Child
+from logatome.machines.own.common import OwnMachine, Waveform, anonymous, transcript_scores
+from logatome.machines.protocol import Examples, Model, Scores, Sounds
+
+
+class Python(OwnMachine):
+    """The user's own class or function."""
+
+    type: Literal["python"]
+    object: str = Field(min_length=1)
+    """`file.py:NAME`, `package.module:NAME`, or an entry point in the group `logatome.machines`."""
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    """Keyword arguments for the class or the function."""
+
+    @cached_property
+    def _inspected(self) -> tuple[bool, list[str]] | LogatomeError:
+        """Whether it has a method `learn`, and the files of its code."""
+        try:
+            worker = _Worker(self)
+            found: tuple[bool, list[str]] = worker.ask("inspect")
+        except LogatomeError as error:
+            return error
+        worker.child.stop()
+        return found
+
+    def _inspection(self) -> tuple[bool, list[str]]:
+        if isinstance(self._inspected, LogatomeError):
+            raise LogatomeError(str(self._inspected))
+        return self._inspected
+
+    @property
+    def learns(self) -> bool:
+        """False for code that cannot be loaded, which then fails when it is used."""
+        return not isinstance(self._inspected, LogatomeError) and self._inspected[0]
+
+    def learn(
+        self, examples: Examples, alternatives: Sequence[Word], *, rng: np.random.Generator
+    ) -> Model:
+        learns, _ = self._inspection()
+        worker = _Worker(self)
+        worker.ask("start", self.options, tuple(alternatives), int(rng.integers(2**32)))
+        if learns:
+            sounds = examples.sounds
+            stimuli = list(sounds.features[Waveform()])
+            worker.ask("learn", stimuli, sounds.rate_hz, examples.words, examples.talkers)
+        return _Running(worker, alternatives)
+
+    def outside_inputs(self) -> Sequence[str]:
+        texts = [value for value in self.options.values() if isinstance(value, str)]
+        return self._digests([*self._inspection()[1], *texts])
+
+    def describe(self) -> str:
+        return f"an external recogniser ({self.object})"
+
+
+class _Worker:
+    """The user's object, loaded in a child process that answers one request at a time."""
+
+    def __init__(self, settings: Python) -> None:
+        self._timeout_s = settings.timeout_s
+        self._turn = threading.Lock()
+        self._failure = ""
+        self.child = Child(
+            [sys.executable, "-B", "-P", "-m", "logatome.machines.own.worker"],
+            title=f'"{settings.object}"',
+            folder=settings.folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        self.ask("load", settings.object)
+
+    def ask(self, *request: Any) -> Any:
+        """The result of a method of `worker.Session`. After one failure every request fails."""
+        with self._turn:
+            if not self._failure:
+                try:
+                    return self._exchange(request)
+                except LogatomeError as error:
+                    self._failure = str(error)
+                    self.child.stop()
+            raise LogatomeError(self._failure)
+
+    def _exchange(self, request: Sequence[Any]) -> Any:
+        requests, replies = self.child.process.stdin, self.child.process.stdout
+        assert requests and replies  # noqa: PT018
+        with self.child.within(self._timeout_s):
+            with suppress(OSError, EOFError, pickle.UnpicklingError):
+                pickle.dump(request, requests)
+                requests.flush()
+                problem, result = pickle.load(replies)
+                if problem:
+                    raise LogatomeError(f"{self.child.title} {problem}")
+                return result
+            raise self.child.failure()
+
+
+class _Running:
+    notes: Sequence[str] = ()
+
+    def __init__(self, worker: _Worker, alternatives: Sequence[Word]) -> None:
+        self._worker = worker
+        self._alternatives = alternatives
+
+    def score(self, sounds: Sounds) -> Scores:
+        names, stimuli = anonymous(sounds.features[Waveform()])
+        rows = {}
+        for name, pcm in stimuli.items():
+            answer = self._worker.ask("score", pcm, sounds.rate_hz)
+            is_text = isinstance(answer, str)
+            rows[name] = transcript_scores(answer, self._alternatives) if is_text else answer
+        return np.reshape([rows[name] for name in names], (-1, len(self._alternatives)))
+
+    def arrays(self) -> None:
+        return None

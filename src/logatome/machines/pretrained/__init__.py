@@ -1,0 +1,1 @@
+"""Published networks, from the Hugging Face hub or a folder."""

@@ -1,0 +1,239 @@
+"""Trained machines in a file that runs no code, and the machine that applies one.
+
+The file is a NumPy archive (.npz) of plain arrays. Its entry `header` is JSON in UTF-8: the format
+and its version, the machine's settings, the rate, the talkers and the words of each closed set.
+The arrays of the n-th closed set's model have names that start with `n/`.
+"""
+
+import json
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+
+from logatome.audio.files import Pcm, pcm_to_samples, resample, samples_to_pcm
+from logatome.corpus.words import Word
+from logatome.errors import LogatomeError, some_of
+from logatome.files.digests import file_digest
+from logatome.files.writing import replacing
+from logatome.machines.protocol import Arrays, Examples, FrontEnd, Machine, Model, Scores, Sounds
+from logatome.settings import StudyPath
+
+FORMAT = "logatome machine"
+VERSION = 1
+LARGEST_BYTES = 2**31
+"""The most that a file may hold once unpacked."""
+
+_KINDS = frozenset({"hmm", "mlp", "discriminant", "encoder", "pretrained", "ensemble"})
+"""The kinds that a file may hold. The others would run code that it names."""
+_ITSELF = ""
+
+
+def nest(models: Iterable[Model]) -> Arrays | None:
+    """The arrays of several models under numbered names; None if any cannot be saved."""
+    nested: Arrays = {}
+    for number, model in enumerate(models):
+        arrays = model.arrays()
+        if arrays is None:
+            return None
+        nested |= {f"{number}/{name}": array for name, array in arrays.items()}
+    return nested
+
+
+def unnest(arrays: Arrays, number: int) -> Arrays:
+    """The arrays of one of the models given to `nest`."""
+    prefix = f"{number}/"
+    return {k.removeprefix(prefix): array for k, array in arrays.items() if k.startswith(prefix)}
+
+
+def save_machine(
+    path: str | Path,
+    machine: Machine,
+    models: Mapping[tuple[Word, ...], Model],
+    *,
+    rate_hz: int,
+    talkers: Iterable[str],
+) -> None:
+    """Write the model of each list of alternatives, with the rate and talkers of its training."""
+    machines: dict[str, Machine] = {**getattr(machine, "machines", {}), _ITSELF: machine}
+    arrays = nest(models.values())
+    if arrays is None or any(part.type not in _KINDS for part in machines.values()):
+        raise LogatomeError(f"{path}: only machines of the built-in kinds can be saved.")
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "machines": {name: part.model_dump(mode="json") for name, part in machines.items()},
+        "inputs": _inputs(machines),
+        "rate_hz": rate_hz,
+        "talkers": sorted(set(talkers)),
+        "sets": [[asdict(word) for word in alternatives] for alternatives in models],
+    }
+    arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    with replacing(Path(path)) as scratch, scratch.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def _inputs(machines: Mapping[str, Machine]) -> dict[str, list[str]]:
+    """Digests of the pretrained weights that the file relies on but does not hold."""
+    return {
+        name: list(machine.outside_inputs())
+        for name, machine in machines.items()
+        if machine.type != "ensemble"
+    }
+
+
+@dataclass(frozen=True)
+class SavedMachine:
+    """What a file holds."""
+
+    machine: Machine
+    sets: Sequence[tuple[Word, ...]]
+    arrays: Arrays
+    rate_hz: int
+    talkers: frozenset[str]
+
+
+def load_machine(path: str | Path) -> SavedMachine:
+    """The inverse of `save_machine`."""
+    from logatome.machines.kinds import MachineSettings  # which names `Saved`
+
+    try:
+        arrays = _read_arrays(Path(path))
+        header = json.loads(arrays.pop("header").tobytes())
+        if header["format"] != FORMAT:
+            raise ValueError(header["format"])
+        if header["version"] > VERSION:
+            raise LogatomeError(
+                f"{path}: its format has version {header['version']}, and this release reads up "
+                f"to {VERSION}. Install a newer logatome."
+            )
+        for settings in header["machines"].values():
+            if settings["type"] not in _KINDS:
+                raise LogatomeError(
+                    f'{path}: it asks for a machine of type "{settings["type"]}", '
+                    "which a saved file may not hold."
+                )
+        machines: dict[str, Machine] = TypeAdapter(MachineSettings).validate_python(
+            header["machines"]
+        )
+        if _inputs(machines) != header["inputs"]:
+            raise LogatomeError(
+                f"{path}: its pretrained model is no longer the one with which it was trained. "
+                "Put that one back, or train the machine again."
+            )
+        sets = TypeAdapter(list[tuple[Word, ...]]).validate_python(header["sets"])
+        return SavedMachine(
+            machines[_ITSELF], sets, arrays, int(header["rate_hz"]), frozenset(header["talkers"])
+        )
+    except OSError as error:
+        raise LogatomeError(f"{path}: cannot be read ({error.strerror}).") from None
+    except (zipfile.BadZipFile, AttributeError, EOFError, KeyError, TypeError, ValueError):
+        raise LogatomeError(f"{path}: not a machine that logatome saved, or damaged.") from None
+
+
+def _read_arrays(path: Path) -> Arrays:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        if sum(entry.file_size for entry in archive.zip.infolist()) > LARGEST_BYTES:
+            raise LogatomeError(f"{path}: larger than the limit of {LARGEST_BYTES >> 30} GiB.")
+        return dict(archive)
+
+
+@dataclass(frozen=True)
+class AtRate:
+    """A front end that is given its stimuli at the rate of the training."""
+
+    front_end: FrontEnd
+    rate_hz: int
+
+    def __call__(self, stimuli: Sequence[Pcm], rate_hz: int) -> Sequence[NDArray[Any]]:
+        if rate_hz != self.rate_hz:
+            resampled = (resample(pcm_to_samples(pcm), rate_hz, self.rate_hz) for pcm in stimuli)
+            stimuli = [samples_to_pcm(x / np.abs(x).max(initial=1)) for x in resampled]
+        return self.front_end(stimuli, self.rate_hz)
+
+
+class Saved(Machine):
+    """A machine that was trained in another study with the same words."""
+
+    type: Literal["saved"]
+    file: StudyPath
+    """The file in which that study saved it."""
+
+    @cached_property
+    def _content(self) -> SavedMachine:
+        return load_machine(self.file)
+
+    @property
+    def learns(self) -> bool:
+        return False
+
+    @property
+    def trained_on_talkers(self) -> frozenset[str]:
+        """The talkers on whom it must not be tested."""
+        return self._content.talkers
+
+    def _set_of(self, alternatives: Sequence[Word]) -> int:
+        """The saved closed set that holds all the alternatives."""
+        sets = self._content.sets
+        lacking = [
+            [word.id for word in alternatives if word.id not in known]
+            for known in ({word.id for word in words} for words in sets)
+        ]
+        fewest = min(lacking, key=len)
+        if fewest:
+            raise LogatomeError(
+                f"{self.file}: it was not trained to choose among these words. Its nearest closed "
+                f"set is {some_of(word.id for word in sets[lacking.index(fewest)])}, "
+                f"which lacks {some_of(fewest)}."
+            )
+        return lacking.index(fewest)
+
+    def front_ends(self, alternatives: Sequence[Word]) -> Sequence[AtRate]:
+        saved = self._content
+        words = saved.sets[self._set_of(alternatives)]
+        return [AtRate(end, saved.rate_hz) for end in saved.machine.front_ends(words)]
+
+    def learn(
+        self, examples: Examples, alternatives: Sequence[Word], *, rng: np.random.Generator
+    ) -> Model:
+        saved, number = self._content, self._set_of(alternatives)
+        words = saved.sets[number]
+        model = saved.machine.restore(unnest(saved.arrays, number), words)
+        ids = [word.id for word in words]
+        columns = [ids.index(word.id) for word in alternatives]
+        return _Applied(model, self.front_ends(alternatives), columns)
+
+    def outside_inputs(self) -> Sequence[str]:
+        self._content  # noqa: B018  (a file that cannot be used says why)
+        return [file_digest(self.file)]
+
+    def describe(self) -> str:
+        saved = self._content
+        return (
+            f"{saved.machine.describe()}, trained beforehand on {len(saved.talkers)} other "
+            f"talkers at {saved.rate_hz:,} Hz"
+        )
+
+
+@dataclass(frozen=True)
+class _Applied:
+    model: Model
+    front_ends: Sequence[AtRate]
+    columns: list[int]
+
+    def score(self, sounds: Sounds) -> Scores:
+        features = {end.front_end: sounds.features[end] for end in self.front_ends}
+        return self.model.score(Sounds(features, self.front_ends[0].rate_hz))[:, self.columns]
+
+    def arrays(self) -> None:
+        return None
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return self.model.notes
