@@ -1,0 +1,251 @@
+"""Confusion matrices over target phones, from trials or from a lone matrix."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from logatome.analysis.figures import Estimate
+from logatome.analysis.groups import REJECTED, Codes, Floats, ratio, sides
+from logatome.analysis.rates import Rate
+from logatome.analysis.sampling import Sample
+from logatome.corpus.words import REJECTION
+from logatome.errors import LogatomeError, did_you_mean, some_of
+from logatome.files.text import normal
+from logatome.trials.table import complete
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The trials behind a matrix, and the cell into which each row of them falls."""
+
+    sample: Sample
+    row: Codes
+    column: Codes
+
+
+@dataclass(frozen=True, eq=False)
+class Confusions:
+    """What was answered to what was spoken.
+
+    `responses` starts with `spoken` in the same order, so right answers lie on the diagonal.
+    Responses that were never spoken follow, and the rejection `*` is last if there was one.
+    """
+
+    spoken: tuple[str, ...]
+    responses: tuple[str, ...]
+    cells: Floats
+    """Counts, or per cent where `trials` is None."""
+    source: Source | None = field(default=None, repr=False)
+
+    @property
+    def trials(self) -> int | None:
+        """None for a matrix in per cent."""
+        return None if self.source is None else round(self.cells.sum())
+
+    @cached_property
+    def shares(self) -> Floats:
+        """The cells as shares of their rows, from 0 to 1."""
+        return ratio(self.cells, self.cells.sum(axis=1, keepdims=True))
+
+    def table(self, *, per_cent: bool = False) -> pl.DataFrame:
+        """The matrix as a frame whose first column names what was spoken."""
+        counted = self.source is not None and not per_cent
+        cells = np.rint(self.cells).astype(np.int64) if counted else 100 * self.shares
+        corner = "spoken" if "spoken" not in self.responses else "spoken \\ response"
+        return pl.DataFrame({corner: self.spoken} | dict(zip(self.responses, cells.T, strict=True)))
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_()
+
+    def accuracy(self) -> Estimate:
+        """The pooled rate: the diagonal over all cells."""
+        return self._rate(np.ones(len(self.spoken)))
+
+    def mean_of_rows(self) -> Estimate:
+        """The mean of the rows' accuracies, which is Meyer's "total accuracy" of a feature."""
+        totals = self.cells.sum(axis=1)
+        return self._rate(totals.mean() / totals)
+
+    def _rate(self, row_weights: Floats) -> Estimate:
+        value = row_weights @ self.cells.diagonal() / (row_weights @ self.cells.sum(axis=1))
+        if (source := self.source) is None:
+            return Estimate(float(value))
+        right = (source.row == source.column).astype(float)
+        low, high = Rate.of(source.sample, right, row_weights[source.row]).interval()
+        return Estimate(float(value), float(low[0]), float(high[0]))
+
+    def cell_intervals(self) -> pl.DataFrame:
+        """Each cell that is not empty: `spoken`, `response`, `count`, `trials` of its row, `share`,
+        `ci_low` and `ci_high`. A matrix in per cent has only shares."""
+        row, column = np.nonzero(self.cells)
+        limits = np.full((2, *self.cells.shape), np.nan)
+        if (source := self.source) is not None:
+            by_row = Sample(source.sample.rows.with_columns(_row=source.row), ["_row"])
+            order = by_row.table()["_row"].to_numpy()
+            for response in np.unique(column):
+                chosen = (source.column == response).astype(float)
+                limits[:, order, response] = Rate.of(by_row, chosen).interval()
+        counts = self.cells if source else np.full_like(self.cells, np.nan)
+        table = pl.DataFrame(
+            {
+                "spoken": np.array(self.spoken)[row],
+                "response": np.array(self.responses)[column],
+                "count": counts[row, column],
+                "trials": counts.sum(axis=1)[row],
+                "share": self.shares[row, column],
+                "ci_low": limits[0, row, column],
+                "ci_high": limits[1, row, column],
+            }
+        )
+        return table.fill_nan(None).cast({"count": pl.Int64, "trials": pl.Int64})
+
+    def merged(self, class_of: Callable[[str], str]) -> "Confusions":
+        """The matrix of the classes into which phones fall. A rejection stays one."""
+        classes = [name if name == REJECTION else class_of(name) for name in self.responses]
+        spoken = tuple(dict.fromkeys(classes[: len(self.spoken)]))
+        responses = tuple(dict.fromkeys(classes))
+        index = np.array([responses.index(name) for name in classes])
+        cells = np.zeros((len(spoken), len(responses)))
+        np.add.at(cells, (index[: len(self.spoken), None], index), self.cells)
+        source = self.source and replace(
+            self.source, row=index[self.source.row], column=index[self.source.column]
+        )
+        return Confusions(spoken, responses, cells, source)
+
+
+def _labels(
+    spoken: Iterable[str], answered: Iterable[str], order: Sequence[str]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    rank = {name: place for place, name in enumerate(dict.fromkeys(order))}
+
+    def key(name: str) -> tuple[bool, int, int, str]:
+        return name == REJECTION, rank.get(name, len(rank)), len(name) * name.isdigit(), name
+
+    rows = tuple(sorted(spoken, key=key))
+    return rows, rows + tuple(sorted(set(answered) - set(rows), key=key))
+
+
+def confusions(trials: pl.DataFrame, *, order: Sequence[str] = ()) -> Confusions:
+    """The matrix of one side's trials in one of `target_pools`, with phones as in `order`."""
+    rows = trials.filter(pl.col("count") > 0)
+    if rows.is_empty():
+        raise LogatomeError("There are no trials to make a confusion matrix of.")
+    if len(names := sides(rows)) > 1:
+        raise LogatomeError(
+            f"A confusion matrix is of one side, but these trials are of {some_of(names)}. "
+            "Choose one with of_side(trials, name)."
+        )
+    if len(pools := _pooled_sets(rows)) > 1:
+        raise LogatomeError(
+            f"The closed sets {some_of(pool[0] for pool in pools)} have different targets, and one "
+            "matrix of them would count the sets as information. Part them with target_pools."
+        )
+    spoken, responses = _labels(rows["target"].unique(), rows["response_target"].unique(), order)
+    row, column = (
+        rows[name].cast(pl.Enum(responses)).to_physical().to_numpy().astype(np.intp)
+        for name in ("target", "response_target")
+    )
+    sample, shape = Sample(rows), (len(spoken), len(responses))
+    cells = np.bincount(row * shape[1] + column, sample.count, shape[0] * shape[1])
+    return Confusions(spoken, responses, cells.reshape(shape), Source(sample, row, column))
+
+
+def matrix_confusions(matrix: pl.DataFrame, *, per_cent: bool) -> Confusions:
+    """A lone matrix: the first column names the spoken word, and each other one a response."""
+    order = matrix.to_series().cast(pl.String).to_list()
+    names = matrix.columns[1:]
+    cells = matrix[:, 1:].cast(pl.Float64).fill_null(0).to_numpy()
+    if not (np.isfinite(cells).all() and (cells >= 0).all() and cells.any()):
+        raise LogatomeError("A confusion matrix needs cells of 0 or more, and not only zeros.")
+    row, column = np.nonzero(cells)
+    words, answers = np.array(order)[row].tolist(), np.array(names)[column].tolist()
+    if per_cent:
+        spoken, responses = _labels(set(words), answers, order)
+        square = np.zeros((len(spoken), len(responses)))
+        places = [responses.index(w) for w in words], [responses.index(a) for a in answers]
+        np.add.at(square, places, cells[row, column])
+        return Confusions(spoken, responses, square)
+    if (cells != np.rint(cells)).any():
+        raise LogatomeError("This matrix of counts has fractions. Is it in per cent?")
+    tallies = pl.DataFrame({"word": words, "response": answers, "count": cells[row, column]})
+    return confusions(complete(tallies), order=order)
+
+
+def _pooled_sets(trials: pl.DataFrame) -> list[list[str]]:
+    """Closed sets with the same targets. Words that no trial shows may have any target."""
+    if trials["set"].n_unique() <= 1:
+        return [trials["set"].head(1).to_list()] if len(trials) else []
+    offered = trials.group_by("set", maintain_order=True).agg(
+        targets=pl.col("target").append(pl.col("response_target").filter(~REJECTED)).unique(),
+        unseen=pl.col("alternatives").max()
+        - pl.col("word").append(pl.col("response").filter(~REJECTED)).n_unique(),
+    )
+    pools: list[tuple[list[str], set[str], int]] = []
+    for name, listed, unseen in offered.iter_rows():
+        targets, most = set(listed), len(listed) + max(unseen, 0)
+        for names, known, limit in pools:
+            if known & targets and len(known | targets) <= min(limit, most):
+                names.append(name)
+                known |= targets
+                break
+        else:
+            pools.append(([name], targets, most))
+    return [names for names, _, _ in pools]
+
+
+def target_pools(trials: pl.DataFrame) -> dict[tuple[str, ...], pl.DataFrame]:
+    """The trials of closed sets with the same targets, by the names of those sets.
+
+    Only these may share a matrix: consonants stay apart from vowels.
+    """
+    return {tuple(sets): trials.filter(pl.col("set").is_in(sets)) for sets in _pooled_sets(trials)}
+
+
+@dataclass(frozen=True, eq=False)
+class Restriction:
+    """What is left of trials when only some phones count."""
+
+    trials: pl.DataFrame
+    other_stimuli: int
+    """Trials dropped since another phone was spoken."""
+    other_responses: int
+    """Trials of the chosen phones dropped since another phone was answered."""
+
+
+def _chosen(phones: Sequence[str], known: Iterable[str]) -> list[str]:
+    names = list(known)
+    keys = {normal(name) for name in names}
+    for phone in phones:
+        if normal(phone) not in keys:
+            hint = did_you_mean(phone, names) or f" They are {some_of(sorted(names), most=30)}."
+            raise LogatomeError(f'The phone "{phone}" is not one of the targets.{hint}')
+    wanted = {normal(phone) for phone in phones}
+    return [name for name in names if normal(name) in wanted]
+
+
+def restrict(trials: pl.DataFrame, phones: Sequence[str]) -> Restriction:
+    """Keep the trials in which one of `phones` was spoken, and one answered or none.
+
+    Dropping answers drops errors, so accuracy rises: report `other_responses` with it.
+    """
+    chosen = _chosen(phones, trials["target"].append(trials["response_target"]).unique())
+    spoken = trials.filter(pl.col("target").is_in(chosen))
+    kept = spoken.filter(pl.col("response_target").is_in([*chosen, REJECTION]))
+    before, between, after = (int(rows["count"].sum()) for rows in (trials, spoken, kept))
+    return Restriction(kept, before - between, between - after)
+
+
+def restrict_matrix(matrix: Confusions, phones: Sequence[str]) -> tuple[Confusions, float]:
+    """The matrix of `phones` alone, and how much of their rows went to other phones: trials, or
+    for a matrix in per cent the per cent of those rows."""
+    chosen = _chosen(phones, matrix.responses)
+    if matrix.source is not None:
+        left = restrict(matrix.source.sample.rows, chosen)
+        return confusions(left.trials, order=matrix.responses), left.other_responses
+    rows = matrix.table(per_cent=True).filter(pl.first().is_in(chosen))
+    columns = [name for name in matrix.responses if name in (*chosen, REJECTION)]
+    kept = matrix_confusions(rows.select(pl.first(), *map(rows.get_column, columns)), per_cent=True)
+    return kept, float(100 - kept.cells.sum() / len(rows))

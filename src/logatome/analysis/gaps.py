@@ -1,0 +1,107 @@
+"""Gaps in accuracy, on the stimuli that both sides heard and with rejections credited."""
+
+import numpy as np
+import polars as pl
+
+from logatome.analysis.groups import (
+    CREDITED,
+    IS_HUMAN,
+    REJECTED,
+    STIMULUS,
+    Columns,
+    blank,
+    column_names,
+    in_order,
+    number,
+    sides,
+    values,
+)
+from logatome.analysis.multiple import with_holm
+from logatome.analysis.pairing import paired
+from logatome.analysis.rates import Rate, difference, error_ratio
+from logatome.analysis.sampling import Sample
+from logatome.trials.table import HUMANS
+
+_RATIO = ("error_ratio", "error_ratio_low", "error_ratio_high")
+
+
+def _gaps(trials: pl.DataFrame, reference: str, by: list[str]) -> pl.DataFrame:
+    rows = paired(trials, reference)
+    sample = Sample(rows, ["_other", *by])
+    ours = Rate.of(sample, values(rows, CREDITED))
+    theirs = Rate.of(sample, values(rows, "_their_score"))
+    gap, low, high, p = difference(ours, theirs)
+    first_rows = number(rows, ["_other", *by, *STIMULUS])[1]
+    of_stimulus = sample.group[first_rows]
+    their_trials = np.bincount(of_stimulus, values(rows, "_their_trials")[first_rows])
+    table = sample.table(
+        stimuli=np.bincount(of_stimulus),
+        human_trials=sample.whole(),
+        human_rejected=sample.whole(values(rows, REJECTED)),
+        machine_trials=their_trials.astype(np.int64),
+        human_accuracy=ours.value,
+        machine_accuracy=theirs.value,
+        gap=gap,
+        ci_low=low,
+        ci_high=high,
+        p=p,
+        **dict(zip(_RATIO, error_ratio(theirs, ours), strict=True)),
+        basis=sample.basis,
+    )
+    return in_order(table, table.columns[: len(by) + 1])
+
+
+def accuracy_gap(trials: pl.DataFrame, by: Columns = ()) -> pl.DataFrame:
+    """People's accuracy minus each machine's, for each value of `by`.
+
+    Columns: `machine`, those of `by`, `stimuli`, `human_trials`, `human_rejected`,
+    `machine_trials`, `human_accuracy`, `machine_accuracy`, `gap`, `ci_low`, `ci_high`, `p`,
+    `p_holm`, `basis`, and `error_ratio` (the machine's errors over people's) with `_low` and
+    `_high`. `undefined` says why figures are missing: the ratio alone where people made no error,
+    and all of them for a machine that shares no stimulus with people.
+    """
+    table = _gaps(trials, HUMANS, column_names(trials, by))
+    machines = pl.DataFrame({"_other": sides(trials.filter(~IS_HUMAN))}, {"_other": pl.String})
+    table = machines.join(table, on="_other", how="left", maintain_order="left_right")
+    counts = pl.col("stimuli", "human_trials", "human_rejected", "machine_trials")
+    unshared = pl.col("stimuli") == 0
+    table = blank(
+        table.with_columns(counts.fill_null(0)),
+        _RATIO,
+        (unshared & (HUMANS not in sides(trials)), "no people listened"),
+        (unshared & (trials["file"].count() == 0), "the trials name no recordings to pair"),
+        (unshared, "people and this machine heard no stimulus in common"),
+        (pl.col("human_accuracy") > 1 - 1e-12, "people made no errors to divide by"),
+    )
+    return with_holm(_named(table, machine="_other"))
+
+
+def machine_differences(trials: pl.DataFrame, by: Columns = ()) -> pl.DataFrame:
+    """A paired test between every two machines that share stimuli, with talkers as the sample.
+
+    Columns: `first`, `second`, those of `by`, `stimuli`, `first_accuracy`, `second_accuracy`,
+    `difference` (first - second), `ci_low`, `ci_high`, `p`, `p_holm` and `basis`.
+    """
+    keys, rest = column_names(trials, by), trials.filter(~IS_HUMAN)
+    tables = []
+    for name in sides(rest)[:-1] or [""]:
+        table = _gaps(rest, name, keys).drop(
+            "human_trials", "human_rejected", "machine_trials", *_RATIO
+        )
+        tables.append(table.select(pl.lit(name).alias("_first"), pl.all()))
+        rest = rest.filter(pl.col("listener") != name)
+    table = _named(
+        pl.concat(tables),
+        first="_first",
+        second="_other",
+        first_accuracy="human_accuracy",
+        second_accuracy="machine_accuracy",
+        difference="gap",
+    )
+    return with_holm(table)
+
+
+def _named(table: pl.DataFrame, **old_names: str) -> pl.DataFrame:
+    """Rename columns. An attribute that has one of the new names gets `_group` after it."""
+    clashes = {name: f"{name}_group" for name in old_names if name in table.columns}
+    return table.rename(clashes).rename({old: new for new, old in old_names.items()})

@@ -1,0 +1,94 @@
+"""How trials are scored and sorted into groups. Every analysis starts here."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logatome.corpus.words import REJECTION
+from logatome.errors import LogatomeError, did_you_mean
+from logatome.trials.table import HUMAN, HUMANS, MACHINE
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+Columns = str | Sequence[str]
+
+STIMULUS = ("file", "word", "condition", "level")
+"""The columns that say which stimulus a trial played."""
+
+IS_HUMAN = pl.col("kind") == HUMAN
+CORRECT = pl.col("response") == pl.col("word")
+REJECTED = pl.col("response") == REJECTION
+CREDITED = pl.when(REJECTED).then(1 / pl.col("alternatives")).otherwise(CORRECT.cast(pl.Float64))
+"""The score of a trial in gaps and curves: a rejection counts as a guess among n, so as 1/n."""
+
+SIDE = (
+    pl.when(IS_HUMAN).then(pl.lit(HUMANS)).otherwise(pl.col("listener").fill_null(MACHINE))
+).alias("side")
+"""A machine's name, or `humans` for all people pooled."""
+
+
+def sides(trials: pl.DataFrame) -> list[str]:
+    """`humans` if there are any, then the machines in the order of the table."""
+    names = trials.select(SIDE.unique(maintain_order=True)).to_series()
+    return sorted(names, key=lambda name: name != HUMANS)
+
+
+def of_side(trials: pl.DataFrame, side: str) -> pl.DataFrame:
+    """The trials of one machine, or of `humans`."""
+    return trials.filter(SIDE.eq(side))
+
+
+def column_names(trials: pl.DataFrame, by: Columns) -> list[str]:
+    """`by` as a list of columns, each of which the table has."""
+    names = list(dict.fromkeys([by] if isinstance(by, str) else by))
+    for name in names:
+        if name not in trials.columns:
+            hint = did_you_mean(name, trials.columns)
+            raise LogatomeError(f'The trials have no column "{name}".{hint}')
+    return names
+
+
+def number(rows: pl.DataFrame, by: Sequence[str | pl.Expr]) -> tuple[Codes, Codes]:
+    """The group of each row, numbered by first appearance, and the first row of each group."""
+    if not by or rows.is_empty():
+        return np.zeros(len(rows), np.intp), np.zeros(min(len(rows), 1), np.intp)
+    keys = rows.select(
+        (pl.col(key) if isinstance(key, str) else key).alias(str(i)) for i, key in enumerate(by)
+    )
+    first = keys.with_row_index().select(pl.col("index").first().over(keys.columns))
+    firsts = first.to_series().to_numpy()
+    is_first = firsts == np.arange(len(rows))
+    return (np.cumsum(is_first) - 1)[firsts], np.flatnonzero(is_first)
+
+
+def values(rows: pl.DataFrame, expression: str | pl.Expr) -> Floats:
+    """An expression for each row, as floats."""
+    return rows.select(expression).to_series().cast(pl.Float64).to_numpy()
+
+
+def ratio(above: Floats, below: Floats) -> Floats:
+    """`above / below`, and 0 where `below` is 0. For terms of sums, never for a figure."""
+    return np.divide(above, below, out=np.zeros(np.broadcast(above, below).shape), where=below != 0)
+
+
+def in_order(table: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
+    """People first, numbers rising with quiet last, and names in the order of the trials."""
+    if not by or table.is_empty():
+        return table
+    keys: list[pl.Expr] = []
+    for name in by:
+        if name == "side":
+            keys.append(pl.col(name) != HUMANS)
+        by_appearance = pl.lit(pl.Series(number(table, [name])[0]))
+        keys.append(pl.col(name) if table.schema[name].is_numeric() else by_appearance)
+    return table.sort([key.alias(str(i)) for i, key in enumerate(keys)], nulls_last=True)
+
+
+def blank(table: pl.DataFrame, columns: Sequence[str], *cases: tuple[pl.Expr, str]) -> pl.DataFrame:
+    """Add `undefined`, the reason of the first case that holds, and empty `columns` there."""
+    reason = pl.coalesce(pl.when(holds).then(pl.lit(why)) for holds, why in cases)
+    return table.with_columns(undefined=reason).with_columns(
+        pl.when(pl.col("undefined").is_null()).then(pl.col(name)).alias(name) for name in columns
+    )
