@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from logatome.audio.files import Pcm
-from logatome.corpus.transcripts import transcript_to_response
+from logatome.corpus.transcripts import match_transcript
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError
 from logatome.files.digests import digest, file_digest
@@ -56,5 +56,5 @@ def anonymous(stimuli: Sequence[Pcm]) -> tuple[list[str], dict[str, Pcm]]:
 
 def transcript_scores(transcript: str, alternatives: Sequence[Word]) -> Scores:
     """0 for the alternative that the transcript names and -inf for the others."""
-    chosen = transcript_to_response(transcript, alternatives)
+    chosen = match_transcript(transcript, alternatives)
     return np.array([0.0 if word.id == chosen else -np.inf for word in alternatives])
