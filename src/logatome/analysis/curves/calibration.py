@@ -1,0 +1,147 @@
+"""Cox's calibration: machines and corpora rated on the scale of a reference impairment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from logatome.analysis.curves.curve import Curve, Request, distance, fit_all
+from logatome.analysis.curves.reading import Reading
+from logatome.analysis.curves.rows import (
+    Directions,
+    Rows,
+    on_shared_recordings,
+    require,
+    split_ladders,
+)
+from logatome.analysis.curves.sampling import Term, take_sample
+from logatome.errors import LogatomeError
+from logatome.trials.table import CLEAN, HUMANS, SCHEMA
+
+
+@dataclass(frozen=True)
+class Rating:
+    """The level of a ladder at which the reference does as badly as `rated` does on clean speech."""
+
+    rated: str
+    condition: str
+    level: Reading
+    accuracy: float | None
+    """Of `rated` on clean speech, with rejections credited as guesses."""
+    trials: int
+    """Behind that accuracy."""
+    curve: Curve | None
+    """The reference's, on the trials that were used."""
+
+
+def rate_machines(
+    trials: pl.DataFrame,
+    *,
+    clean: str = CLEAN,
+    reference: str = HUMANS,
+    higher_is_easier: Directions = None,
+) -> list[Rating]:
+    """Each machine rated on each ladder that the reference heard, on recordings that both heard.
+
+    Clean speech is the trials with no level in the condition `clean`, or else in the ladder itself.
+    """
+    ladders = split_ladders(trials, higher_is_easier)
+    requests: list[Request] = []
+    found: list[tuple[str, str, Rows]] = []
+    for ladder in ladders.values():
+        impaired = ladder.heard_by(reference) if ladder.has_levels else None
+        quiet = _quiet(ladder.pooled) | _quiet(ladders[clean].pooled if clean in ladders else {})
+        for machine, rows in quiet.items():
+            if impaired and machine not in (HUMANS, reference):
+                shared, unimpaired, _ = on_shared_recordings(impaired, rows)
+                found.append((machine, ladder.condition, unimpaired))
+                if shared:
+                    requests.append((ladder, reference, None, shared))
+    curves = iter(fit_all(requests))
+    nothing = Reading(note=f"it heard no clean recording that {reference} heard on this ladder")
+    return [
+        _rate(machine, rows, next(curves))
+        if rows
+        else Rating(machine, condition, nothing, None, 0, None)
+        for machine, condition, rows in found
+    ]
+
+
+@dataclass(frozen=True)
+class CorpusRating:
+    """How much harder a second corpus is than a first, for one listener on one ladder.
+
+    Accuracies are compared as shares of the way from chance to 100 %, so the closed sets may differ.
+    """
+
+    condition: str
+    curves: tuple[Curve, Curve]
+    harder_by: Reading
+    """How much easier a level the second corpus needs at the threshold."""
+    second_as_first: Reading
+    """The level at which the first corpus is as hard as the second is when clean."""
+    first_as_second: Reading
+
+
+def rate_corpora(
+    first: pl.DataFrame,
+    second: pl.DataFrame,
+    *,
+    listener: str = HUMANS,
+    clean: str = CLEAN,
+    higher_is_easier: Directions = None,
+) -> list[CorpusRating]:
+    """Two corpora's trial tables compared on each ladder that has the same name in both.
+
+    Their talkers and recordings are taken as different, and people of one name as the same.
+    """
+    both = pl.concat(
+        [
+            table.select(SCHEMA.names()).with_columns(
+                pl.col("talker", "file") + f" of the {name}", corpus=pl.lit(name)
+            )
+            for name, table in (("first", first), ("second", second))
+        ]
+    )
+    ladders = split_ladders(both, higher_is_easier, by="corpus")
+    known = {name for ladder in ladders.values() for name in (*ladder.pooled, *ladder.people)}
+    require(listener, sorted(known), "listener")
+    in_clean = ladders[clean].heard_by(listener) if clean in ladders else None
+    ratings = []
+    for ladder in ladders.values():
+        rows = ladder.heard_by(listener) if ladder.has_levels else None
+        if not rows or not np.ptp(rows.group):
+            continue
+        one, other = fit_all(
+            [
+                (ladder, listener, name, rows[rows.group == i])
+                for i, name in enumerate(ladder.groups)
+            ]
+        )
+        levels = []
+        for code, scale in ((1, one), (0, other)):
+            quiet = [r[(r.group == code) & np.isinf(r.level)] for r in (in_clean, rows) if r]
+            unimpaired = next(filter(None, quiet), None)
+            nothing = Reading(note=f"the {ladder.groups[code]} corpus was not heard clean")
+            levels.append(_rate("", unimpaired, scale).level if unimpaired else nothing)
+        ratings.append(CorpusRating(ladder.condition, (one, other), distance(one, other), *levels))
+    if not ratings:
+        raise LogatomeError(
+            f"There is no ladder that {listener} heard in both corpora. "
+            "Give the reference impairment the same condition name in both studies."
+        )
+    return ratings
+
+
+def _quiet(pooled: Mapping[str, Rows]) -> dict[str, Rows]:
+    return {name: q for name, rows in pooled.items() if (q := rows[np.isinf(rows.level)])}
+
+
+def _rate(name: str, clean: Rows, curve: Curve) -> Rating:
+    sample = take_sample(clean)
+    accuracy, chance = float(sample.accuracy[0]), float(sample.chance[0])
+    crossing = curve.crossing((accuracy - chance) / (1 - chance))
+    weight = crossing.per_share / (1 - chance) if crossing else 0.0
+    level = curve.read(crossing, Term.of(sample, np.array([[weight]])))
+    return Rating(name, curve.condition, level, accuracy, int(sample.trials[0]), curve)

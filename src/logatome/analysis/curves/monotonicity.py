@@ -1,0 +1,74 @@
+"""Whether recognisability really falls along a ladder, as a reference impairment must."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from logatome.analysis.curves.curve import Curve
+from logatome.analysis.curves.sampling import Term, variance
+
+
+@dataclass(frozen=True)
+class Reversal:
+    """A harder level at which accuracy is higher than at an easier one."""
+
+    easier: float | None
+    """None for quiet."""
+    harder: float
+    rise: float
+    """In accuracy, 0 to 1."""
+    significant: bool
+
+
+@dataclass(frozen=True)
+class Monotonicity:
+    """The observed accuracies of one curve, checked with no model."""
+
+    verdict: str
+    """"falls", "falls within sampling error", "does not fall" or "reverses"."""
+    fall: float
+    """Accuracy at the easiest level less that at the hardest."""
+    reversals: tuple[Reversal, ...]
+    """Largest first."""
+
+    @property
+    def holds(self) -> bool:
+        """Whether the ladder can serve as a scale."""
+        return self.verdict.startswith("falls")
+
+
+def check_monotonicity(curve: Curve) -> Monotonicity:
+    """Compare every two levels, on the same talkers and listeners.
+
+    "reverses": a harder level is better beyond sampling error (one-sided at 5 %, with Bonferroni's
+    correction). Otherwise "does not fall", unless the hardest level is worse than the easiest
+    (one-sided at 5 %).
+    """
+    sample = curve.sample
+    order = np.argsort(np.where(np.isinf(sample.levels), np.inf, curve.sign * sample.levels))
+    harder, easier = (order[side] for side in np.triu_indices(len(order), 1))
+    if not len(harder):
+        return Monotonicity("does not fall", 0.0, ())
+    unit = np.eye(len(order))
+    contrasts = unit[:, harder] - unit[:, easier]
+    rises = sample.accuracy @ contrasts
+    spread = variance(Term.of(sample, contrasts))
+    significant = rises > spread.margin(alpha=0.1 / len(rises))
+    reversals = tuple(
+        Reversal(
+            easier=None if np.isinf(level := sample.levels[easier[pair]]) else float(level),
+            harder=float(sample.levels[harder[pair]]),
+            rise=float(rises[pair]),
+            significant=bool(significant[pair]),
+        )
+        for pair in np.argsort(-rises, kind="stable")
+        if rises[pair] > 1e-12
+    )
+    ends = len(order) - 2  # the pair of the hardest and the easiest level
+    if significant.any():
+        verdict = "reverses"
+    elif -rises[ends] <= spread.margin(alpha=0.1)[ends]:
+        verdict = "does not fall"
+    else:
+        verdict = "falls within sampling error" if reversals else "falls"
+    return Monotonicity(verdict, float(-rises[ends]), reversals)

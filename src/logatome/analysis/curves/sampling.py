@@ -1,0 +1,215 @@
+"""Accuracy at each level, and the sampling error of anything that is computed from it.
+
+A threshold, a slope or a gap is, to first order, a weighted sum of accuracies at levels. Its
+variance is estimated from how that sum differs among talkers and among listeners, so that it
+needs no model of how they differ. docs/curves.md gives the formulas.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from logatome.analysis.curves.model import Array
+from logatome.analysis.curves.rows import UNKNOWN, Codes, Rows
+
+_FILES, _PEOPLE, _UNNAMED = 1 << 28, 2 << 28, 3 << 28
+"""Offsets that keep the codes of different kinds of cluster apart."""
+
+_TINY = 1e-300
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Trials grouped by talker, by listener or by both. The arrays are (clusters, levels)."""
+
+    ids: Codes
+    residual: Array
+    """What each cluster adds to the error of the accuracy."""
+    part: Array
+    """Its part of the level's trials."""
+
+    @property
+    def overlap(self) -> Array:
+        """At each level, the chance that two trials are of one cluster."""
+        return (self.part**2).sum(axis=0)
+
+    def degrees(self, weights: Array) -> Array:
+        """One less than the effective number of clusters behind each weighted sum."""
+        part = self.part @ np.abs(weights)
+        return np.maximum(part.sum(axis=0) ** 2 / ((part**2).sum(axis=0) + _TINY) - 1, 1.0)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One listener's trials, or all people's, summed at each level in rising order."""
+
+    levels: Array
+    trials: Array
+    effective_trials: Array
+    """As many unweighted trials as would be equally precise."""
+    accuracy: Array
+    chance: Array
+    sampled: tuple[str, ...]
+    """What its intervals treat as drawn at random: listeners, talkers, recordings or trials."""
+    talkers: Clusters | None
+    """Or the recordings if there is one talker, or else the listeners."""
+    crossed: tuple[Clusters, Clusters] | None
+    """The listeners and the pairs of listener and talker, where both vary."""
+
+    @property
+    def noise(self) -> Array:
+        """The variance of each accuracy if trials were independent; not 0 at 100 %."""
+        p = (self.accuracy * self.effective_trials + 1) / (self.effective_trials + 2)
+        return p * (1 - p) / self.effective_trials
+
+
+def take_sample(rows: Rows) -> Sample:
+    """Sum up some trials, of which there is at least one."""
+    levels, step = np.unique(rows.level, return_inverse=True)
+    mass = rows.count * rows.weight
+    total = np.bincount(step, mass)
+    part = mass / total[step]
+    accuracy = np.bincount(step, mass * rows.credit) / total
+    residual = part * (rows.credit - accuracy[step])
+
+    def cluster(codes: Codes) -> Clusters:
+        ids, member = np.unique(codes, return_inverse=True)
+        place, size = member * len(levels) + step, len(ids) * len(levels)
+        sums = (np.bincount(place, x, size).reshape(len(ids), -1) for x in (residual, part))
+        return Clusters(ids, *sums)
+
+    kinds = [
+        ("talkers", rows.talker),
+        ("recordings", rows.file + _FILES),
+        ("listeners", rows.listener + _PEOPLE),
+    ]
+    varying = [(name, codes) for name, codes in kinds if np.ptp(codes)]
+    sampled, talkers, crossed = ["trials"], None, None
+    if varying:
+        name, codes = varying[0]
+        sampled, talkers = [name], cluster(codes)
+        if name != "listeners" and varying[-1][0] == "listeners":
+            listener = np.where(rows.listener == UNKNOWN, codes + _UNNAMED, rows.listener)
+            sampled.insert(0, "listeners")
+            crossed = cluster(listener), cluster((listener << 32) + codes)
+    return Sample(
+        levels=levels,
+        trials=np.bincount(step, rows.count),
+        effective_trials=total**2 / np.bincount(step, mass * rows.weight),
+        accuracy=accuracy,
+        chance=np.bincount(step, part * rows.chance),
+        sampled=tuple(sampled),
+        talkers=talkers,
+        crossed=crossed,
+    )
+
+
+@dataclass(frozen=True)
+class Term:
+    """How some figures depend on one sample."""
+
+    sample: Sample
+    weights: Array
+    """(levels, figures): the change of each figure with the accuracy at each level."""
+    least: Array
+    """(figures,): their variance if trials were independent."""
+
+    @classmethod
+    def of(cls, sample: Sample, weights: Array) -> "Term":
+        """The term of figures that need no fitted curve."""
+        return cls(sample, weights, sample.noise @ weights**2)
+
+    def times(self, factor: float) -> "Term":
+        """The term of the figures multiplied by `factor`."""
+        return Term(self.sample, self.weights * factor, self.least * factor**2)
+
+
+@dataclass(frozen=True)
+class Variance:
+    """The variance of some figures in parts, and the parts' degrees of freedom."""
+
+    talkers: Array
+    """From talkers, and from the chance of single trials."""
+    listeners: Array
+    """What listeners add to that."""
+    unclustered: Array
+    """From samples that have only trials to go by."""
+    talker_degrees: Array
+    listener_degrees: Array
+    least: Array
+
+    def margin(self, *, alpha: float = 0.05) -> Array:
+        """Half the width of the interval: Student's t with Satterthwaite's degrees of freedom."""
+        total = self.talkers + self.listeners + self.unclustered
+        doubt = self.talkers**2 / self.talker_degrees + self.listeners**2 / self.listener_degrees
+        degrees = np.clip(total**2 / (doubt + _TINY), 1.0, 1e6)
+        clustered = stdtrit(degrees, 1 - alpha / 2) * np.sqrt(total)
+        return np.maximum(clustered, stdtrit(1e6, 1 - alpha / 2) * np.sqrt(self.least))
+
+
+def variance(*terms: Term) -> Variance:
+    """The variance of figures that are sums over samples, which may share talkers and listeners."""
+    zero = np.zeros_like(terms[0].least)
+    by_talker, talker_degrees = [], []
+    crossed: list[list[tuple[Codes, Array]]] = []
+    listener_degrees, unclustered = [], zero
+    for term in terms:
+        talkers = term.sample.talkers
+        if talkers is None:
+            unclustered = unclustered + term.least
+            continue
+        by_talker.append(_scores(talkers, term.weights, talkers.overlap))
+        talker_degrees.append(talkers.degrees(term.weights))
+        if term.sample.crossed:
+            listeners, pairs = term.sample.crossed
+            overlap = listeners.overlap + talkers.overlap - pairs.overlap
+            both = [_scores(c, term.weights, overlap) for c in (listeners, talkers, pairs)]
+            alone = _scores(listeners, term.weights, listeners.overlap)
+            crossed.append([*both, by_talker[-1], alone])
+            listener_degrees.append(listeners.degrees(term.weights))
+    from_talkers = _squares(by_talker) if by_talker else zero
+    from_listeners = zero
+    if crossed:
+        listeners_sum, talkers_sum, pairs_sum, talkers_alone, listeners_alone = map(
+            _squares, zip(*crossed, strict=True)
+        )
+        two_way = np.maximum(listeners_sum + talkers_sum - pairs_sum, listeners_alone)
+        from_listeners = np.maximum(two_way - talkers_alone, 0.0)
+    return Variance(
+        talkers=from_talkers,
+        listeners=from_listeners,
+        unclustered=unclustered,
+        talker_degrees=_degrees(by_talker, talker_degrees),
+        listener_degrees=_degrees([scores[-1] for scores in crossed], listener_degrees),
+        least=sum((term.least for term in terms), zero),
+    )
+
+
+def _scores(clusters: Clusters, weights: Array, overlap: Array) -> tuple[Codes, Array]:
+    """Each cluster's part of the figures' error, enlarged by what centring took from it."""
+    enlarged = weights / np.sqrt(np.maximum(1 - overlap, 1e-6))[:, None]
+    return clusters.ids, clusters.residual @ enlarged
+
+
+def _squares(sides: Sequence[tuple[Codes, Array]]) -> Array:
+    """The sum of squared scores, after adding up each cluster's scores on all sides."""
+    ids, total = sides[0]
+    if len(sides) > 1:
+        ids = np.unique(np.concatenate([own for own, _ in sides]))
+        total = np.zeros((len(ids), total.shape[1]))
+        for own, scores in sides:
+            total[np.searchsorted(ids, own)] += scores
+    return (total**2).sum(axis=0)
+
+
+def _degrees(sides: Sequence[tuple[Codes, Array]], degrees: Sequence[Array]) -> Array:
+    """Those of the side with fewest clusters, or Welch's if the sides share no cluster."""
+    if len(sides) < 2:
+        return degrees[0] if sides else np.ones(1)
+    ids = np.concatenate([own for own, _ in sides])
+    if len(np.unique(ids)) < len(ids):
+        return np.min(degrees, axis=0)
+    parts = np.array([_squares([side]) for side in sides])
+    return np.maximum(parts.sum(axis=0) ** 2 / ((parts**2 / degrees).sum(axis=0) + _TINY), 1.0)
