@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -20,6 +20,9 @@ _SAMPLE = re.compile(r"(?:\s*\S.*\n){0,40}")
 _BATCH_CELLS = 30_000
 _END = "\N{END OF TEXT}end"
 
+Row = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -31,6 +34,8 @@ class Grid:
     widths: pl.Series
     """How many cells each row had in the file, empty ones included."""
     separator: str = ""
+    unit: str = "line"
+    """What `lines` counts."""
     sheet: str = ""
 
 
@@ -55,20 +60,49 @@ def tidy(cells: pl.Series) -> pl.Series:
     return cells
 
 
-def make_grid(
-    path: Path,
-    cells: pl.DataFrame,
-    lines: pl.Series,
-    widths: pl.Series,
-    *,
-    separator: str = "",
-    sheet: str = "",
-) -> Grid:
-    """A grid of tidy cells, less the blank rows."""
-    used = cells.select(pl.any_horizontal(False, pl.all() != "")).to_series()
-    if not cells.width or not used.any():
-        return Grid(path, pl.DataFrame(), lines.clear(), widths.clear(), separator, sheet)
-    return Grid(path, cells.filter(used), lines.filter(used), widths.filter(used), separator, sheet)
+def without_blank_rows(grid: Grid) -> Grid:
+    """The same grid, less the rows that have only empty cells."""
+    if grid.cells.is_empty():
+        return grid
+    used = grid.cells.select(pl.any_horizontal(pl.all() != "")).to_series()
+    return replace(
+        grid,
+        cells=grid.cells.filter(used),
+        lines=grid.lines.filter(used),
+        widths=grid.widths.filter(used),
+    )
+
+
+def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(row[1]) + 1
+        if size > _BATCH_CELLS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def rows_grid(path: Path, rows: Iterable[Row], *, separator: str = "", unit: str = "line") -> Grid:
+    """A grid from rows of any widths, taken a batch at a time to bound the memory."""
+    parts, lines, widths = [pl.DataFrame()], [], []
+    width = 1
+    for batch in _batches(rows):
+        starts, texts = zip(*batch, strict=True)
+        lengths = list(map(len, texts))
+        lines += starts
+        widths += lengths
+        width = max(width, *lengths)
+        check_size(path, rows=len(lines), columns=width)
+        if min(lengths) < width:
+            texts = tuple(row + [""] * (width - len(row)) for row in texts)
+        flat = tidy(pl.Series(list(chain.from_iterable(texts)), dtype=pl.String))
+        parts.append(pl.DataFrame({str(i): flat.gather_every(width, i) for i in range(width)}))
+    cells = pl.concat(parts, how="diagonal", rechunk=True).fill_null("")
+    numbers = (pl.Series(values, dtype=pl.Int64) for values in (lines, widths))
+    return without_blank_rows(Grid(path, cells, next(numbers), next(numbers), separator, unit))
 
 
 def _separator(text: str) -> str:
@@ -82,51 +116,25 @@ def _separator(text: str) -> str:
     return (dialect and dialect.delimiter) or ","
 
 
-def _batches(path: Path, text: str, separator: str) -> Iterator[tuple[list[list[str]], list[int]]]:
-    """Rows with the lines on which they start, a few at a time to bound the memory."""
+def _split(path: Path, text: str, separator: str) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), len(text) + len(_END)))
-    lines = (match[0] for match in re.finditer(r".*\n|.+", text))
+    lines = map(re.Match.group, re.finditer(r".*\n|.+", text))
     reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
-    rows: list[list[str]] = []
-    starts: list[int] = []
-    line, size = 1, 0
+    line = 1
     for row in reader:
-        if size > _BATCH_CELLS:
-            yield rows, starts
-            rows, starts, size = [], [], 0
-        rows.append(row)
-        starts.append(line)
-        size += len(row) + 1
+        if row and row[-1].endswith(_END):
+            if row != [_END]:
+                raise LogatomeError(
+                    f'{path}, line {line}: a quotation mark (") is opened and never closed.'
+                )
+        else:
+            yield line, row
         line = reader.line_num + 1
-    if rows.pop() != [_END]:
-        raise LogatomeError(
-            f'{path}, line {starts[-1]}: a quotation mark (") is opened and never closed.'
-        )
-    yield rows, starts[:-1]
 
 
 def text_grid(path: Path, text: str) -> Grid:
     """The cells of text with commas, semicolons or tabs between them."""
-    height = text.count("\n") + 1
-    check_size(path, rows=height, columns=1)
     separator = _separator(text)
+    height = text.count("\n") + 1
     check_size(path, rows=height, columns=text.count(separator) // height)
-    parts, lines, widths, width = [], [], [], 0
-    for rows, starts in _batches(path, text, separator):
-        lengths = list(map(len, rows))
-        longest = max(lengths, default=0)
-        width = max(width, longest)
-        check_size(path, rows=height, columns=width)
-        if min(lengths, default=0) < longest:
-            rows = [row + [""] * (longest - len(row)) for row in rows]
-        if longest:
-            flat = tidy(pl.Series(list(chain.from_iterable(rows)), dtype=pl.String))
-            parts.append(
-                pl.DataFrame({str(i): flat.gather_every(longest, i) for i in range(longest)})
-            )
-            lines.append(pl.Series(starts, dtype=pl.Int64))
-            widths.append(pl.Series(lengths, dtype=pl.Int64))
-    if not parts:
-        raise LogatomeError(f"{path}: the file is empty.")
-    cells = pl.concat(parts, how="diagonal").fill_null("")
-    return make_grid(path, cells, pl.concat(lines), pl.concat(widths), separator=separator)
+    return rows_grid(path, _split(path, text, separator), separator=separator)

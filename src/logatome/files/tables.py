@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 
@@ -13,7 +14,9 @@ from logatome.files.grids import Grid, text_grid
 from logatome.files.text import normal, read_text
 from logatome.files.workbooks import workbook_grids
 
-WORKBOOKS = (".xlsx", ".xlsm")
+_WORKBOOKS = (".xlsx", ".xlsm")
+SPREADSHEETS = (*_WORKBOOKS, ".xls", ".xlsb", ".ods", ".numbers")
+T = TypeVar("T")
 HEADER_WITHIN_ROWS = 50
 GROUPED = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 """A number whose point or comma may stand between thousands."""
@@ -39,6 +42,10 @@ class Table:
         """The rows for which `keep` is true."""
         return replace(self, cells=self.cells.filter(keep), lines=self.lines.filter(keep))
 
+    def with_column(self, name: str, cells: pl.Series) -> "Table":
+        """The table with a column added or replaced."""
+        return replace(self, cells=pl.DataFrame(self.cells.to_dict() | {name: cells}))
+
     def refuse(self, bad: pl.Series, column: str, problem: str) -> None:
         """Raise for the first row that is `bad`, quoting its cell in `column`."""
         if bad.any():
@@ -47,15 +54,18 @@ class Table:
             shown = value if len(value) <= 60 else f"{value[:60]}…"
             raise self.error(row, f'"{shown}" in the column "{column}" {problem}')
 
-    def numbers(self, column: str, *, missing: Collection[str] = ()) -> pl.Series:
+    def numbers(
+        self, column: str, *, missing: Collection[str] = (), decimals: bool = False
+    ) -> pl.Series:
         """A column as Float64: null where it is empty, R's `NA`, or in `missing` (lower case).
 
-        A decimal comma is read as a point, unless it could as well stand between thousands.
+        A decimal comma is read as a point, unless it could as well stand between thousands
+        and the caller does not vouch for `decimals`.
         """
         text = self.cells[column]
         values = text.cast(pl.Float64, strict=False)
         if values.null_count() > (text == "").sum():
-            if self.separator != ";":
+            if self.separator != ";" and not decimals:
                 commas = text.str.contains(",", literal=True)
                 if text.filter(commas).str.contains(GROUPED).all():
                     self.refuse(commas, column, _UNCLEAR)
@@ -95,20 +105,39 @@ def find_column(columns: Iterable[str], name: str) -> str | None:
 def read_grids(path: Path) -> list[Grid]:
     """The cells of a delimited file, or of each sheet of a workbook that has any."""
     suffix = path.suffix.lower()
-    if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
+    if suffix in SPREADSHEETS and suffix not in _WORKBOOKS:
         raise LogatomeError(f"{path}: {suffix} files are not read. Save it as .xlsx or as CSV.")
-    grids = workbook_grids(path) if suffix in WORKBOOKS else [text_grid(path, read_text(path))]
+    grids = workbook_grids(path) if suffix in _WORKBOOKS else [text_grid(path, read_text(path))]
     if used := [grid for grid in grids if len(grid.cells)]:
         return used
     raise LogatomeError(f"{path}: the file is empty.")
 
 
-def header_row(grid: Grid, required: Sequence[str]) -> int | None:
+def _headings(grid: Grid) -> list[set[str]]:
+    top = grid.cells.head(HEADER_WITHIN_ROWS).iter_rows()
+    return [{_heading(cell) for cell in row if len(cell) < 200} for row in top]
+
+
+def has_header(grids: Sequence[Grid], candidates: Sequence[Sequence[str]]) -> Sequence[str] | None:
+    """The candidate whose names all stand in one row, in the highest such row."""
+    keys = [set(map(_heading, names)) for names in candidates]
+    found = (
+        (row, rank)
+        for grid in grids
+        for row, headings in enumerate(_headings(grid))
+        for rank, wanted in enumerate(keys)
+        if wanted <= headings
+    )
+    best = min(found, default=None)
+    return None if best is None else candidates[best[1]]
+
+
+def _header_row(grid: Grid, required: Sequence[str]) -> int | None:
     """The first row that has all the required names. With none required, the first full row."""
-    top = grid.cells.head(HEADER_WITHIN_ROWS).rows()
     if required:
         keys = set(map(_heading, required))
-        return next((i for i, row in enumerate(top) if keys <= set(map(_heading, row))), None)
+        return next((i for i, row in enumerate(_headings(grid)) if keys <= row), None)
+    top = grid.cells.head(HEADER_WITHIN_ROWS).rows()
     left = min(next(i for i, cell in enumerate(row) if cell) for row in top)
     widths = [*grid.widths.head(len(top)), 0]
     filled = [
@@ -140,21 +169,18 @@ def _lacking(grids: Sequence[Grid], required: Sequence[str]) -> LogatomeError:
     )
 
 
-def _choose(grids: Sequence[Grid], required: Sequence[str]) -> tuple[Grid, int]:
-    found = [(grid, row) for grid in grids if (row := header_row(grid, required)) is not None]
-    if not found:
-        raise _lacking(grids, required)
-    tables = [(g, row) for g, row in found if g.cells.width > 1 and len(g.cells) > row + 1] or found
-    if len(tables) > 1:
-        sheets = some_of(f'"{grid.sheet}"' for grid, _ in tables)
+def only_sheet(found: Sequence[tuple[Grid, T]]) -> tuple[Grid, T]:
+    """The one sheet that could be the table, with what was found in it."""
+    if len(found) > 1:
+        sheets = some_of(f'"{grid.sheet}"' for grid, _ in found)
         raise LogatomeError(
-            f"{grids[0].path}: each of the sheets {sheets} could be the table. "
+            f"{found[0][0].path}: each of the sheets {sheets} could be the table. "
             "Save each as a file of its own, or hide the others."
         )
-    return tables[0]
+    return found[0]
 
 
-def _has_row_names(body: pl.DataFrame, widths: pl.Series, header_width: int) -> bool:
+def has_row_names(body: pl.DataFrame, widths: pl.Series, header_width: int) -> bool:
     """Whether R's `write.table` wrote it, which gives its row names no cell in the header."""
     return (
         len(body) > 0
@@ -185,17 +211,15 @@ def _named(table: Table, header: list[str], wanted: Sequence[str], *, line: int)
     return names
 
 
-def grid_table(
-    grids: Sequence[Grid], *, required: Sequence[str] = (), optional: Sequence[str] = ()
+def table_under(
+    grid: Grid, row: int, *, required: Sequence[str] = (), optional: Sequence[str] = ()
 ) -> Table:
-    """The table among the grids of one file. See `read_table`."""
-    grid, row = _choose(grids, required)
+    """The table whose header is `row` of a grid."""
     body, widths, width = grid.cells[row + 1 :], grid.widths[row + 1 :], grid.widths[row]
     header = list(grid.cells.row(row)[:width])
-    if _has_row_names(body, widths, width):
+    if has_row_names(body, widths, width):
         header = ["", *header]
-    unit = f'sheet "{grid.sheet}", row' if grid.sheet else "line"
-    table = Table(grid.path, body, grid.lines[row + 1 :], grid.separator, unit)
+    table = Table(grid.path, body, grid.lines[row + 1 :], grid.separator, grid.unit)
     for column in body.columns[len(header) :]:
         if (beyond := body[column] != "").any():
             raise table.error(
@@ -215,6 +239,17 @@ def grid_table(
         first = [(pl.col(old) == text) for old, text in zip(body.columns, header, strict=False)]
         table = table.filter(~body.select(pl.all_horizontal(first)).to_series())
     return table
+
+
+def grid_table(
+    grids: Sequence[Grid], *, required: Sequence[str] = (), optional: Sequence[str] = ()
+) -> Table:
+    """The table among the grids of one file. See `read_table`."""
+    found = [(grid, row) for grid in grids if (row := _header_row(grid, required)) is not None]
+    if not found:
+        raise _lacking(grids, required)
+    filled = [(g, row) for g, row in found if g.cells.width > 1 and len(g.cells) > row + 1]
+    return table_under(*only_sheet(filled or found), required=required, optional=optional)
 
 
 def read_table(path: Path, *, required: Sequence[str] = (), optional: Sequence[str] = ()) -> Table:

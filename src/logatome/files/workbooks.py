@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from logatome.errors import LogatomeError
-from logatome.files.grids import Grid, check_size, make_grid, tidy
+from logatome.files.grids import Grid, check_size, tidy, without_blank_rows
 from logatome.files.text import MAX_FILE_MB, read_bytes
 
 MAX_SHEETS = 200
@@ -91,7 +91,8 @@ def workbook_grids(path: Path) -> list[Grid]:
                 cells = pl.DataFrame([tidy(column) for column in sheet.to_polars()])
                 lines = pl.int_range(1, len(cells) + 1, eager=True)
                 widths = pl.repeat(cells.width, len(cells), eager=True)
-                grids.append(make_grid(path, cells, lines, widths, sheet=name))
+                grid = Grid(path, cells, lines, widths, unit=f'sheet "{name}", row', sheet=name)
+                grids.append(without_blank_rows(grid))
     except (
         zipfile.BadZipFile,
         zlib.error,

@@ -1,0 +1,48 @@
+"""A user's table of phonetic features."""
+
+from pathlib import Path
+
+import polars as pl
+
+from logatome.errors import LogatomeError
+from logatome.files.tables import grid_table, has_header, read_grids
+from logatome.files.text import normal
+
+_PHONE = ("phone", "phoneme", "target", "word")
+
+
+def _classes(cells: pl.Series) -> pl.Series:
+    """The values of a feature, with one spelling for those that differ only in case or in `.0`."""
+    first: dict[str, str] = {}
+    values = cells.str.replace(r"^(-?\d+)[.,]0+$", "$1").str.replace("^[−–]$", "-")
+    # A single letter may be a phone symbol, as in SAMPA, where case carries meaning.
+    spelled = [first.setdefault(v.casefold() if len(v) > 1 else v, v) for v in values]
+    return pl.Series(spelled, dtype=pl.String).replace("", None)
+
+
+def read_features(path: str | Path) -> pl.DataFrame:
+    """`phone`, then a column of text for each feature, null where it does not apply.
+
+    The phones are in the column `phone`, or else in the first. Features are named in lower case.
+    """
+    grids = read_grids(Path(path))
+    required = has_header(grids, [(name,) for name in _PHONE]) or ()
+    table = grid_table(grids, required=required)
+    name = required[0] if required else table.cells.columns[0]
+    phones = table.cells[name]
+    features = [cells for cells in table.cells if cells.name != name]
+    if not (features and len(phones)):
+        raise LogatomeError(
+            f"{path}: it needs a row for each phone, and a column for each feature."
+        )
+    if (phones == "").any():
+        raise table.error((phones == "").arg_true()[0], "this row names no phone.")
+    if (again := ~pl.Series(map(normal, phones)).is_first_distinct()).any():
+        row = again.arg_true()[0]
+        raise table.error(row, f'the phone "{phones[row]}" has a row already.')
+    columns = {"phone": phones}
+    for cells in features:
+        if (feature := cells.name.lower()) in (*columns, "total"):
+            raise LogatomeError(f'{path}: the name "{feature}" is taken. Rename that feature.')
+        columns[feature] = _classes(cells)
+    return pl.DataFrame(columns)

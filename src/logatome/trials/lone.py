@@ -1,0 +1,154 @@
+"""Results without a study: a table of trials, another tool's files, or a confusion matrix."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from logatome.corpus.lookup import Names, path_parts, without_extension
+from logatome.corpus.transcripts import match_transcript
+from logatome.corpus.words import REJECTION, Word
+from logatome.errors import LogatomeError, did_you_mean, some_of
+from logatome.files.tables import find_column
+from logatome.files.text import normal
+from logatome.trials.answers import (
+    R_MISSING,
+    Answers,
+    each_file,
+    left_out_note,
+    recode,
+    source_answers,
+    trial_header,
+)
+from logatome.trials.matrices import is_matrix, read_matrix, unspoken_note
+from logatome.trials.settings import ResultsSettings
+from logatome.trials.sources import open_source
+from logatome.trials.table import MACHINE, complete
+from logatome.trials.tools import NO_ANSWER
+
+
+@dataclass(frozen=True)
+class Results:
+    """What a file holds: either `trials` or `matrix`."""
+
+    trials: pl.DataFrame | None = None
+    """A whole trial table."""
+    matrix: pl.DataFrame | None = None
+    """The first column names the spoken word, and each other column a response."""
+    per_cent: bool = False
+    """Whether the matrix is in per cent, and not in counts."""
+    notes: Sequence[str] = ()
+    """What was left out and why, and warnings."""
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """The file's own name for each column of the trial table that it has."""
+
+    def column(self, name: str) -> str:
+        """The column of `trials` that a user means, by our name for it or by the file's."""
+        if self.trials is None:
+            raise LogatomeError(f'A confusion matrix has no column "{name}" to go by.')
+        ours = {theirs: role for role, theirs in self.roles.items() if role in self.trials.columns}
+        ours |= {column: column for column in self.trials.columns}
+        ours |= {
+            c.removesuffix("_text"): c for c in ours if c.removesuffix("_text") not in self.roles
+        }
+        if (found := find_column(ours, name.removeprefix("Spreadsheet: "))) is None:
+            known = [name for name, column in ours.items() if self.trials[column].count()]
+            hint = did_you_mean(name, known) or f" There are {some_of(known, most=30)}."
+            raise LogatomeError(f'There is no column "{name}".{hint}')
+        return ours[found]
+
+
+def _with_words(answers: Answers) -> pl.DataFrame:
+    """The rows, each with a word: the stimulus's own name where no column or pattern gives one."""
+    table, rows = answers.table, answers.table.cells
+    if "word" not in rows.columns:
+        stems = recode(
+            table, rows["file"], lambda name: without_extension(path_parts(f"_/{name}")[-1])
+        )
+        words = {normal(stem).casefold() for stem in stems.drop_nulls().unique()}
+        known = sum(normal(text).casefold() in words for text in rows["response"].unique())
+        if 2 * known < min(len(words), rows["response"].n_unique()):
+            raise LogatomeError(
+                f'{table.path}: there is no column "word". Name it with `columns`, or take the '
+                f'word from stimuli such as "{rows["file"][0]}" with a `pattern`, as in '
+                "{word}_{talker}.wav."
+            )
+        rows = rows.with_columns(word=stems)
+        if stems.equals(rows["file"]):  # they are words, and no recordings
+            rows = rows.drop("file")
+    if (bad := rows["word"].is_null() | (rows["word"] == REJECTION)).any():
+        raise table.error(bad.arg_true()[0], "this row has a response, but names no spoken word.")
+    if answers.transcripts:
+        words_known = [Word(word, word) for word in rows["word"].unique(maintain_order=True)]
+        responses = recode(
+            table, rows["response"], lambda text: match_transcript(text, words_known)
+        )
+        rows = rows.with_columns(
+            response=responses, kind=pl.lit(MACHINE), listener=pl.lit(table.path.stem)
+        )
+    return rows
+
+
+def _first_spellings(cells: pl.Series) -> dict[str, str]:
+    """The commonest of the spellings that differ only in look-alikes, for each of them."""
+    counts = cells.drop_nulls().to_frame("text").group_by("text", maintain_order=True).len()
+    best: dict[str, str] = {}
+    texts = counts.sort("len", descending=True, maintain_order=True)["text"]
+    return {text: best.setdefault(normal(text), text) for text in texts}
+
+
+def _one_spelling(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Make one of the ways in which a word is typed. Case counts if the words have both cases."""
+    spellings = _first_spellings(rows["word"])
+    words = list(dict.fromkeys(spellings.values()))
+    cased = {(w.islower(), w.isupper()) for w in words if w.lower() != w.upper()}
+    names, meant = Names(words), {}
+    for text, spelling in _first_spellings(rows["response"]).items():
+        meant[text] = names.find(text, fold_case=len(cased) == 1) or spelling
+    if folded := [f"{text} as {w}" for text, w in meant.items() if normal(text) != normal(w)]:
+        notes.append(f"Responses in another case than the words were read: {some_of(folded)}.")
+    return rows.with_columns(pl.col("word").replace(spellings), pl.col("response").replace(meant))
+
+
+def _trials(path: Path, files: list[Answers], notes: list[str]) -> Results:
+    left_out = sum((answers.left_out for answers in files), Counter[str]())
+    rows = pl.concat(map(_with_words, files), how="diagonal")
+    roles = {role: name for answers in files for role, name in answers.roles.items()}
+    if not all(answers.is_own for answers in files):
+        rows = _one_spelling(rows, notes)
+        words = set(rows["word"].unique())
+        if R_MISSING not in words:
+            left_out[NO_ANSWER] += int((rows["response"] == R_MISSING).sum())
+            rows = rows.filter(pl.col("response") != R_MISSING)
+        given = set(rows["response"].unique()) - {REJECTION}
+        if given and not given & words:
+            raise LogatomeError(
+                f"{path}: no response ({some_of(sorted(given))}) is one of the spoken words "
+                f"({some_of(sorted(words))}). Say what they stand for with `keys` or `buttons`."
+            )
+        if unspoken := sorted(given - words):
+            notes.append(unspoken_note(unspoken))
+    notes = left_out_note(path, left_out, len(rows)) + notes
+    if "condition" not in rows.columns and "level" in rows.columns and rows["level"].count():
+        rows = rows.with_columns(condition=pl.lit(roles["level"].strip()))
+    trials = complete(rows).filter(pl.col("count") > 0)
+    if trials.is_empty():
+        raise LogatomeError(f"{path}: every count is 0.")
+    return Results(trials, notes=tuple(notes), roles=roles)
+
+
+def read_results(path: str | Path, settings: ResultsSettings | None = None) -> Results:
+    """Read a file of results, or a folder with a file for each listener."""
+    path, settings = Path(path), settings or ResultsSettings()
+    notes: list[str] = []
+    if path.is_dir():
+        files = list(each_file(path, settings, notes))
+    else:
+        source = open_source(path)
+        if trial_header(source, settings) is None and is_matrix(source.grids):
+            matrix = read_matrix(source.grids, settings)
+            return Results(matrix=matrix.frame, per_cent=matrix.per_cent, notes=matrix.notes)
+        files = [source_answers(source, settings)]
+    return _trials(path, files, notes)
