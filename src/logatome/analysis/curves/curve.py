@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from logatome.analysis.curves import model
-from logatome.analysis.curves.model import Array
 from logatome.analysis.curves.reading import Reading, around
 from logatome.analysis.curves.rows import MOST_LEVELS, Ladder, Rows
-from logatome.analysis.curves.sampling import Sample, Term, take_sample, variance
+from logatome.analysis.curves.sampling import Sample, Term, margin_of, take_sample, variance
+from logatome.analysis.groups import Floats
+from logatome.analysis.sampling import Z
 
 HALFWAY = 0.5
 """The threshold lies where accuracy is this share of the way from chance to perfect."""
@@ -61,7 +62,7 @@ class Curve:
         return self.sample.sampled
 
     @cached_property
-    def levels(self) -> Array:
+    def levels(self) -> Floats:
         """The tested levels in rising order, without quiet."""
         return self.sample.levels[np.isfinite(self.sample.levels)]
 
@@ -97,7 +98,7 @@ class Curve:
         ease = np.array([[model.ease_at(parameters, HALFWAY)] for parameters in nudged])
         logs = np.log(model.share_at(nudged, ease)[1][:, 0, 0]) + nudged[:, 1]
         slope = np.exp(logs[0]) * (1 - self.chance) / _scale(self.levels, self.sign)[1]
-        margin = variance(self._term((logs[1:] - logs[0])[None] / 1e-6)).margin()[0]
+        margin = margin_of(self._term((logs[1:] - logs[0])[None] / 1e-6))
         if not margin < np.log(1000):
             return Reading(float(slope), note="the data do not limit the slope")
         low, high = sorted(float(slope * np.exp(side * margin)) for side in (-1, 1))
@@ -134,7 +135,7 @@ class Curve:
             }
         )
 
-    def band(self, levels: Sequence[float] | Array | None = None) -> pl.DataFrame:
+    def band(self, levels: Sequence[float] | Floats | None = None) -> pl.DataFrame:
         """The curve and its pointwise 95 % band: `level`, `accuracy`, `ci_low` and `ci_high`.
 
         By default at 61 levels across the tested ones. Levels outside them are left out.
@@ -159,7 +160,7 @@ class Curve:
         """The inverse of `accuracy_of`."""
         return (accuracy - self.chance) / (1 - self.chance)
 
-    def ease(self, levels: Array) -> Array:
+    def ease(self, levels: Floats) -> Floats:
         """Levels on the scale of the model."""
         return _ease(levels, *_scale(self.levels, self.sign))
 
@@ -184,7 +185,7 @@ class Curve:
         if self._jumps():
             upper = np.clip(np.searchsorted(self.levels, level), 1, len(self.levels) - 1)
             reach = np.abs(self.levels[upper - 1 : upper + 1] - level).max()
-            term = Term(self.sample, term.weights, np.array([(reach / 1.96) ** 2]))
+            term = Term(self.sample, term.weights, np.array([(reach / Z) ** 2]))
         return Crossing(float(level), term=term, per_share=float(per_share))
 
     def read(self, crossing: Crossing | None, *also: Term) -> Reading:
@@ -193,12 +194,12 @@ class Curve:
             return Reading(note=_TOO_FEW)
         if crossing.term is None:
             return _bound(crossing.level, crossing.beyond, crossing.note)
-        margin = variance(crossing.term, *also).margin()[0]
+        margin = margin_of(crossing.term, *also)
         inside = self.levels[0] + margin <= crossing.level <= self.levels[-1] - margin
         note = "" if inside else "the interval reaches beyond the tested levels"
         return around(crossing.level, margin, note)
 
-    def _shares(self) -> Array:
+    def _shares(self) -> Floats:
         assert self.fit is not None
         return model.share_at(self.fit.parameters, self.ease(self.sample.levels))[0]
 
@@ -210,18 +211,18 @@ class Curve:
             np.all(np.abs(shares - best / 2) > (0.5 - _FLAT) * best)
         )
 
-    def _term(self, gradient: Array) -> Term:
+    def _term(self, gradient: Floats) -> Term:
         """The term of figures with this gradient (figures, 4) in the parameters."""
         assert self.fit is not None
         least = ((gradient @ self.fit.covariance) * gradient).sum(axis=1)
         return Term(self.sample, self.fit.influence @ gradient.T, least)
 
-    def _band(self, ease: Array) -> tuple[Array, Array, Array]:
+    def _band(self, ease: Floats) -> tuple[Floats, Floats, Floats]:
         """Accuracy and the ends of its interval, which is symmetric in logits."""
         assert self.fit is not None
         share, gradient = model.share_at(self.fit.parameters, ease)
         p = np.clip(self.chance + (1 - self.chance) * share, 1e-9, 1 - 1e-9)
-        margin = variance(self._term(gradient * (1 - self.chance))).margin() / (p * (1 - p))
+        margin = variance(self._term(gradient * (1 - self.chance))).spread.margin / (p * (1 - p))
         logit = np.log(p / (1 - p))
         return p, model.logistic(logit - margin), model.logistic(logit + margin)
 
@@ -233,7 +234,7 @@ Request = tuple[Ladder, str, str | None, Rows]
 def fit_all(requests: Sequence[Request]) -> list[Curve]:
     """The curves of many requests, fitted in one batch for each number of levels."""
     samples = [take_sample(rows) for *_, rows in requests]
-    batches: dict[int, dict[int, list[Array]]] = {}
+    batches: dict[int, dict[int, list[Floats]]] = {}
     for place, ((ladder, *_), sample) in enumerate(zip(requests, samples, strict=True)):
         tested = sample.levels[np.isfinite(sample.levels)]
         if len(tested) > 1:
@@ -265,7 +266,7 @@ def distance(first: Curve, second: Curve, share: float = HALFWAY) -> Reading:
         return Reading(note=f"{_TOO_FEW} on one side")
     value = first.sign * (end.level - start.level)
     if start.term and end.term:
-        return around(value, variance(end.term, start.term.times(-1)).margin()[0])
+        return around(value, margin_of(end.term, start.term.times(-1)))
     note = ", and ".join(crossing.note for crossing in (start, end) if crossing.note)
     if start.beyond == end.beyond:
         return Reading(note=note)
@@ -276,10 +277,10 @@ def _bound(value: float, side: int, note: str) -> Reading:
     return Reading(above=value, note=note) if side > 0 else Reading(below=value, note=note)
 
 
-def _scale(tested: Array, sign: int) -> tuple[float, float]:
+def _scale(tested: Floats, sign: int) -> tuple[float, float]:
     """The centre and stretch with which level = centre + stretch * ease."""
     return (tested[0] + tested[-1]) / 2, sign * (tested[-1] - tested[0]) / 2
 
 
-def _ease(levels: Array, centre: float, stretch: float) -> Array:
+def _ease(levels: Floats, centre: float, stretch: float) -> Floats:
     return np.where(np.isfinite(levels), (levels - centre) / stretch, model.QUIET)

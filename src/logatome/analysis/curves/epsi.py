@@ -3,9 +3,9 @@
 import numpy as np
 
 from logatome.analysis.curves.curve import Curve
-from logatome.analysis.curves.model import Array
 from logatome.analysis.curves.reading import Reading, around
-from logatome.analysis.curves.sampling import Term, variance
+from logatome.analysis.curves.sampling import Term, margin_of
+from logatome.analysis.groups import Floats
 
 _TILT = 1e-9
 """Added from level to level, so that a flat stretch of a curve has an inverse."""
@@ -15,8 +15,8 @@ _NUDGE = 1.0
 
 
 def mean_distance(
-    first_levels: Array, first: Array, second_levels: Array, second: Array, *, step: float = 0.5
-) -> Array:
+    first_levels: Floats, first: Floats, second_levels: Floats, second: Floats, *, step: float = 0.5
+) -> Floats:
     """EPSI from accuracies (cases, levels) that rise strictly with the level; NaN if none is shared.
 
     Over the accuracies that both curves span, the distance from the first to the second is taken
@@ -26,7 +26,7 @@ def mean_distance(
     return (there - _one_way(second_levels, second, first_levels, first, step)) / 2
 
 
-def make_monotonic(accuracy: Array, trials: Array) -> Array:
+def make_monotonic(accuracy: Floats, trials: Floats) -> Floats:
     """The nearest rising accuracies (cases, levels) by weighted least squares, ties tilted apart."""
     size = len(trials)
     sums = np.pad(np.cumsum(accuracy * trials, axis=1), ((0, 0), (1, 0)))
@@ -63,17 +63,17 @@ def epsi(first: Curve, second: Curve) -> Reading:
     up, down = found[1:].reshape(2, -1)
     weights = np.vsplit(((up - down) / (2 * nudges))[:, None], [sizes[0]])
     terms = Term.of(first.sample, weights[0]), Term.of(second.sample, weights[1])
-    return around(found[0], variance(*terms).margin()[0])
+    return around(found[0], margin_of(*terms))
 
 
-def _rising(curve: Curve, accuracy: Array) -> tuple[Array, Array]:
+def _rising(curve: Curve, accuracy: Floats) -> tuple[Floats, Floats]:
     """Levels, negated if higher is harder, and monotonic accuracies; hardest first, no quiet."""
     order = np.arange(len(curve.levels))[:: curve.sign]
     trials = curve.sample.effective_trials[order]
     return curve.sign * curve.levels[order], make_monotonic(accuracy[:, order], trials)
 
 
-def _apart(first_levels: Array, first: Array, second_levels: Array, second: Array) -> Reading:
+def _apart(first_levels: Floats, first: Floats, second_levels: Floats, second: Floats) -> Reading:
     note = "the two curves share no range of accuracy"
     if second[-1] <= first[0]:
         return Reading(above=float(second_levels[-1] - first_levels[0]), note=note)
@@ -82,7 +82,9 @@ def _apart(first_levels: Array, first: Array, second_levels: Array, second: Arra
     return Reading(note="the two curves share too little range of accuracy")
 
 
-def _one_way(levels: Array, own: Array, other_levels: Array, other: Array, step: float) -> Array:
+def _one_way(
+    levels: Floats, own: Floats, other_levels: Floats, other: Floats, step: float
+) -> Floats:
     grid = step * np.arange(np.ceil(levels[0] / step - 1e-9), levels[-1] / step + 1e-9)
     accuracy = own @ np.array([np.interp(grid, levels, unit) for unit in np.eye(len(levels))])
     shared = (other[:, :1] <= accuracy) & (accuracy <= other[:, -1:])

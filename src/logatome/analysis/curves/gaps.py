@@ -43,7 +43,7 @@ def ladder_gaps(
     """The gap of each pair of listeners on each ladder that both heard.
 
     A listener is `humans`, a machine or a person. By default `humans` is paired with every
-    machine; on a ladder that no person heard, the first machine by name is paired with the others.
+    machine; on a ladder that no person heard, the first machine is paired with the others.
     """
     ladders = split_ladders(trials, higher_is_easier).values()
     known = list(dict.fromkeys(n for ladder in ladders for n in (*ladder.pooled, *ladder.people)))

@@ -12,9 +12,8 @@ log(steepness), logit(ceiling) and skew.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from logatome.analysis.groups import Floats
 
 QUIET = np.inf
 
@@ -26,12 +25,12 @@ _LIMIT = np.array([300.0, 6.0, 15.0, 1.5])
 _MOST_STEPS = 200
 
 
-def logistic(x: Array) -> Array:
+def logistic(x: Floats) -> Floats:
     """1 / (1 + exp(-x)), without overflow."""
     return 0.5 + 0.5 * np.tanh(0.5 * x)
 
 
-def share_at(parameters: Array, ease: Array) -> tuple[Array, Array]:
+def share_at(parameters: Floats, ease: Floats) -> tuple[Floats, Floats]:
     """The share (..., levels) and its gradient (..., levels, 4), for parameters (..., 4)."""
     offset, log_steepness, logit_ceiling, skew = np.moveaxis(parameters, -1, 0)[..., None]
     quiet = ease == QUIET
@@ -47,7 +46,7 @@ def share_at(parameters: Array, ease: Array) -> tuple[Array, Array]:
     return share, np.stack([by_z, by_z * rise, share * (1 - ceiling), by_skew], axis=-1)
 
 
-def ease_at(parameters: Array, share: float) -> float:
+def ease_at(parameters: Floats, share: float) -> float:
     """Where one curve has this share: infinite if it is nowhere so low, or so high."""
     offset, log_steepness, logit_ceiling, skew = parameters
     risen = share / logistic(logit_ceiling)
@@ -62,14 +61,14 @@ def ease_at(parameters: Array, share: float) -> float:
 class Fit:
     """The parameters of one curve, and how they depend on the data."""
 
-    parameters: Array
-    influence: Array
+    parameters: Floats
+    influence: Floats
     """(levels, 4): the change of each parameter with the observed accuracy at each level."""
-    covariance: Array
+    covariance: Floats
     """(4, 4): of the parameters if all trials were independent, the priors' doubt included."""
 
 
-def fit(ease: Array, chance: Array, trials: Array, accuracy: Array) -> list[Fit]:
+def fit(ease: Floats, chance: Floats, trials: Floats, accuracy: Floats) -> list[Fit]:
     """Penalised maximum likelihood by damped Fisher scoring. All arguments are (curves, levels).
 
     A level with no trials counts for nothing. No curve's result depends on the others.
@@ -98,7 +97,7 @@ def fit(ease: Array, chance: Array, trials: Array, accuracy: Array) -> list[Fit]
     return [Fit(*parts) for parts in zip(parameters, pull @ covariance, covariance, strict=True)]
 
 
-def _first_guess(data: Array) -> Array:
+def _first_guess(data: Floats) -> Floats:
     """A weighted straight line through the logits of the shares, under the best share seen."""
     ease, chance, trials, accuracy = data
     share = np.where(trials > 0, (accuracy - chance) / (1 - chance), 0.0)
@@ -118,7 +117,7 @@ def _first_guess(data: Array) -> Array:
     )
 
 
-def _evaluate(parameters: Array, data: Array) -> tuple[Array, Array, Array, Array]:
+def _evaluate(parameters: Floats, data: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Negative log posterior, score, information, and the score's change with each accuracy."""
     ease, chance, trials, accuracy = data
     share, gradient = share_at(parameters, ease)

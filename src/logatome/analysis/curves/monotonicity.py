@@ -52,8 +52,8 @@ def check_monotonicity(curve: Curve) -> Monotonicity:
     unit = np.eye(len(order))
     contrasts = unit[:, harder] - unit[:, easier]
     rises = sample.accuracy @ contrasts
-    spread = variance(Term.of(sample, contrasts))
-    significant = rises > spread.margin(alpha=0.1 / len(rises))
+    one_sided = variance(Term.of(sample, contrasts)).spread.p_value(rises) / 2
+    significant = (rises > 0) & (one_sided < 0.05 / len(rises))
     reversals = tuple(
         Reversal(
             easier=None if np.isinf(level := sample.levels[easier[pair]]) else float(level),
@@ -67,7 +67,7 @@ def check_monotonicity(curve: Curve) -> Monotonicity:
     ends = len(order) - 2  # the pair of the hardest and the easiest level
     if significant.any():
         verdict = "reverses"
-    elif -rises[ends] <= spread.margin(alpha=0.1)[ends]:
+    elif rises[ends] >= 0 or one_sided[ends] >= 0.05:
         verdict = "does not fall"
     else:
         verdict = "falls within sampling error" if reversals else "falls"

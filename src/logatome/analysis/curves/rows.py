@@ -7,12 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logatome.analysis.curves.model import Array
-from logatome.corpus.words import REJECTION
+from logatome.analysis.groups import CREDITED, IS_HUMAN, SIDE, Codes, Floats
 from logatome.errors import LogatomeError, did_you_mean, some_of
-from logatome.trials.table import HUMAN, HUMANS, MACHINE
+from logatome.trials.table import HUMANS
 
-Codes = NDArray[np.int64]
 Directions = bool | Mapping[str, bool | None] | None
 """Whether a higher level is easier: for all conditions or by name. None leaves it to the data."""
 
@@ -26,14 +24,14 @@ UNKNOWN = -1
 class Rows:
     """Trials. Names are replaced by codes that hold across one table; null is `UNKNOWN`."""
 
-    level: Array
+    level: Floats
     """Infinite for quiet."""
-    count: Array
-    weight: Array
+    count: Floats
+    weight: Floats
     """Of each of the row's trials."""
-    credit: Array
+    credit: Floats
     """1 if right, 1/n for a rejection, else 0."""
-    chance: Array
+    chance: Floats
     listener: Codes
     talker: Codes
     file: Codes
@@ -80,19 +78,18 @@ def split_ladders(
     trials = trials.filter(pl.col("count") > 0, pl.col("alternatives") > 1)
     if not trials["level"].is_finite().all():
         raise LogatomeError("A level is infinite or not a number. Leave it empty for quiet.")
-    chance = 1 / pl.col("alternatives")
-    right = (pl.col("response") == pl.col("word")).cast(pl.Float64)
     numbers = trials.select(
         pl.col("level").fill_null(np.inf),
         pl.col("count").cast(pl.Float64),
-        credit=pl.when(pl.col("response") == REJECTION).then(chance).otherwise(right),
-        chance=chance,
-        side=pl.when(pl.col("kind") != HUMAN).then(pl.col("listener").fill_null(MACHINE)),
+        SIDE,
+        credit=CREDITED,
+        chance=1 / pl.col("alternatives"),
+        listener=pl.when(IS_HUMAN).then("listener").otherwise(SIDE),
     )
-    listener, listeners = _encode(trials["listener"])
+    listener, listeners = _encode(numbers["listener"])
     group, groups = _encode(trials[by or "kind"])
     condition, conditions = _encode(trials["condition"])
-    side, machines = _encode(numbers["side"])
+    side, side_names = _encode(numbers["side"])
     everything = Rows(
         **{name: numbers[name].to_numpy() for name in ("level", "count", "credit", "chance")},
         **{name: _encode(trials[name])[0] for name in ("talker", "file", "word")},
@@ -107,10 +104,9 @@ def split_ladders(
         levels = np.unique(rows.level[np.isfinite(rows.level)])
         if len(levels) > MOST_LEVELS:
             rows = _bin_levels(rows, levels)
-        pooled = {
-            HUMANS if s == UNKNOWN else machines[s]: rows[sides == s] for s in np.unique(sides)
-        }
-        people = np.unique(rows.listener[sides == UNKNOWN])
+        by_side = {side_names[code]: rows[sides == code] for code in np.unique(sides)}
+        pooled = dict(sorted(by_side.items(), key=lambda item: item[0] != HUMANS))
+        people = np.unique(pooled[HUMANS].listener).tolist() if HUMANS in pooled else []
         given = higher_is_easier
         stated = given.get(name) if isinstance(given, Mapping) else given
         ladders[name] = Ladder(
@@ -168,12 +164,12 @@ def _weigh_alike(rows: Rows, recording: Codes) -> Rows:
 
 def _encode(column: pl.Series) -> tuple[Codes, tuple[str, ...]]:
     text = column.cast(pl.String)
-    names = text.drop_nulls().unique().sort()
+    names = text.drop_nulls().unique(maintain_order=True)
     codes = text.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(UNKNOWN)
     return codes.to_numpy(), tuple(names)
 
 
-def _bin_levels(rows: Rows, levels: Array) -> Rows:
+def _bin_levels(rows: Rows, levels: Floats) -> Rows:
     """Each level replaced by the mean level of its bin. The bins are equally wide."""
     finite = np.isfinite(rows.level)
     edges = np.linspace(levels[0], levels[-1], MOST_LEVELS + 1)[1:-1]

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
-from logatome.analysis.curves.model import Array
-from logatome.analysis.curves.rows import UNKNOWN, Codes, Rows
+from logatome.analysis.curves.rows import UNKNOWN, Rows
+from logatome.analysis.groups import Codes, Floats
+from logatome.analysis.sampling import UNNAMED_LISTENER_SD, Spread
 
 _FILES, _PEOPLE, _UNNAMED = 1 << 28, 2 << 28, 3 << 28
 """Offsets that keep the codes of different kinds of cluster apart."""
@@ -25,17 +25,17 @@ class Clusters:
     """Trials grouped by talker, by listener or by both. The arrays are (clusters, levels)."""
 
     ids: Codes
-    residual: Array
+    residual: Floats
     """What each cluster adds to the error of the accuracy."""
-    part: Array
+    part: Floats
     """Its part of the level's trials."""
 
     @property
-    def overlap(self) -> Array:
+    def overlap(self) -> Floats:
         """At each level, the chance that two trials are of one cluster."""
         return (self.part**2).sum(axis=0)
 
-    def degrees(self, weights: Array) -> Array:
+    def degrees(self, weights: Floats) -> Floats:
         """One less than the effective number of clusters behind each weighted sum."""
         part = self.part @ np.abs(weights)
         return np.maximum(part.sum(axis=0) ** 2 / ((part**2).sum(axis=0) + _TINY) - 1, 1.0)
@@ -45,21 +45,23 @@ class Clusters:
 class Sample:
     """One listener's trials, or all people's, summed at each level in rising order."""
 
-    levels: Array
-    trials: Array
-    effective_trials: Array
+    levels: Floats
+    trials: Floats
+    effective_trials: Floats
     """As many unweighted trials as would be equally precise."""
-    accuracy: Array
-    chance: Array
+    accuracy: Floats
+    chance: Floats
     sampled: tuple[str, ...]
     """What its intervals treat as drawn at random: listeners, talkers, recordings or trials."""
     talkers: Clusters | None
     """Or the recordings if there is one talker, or else the listeners."""
     crossed: tuple[Clusters, Clusters] | None
     """The listeners and the pairs of listener and talker, where both vary."""
+    unnamed: Floats
+    """The assumed standard error of each accuracy from the listeners behind tallies."""
 
     @property
-    def noise(self) -> Array:
+    def noise(self) -> Floats:
         """The variance of each accuracy if trials were independent; not 0 at 100 %."""
         p = (self.accuracy * self.effective_trials + 1) / (self.effective_trials + 2)
         return p * (1 - p) / self.effective_trials
@@ -94,15 +96,25 @@ def take_sample(rows: Rows) -> Sample:
             listener = np.where(rows.listener == UNKNOWN, codes + _UNNAMED, rows.listener)
             sampled.insert(0, "listeners")
             crossed = cluster(listener), cluster((listener << 32) + codes)
+    chance = np.bincount(step, part * rows.chance)
+    tallied = (rows.listener == UNKNOWN) & (rows.file != UNKNOWN)
+    stimulus = np.unique((rows.file * len(levels) + step)[tallied], return_inverse=True)[1]
+    fewest = np.bincount(stimulus, rows.count[tallied]).max(initial=0)
+    unnamed = np.zeros(len(levels))
+    if fewest > 1:
+        sampled.insert(0, "unnamed listeners")
+        per_logit = np.maximum(accuracy - chance, 0) * (1 - accuracy) / (1 - chance)
+        unnamed = UNNAMED_LISTENER_SD * per_logit * np.bincount(step, part * tallied) / fewest**0.5
     return Sample(
         levels=levels,
         trials=np.bincount(step, rows.count),
         effective_trials=total**2 / np.bincount(step, mass * rows.weight),
         accuracy=accuracy,
-        chance=np.bincount(step, part * rows.chance),
+        chance=chance,
         sampled=tuple(sampled),
         talkers=talkers,
         crossed=crossed,
+        unnamed=unnamed,
     )
 
 
@@ -111,13 +123,13 @@ class Term:
     """How some figures depend on one sample."""
 
     sample: Sample
-    weights: Array
+    weights: Floats
     """(levels, figures): the change of each figure with the accuracy at each level."""
-    least: Array
+    least: Floats
     """(figures,): their variance if trials were independent."""
 
     @classmethod
-    def of(cls, sample: Sample, weights: Array) -> "Term":
+    def of(cls, sample: Sample, weights: Floats) -> "Term":
         """The term of figures that need no fitted curve."""
         return cls(sample, weights, sample.noise @ weights**2)
 
@@ -130,30 +142,34 @@ class Term:
 class Variance:
     """The variance of some figures in parts, and the parts' degrees of freedom."""
 
-    talkers: Array
+    talkers: Floats
     """From talkers, and from the chance of single trials."""
-    listeners: Array
+    listeners: Floats
     """What listeners add to that."""
-    unclustered: Array
-    """From samples that have only trials to go by."""
-    talker_degrees: Array
-    listener_degrees: Array
-    least: Array
+    unclustered: Floats
+    """From samples that have only trials to go by, and from the listeners behind tallies."""
+    talker_degrees: Floats
+    listener_degrees: Floats
+    least: Floats
 
-    def margin(self, *, alpha: float = 0.05) -> Array:
-        """Half the width of the interval: Student's t with Satterthwaite's degrees of freedom."""
+    @property
+    def spread(self) -> Spread:
+        """The whole, with Satterthwaite's degrees of freedom."""
         total = self.talkers + self.listeners + self.unclustered
         doubt = self.talkers**2 / self.talker_degrees + self.listeners**2 / self.listener_degrees
-        degrees = np.clip(total**2 / (doubt + _TINY), 1.0, 1e6)
-        clustered = stdtrit(degrees, 1 - alpha / 2) * np.sqrt(total)
-        return np.maximum(clustered, stdtrit(1e6, 1 - alpha / 2) * np.sqrt(self.least))
+        return Spread(total, np.clip(total**2 / (doubt + _TINY), 1.0, 1e6), self.least)
+
+
+def margin_of(*terms: Term) -> float:
+    """Half the width of the 95 % interval of one figure."""
+    return float(variance(*terms).spread.margin[0])
 
 
 def variance(*terms: Term) -> Variance:
     """The variance of figures that are sums over samples, which may share talkers and listeners."""
     zero = np.zeros_like(terms[0].least)
     by_talker, talker_degrees = [], []
-    crossed: list[list[tuple[Codes, Array]]] = []
+    crossed: list[list[tuple[Codes, Floats]]] = []
     listener_degrees, unclustered = [], zero
     for term in terms:
         talkers = term.sample.talkers
@@ -177,23 +193,27 @@ def variance(*terms: Term) -> Variance:
         )
         two_way = np.maximum(listeners_sum + talkers_sum - pairs_sum, listeners_alone)
         from_listeners = np.maximum(two_way - talkers_alone, 0.0)
+    assumed = sum((term.sample.unnamed @ term.weights for term in terms), zero) ** 2
     return Variance(
         talkers=from_talkers,
         listeners=from_listeners,
-        unclustered=unclustered,
+        unclustered=unclustered + assumed,
         talker_degrees=_degrees(by_talker, talker_degrees),
         listener_degrees=_degrees([scores[-1] for scores in crossed], listener_degrees),
         least=sum((term.least for term in terms), zero),
     )
 
 
-def _scores(clusters: Clusters, weights: Array, overlap: Array) -> tuple[Codes, Array]:
-    """Each cluster's part of the figures' error, enlarged by what centring took from it."""
-    enlarged = weights / np.sqrt(np.maximum(1 - overlap, 1e-6))[:, None]
+def _scores(clusters: Clusters, weights: Floats, overlap: Floats) -> tuple[Codes, Floats]:
+    """Each cluster's part of the figures' error, enlarged by what centring took from it.
+
+    Two listeners and two talkers lose most, 3/4. A level heard by one cannot be made up for.
+    """
+    enlarged = weights / np.sqrt(np.maximum(1 - overlap, 0.25))[:, None]
     return clusters.ids, clusters.residual @ enlarged
 
 
-def _squares(sides: Sequence[tuple[Codes, Array]]) -> Array:
+def _squares(sides: Sequence[tuple[Codes, Floats]]) -> Floats:
     """The sum of squared scores, after adding up each cluster's scores on all sides."""
     ids, total = sides[0]
     if len(sides) > 1:
@@ -204,7 +224,7 @@ def _squares(sides: Sequence[tuple[Codes, Array]]) -> Array:
     return (total**2).sum(axis=0)
 
 
-def _degrees(sides: Sequence[tuple[Codes, Array]], degrees: Sequence[Array]) -> Array:
+def _degrees(sides: Sequence[tuple[Codes, Floats]], degrees: Sequence[Floats]) -> Floats:
     """Those of the side with fewest clusters, or Welch's if the sides share no cluster."""
     if len(sides) < 2:
         return degrees[0] if sides else np.ones(1)
