@@ -1,9 +1,9 @@
 """What the sections of a study file have in common."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
 
 
 class Settings(BaseModel):
@@ -29,3 +29,12 @@ def _beside_study(path: Path, info: ValidationInfo) -> Path:
 
 StudyPath = Annotated[Path, AfterValidator(_beside_study)]
 """A path relative to the study file, whose folder is `folder` in the validation context."""
+
+
+def listed(value: Any) -> Any:
+    """Let a user write one value where a list is expected."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Values = Annotated[tuple[str, ...], BeforeValidator(listed)]
+"""One text, or a list of them."""

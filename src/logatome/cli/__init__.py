@@ -1,1 +1,82 @@
 """Thin commands over the public Python API."""
+
+import io
+import os
+import sys
+from collections.abc import Callable
+from functools import wraps
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from logatome import COMMANDS, LogatomeError, __version__, progress
+from logatome.cli.display import progress_bar
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    name="logatome", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Compare human and machine speech recognition: the same sounds, choice and analysis."""
+
+
+def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn what the user can mend into one message and a failing exit status."""
+
+    @wraps(command)
+    def guarded(**arguments: Any) -> None:
+        if jobs := arguments.get("jobs"):
+            os.environ["POLARS_MAX_THREADS"] = str(jobs)  # read once, when Polars is imported
+        try:
+            return command(**arguments)
+        except LogatomeError as error:
+            message = str(error)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        except MemoryError:
+            message = "The memory ran out. With fewer cores (--jobs 1), less is held at once."
+        typer.echo(f"Error: {message}", err=True)
+        raise typer.Exit(1)
+
+    return guarded
+
+
+for _name in COMMANDS:
+    try:  # WIP
+        app.command()(_without_traceback(getattr(import_module(f"logatome.cli.{_name}"), _name)))
+    except ModuleNotFoundError:  # WIP
+        pass
+
+
+def main() -> None:
+    """The `logatome` program."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # work is spread by us; idle BLAS threads only spin
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # IPA on a console that has none
+    progress.show_with(progress_bar)
+    try:
+        app()
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:  # do not wait for threads that are still computing
+            print("Stopped. Finished work is kept.", file=sys.stderr, flush=True)
+            os._exit(INTERRUPTED)
+        raise

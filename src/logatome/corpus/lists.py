@@ -1,10 +1,14 @@
 """The tables of words and of talkers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import polars as pl
+
+from logatome.corpus.lookup import Names
+from logatome.corpus.model import Recording
 from logatome.corpus.words import ONE_SET, REJECTION, Word, closed_sets
-from logatome.errors import LogatomeError
+from logatome.errors import LogatomeError, some_of
 from logatome.files.tables import Table, read_table
 from logatome.files.text import normal
 
@@ -24,6 +28,40 @@ def _rows(table: Table, column: str) -> Iterator[tuple[int, str, dict[str, str]]
         yield position, name, row
     if not first_line:
         raise LogatomeError(f"{table.path}: there is no {column} under the header.")
+
+
+def with_attributes(recordings: Sequence[Recording], path: Path) -> list[Recording]:
+    """The recordings with the further attributes that a table gives for one of theirs."""
+    table = read_table(path, optional=list(recordings[0].attributes))
+    key = table.cells.columns[0]
+    if key not in recordings[0].attributes:
+        raise LogatomeError(
+            f'{path}: its first column is "{key}", but must be one of the recordings\' '
+            f"attributes ({some_of(recordings[0].attributes) or 'they have none'})."
+        )
+    rows = {name: row for _, name, row in _rows(table, key)}
+    names = Names(rows)
+    found = {}
+    for value in sorted({recording.attributes[key] for recording in recordings}):
+        if (name := names.find(value)) is None:
+            raise LogatomeError(f'{path}: it has no row for the {key} "{value}".')
+        found[value] = rows[name]
+    return [
+        Recording(
+            r.file,
+            r.path,
+            r.word,
+            r.talker,
+            {**r.attributes, **found[r.attributes[key]]},
+            r.start_s,
+            r.end_s,
+        )
+        for r in recordings
+    ]
+
+
+def _as_ipa(phones: str) -> str:
+    return normal(phones).replace(":", "ː")
 
 
 def read_talkers(path: Path) -> dict[str, dict[str, str]]:
@@ -48,8 +86,8 @@ def read_words(path: Path) -> dict[str, Word]:
         words[name] = Word(
             id=name,
             label=label or name,
-            phones=tuple(normal(phones).split()),
-            target=normal(target) or None,
+            phones=tuple(_as_ipa(phones).split()),
+            target=_as_ipa(target) or None,
             set=group or ONE_SET,
             spellings=tuple(s.strip() for s in spellings.split("|") if s.strip()),
             training_only=training_only,
@@ -62,3 +100,22 @@ def read_words(path: Path) -> dict[str, Word]:
                 "so there is nothing to choose."
             )
     return words
+
+
+def words_to_table(words: Sequence[Word]) -> pl.DataFrame:
+    """The inverse of `read_words`. Columns from `set` on are there only where they say something."""
+    rows = [
+        {
+            "word": word.id,
+            "label": word.label,
+            "phones": " ".join(word.phones) or None,
+            "target": word.target,
+            "set": None if word.set == ONE_SET else word.set,
+            "spellings": "|".join(word.spellings) or None,
+            "use": "training" if word.training_only else None,
+            **word.attributes,
+        }
+        for word in words
+    ]
+    table = pl.DataFrame(rows, schema=dict.fromkeys(rows[0], pl.String))
+    return table.drop(name for name in table.columns[4:] if table[name].null_count() == len(table))

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from logatome.corpus.lists import read_talkers, read_words
+from logatome.corpus.lists import read_talkers, read_words, with_attributes
 from logatome.corpus.lookup import Files, Names
 from logatome.corpus.model import Corpus, Recording
 from logatome.corpus.settings import CorpusSettings
@@ -31,6 +31,8 @@ def read_corpus(settings: CorpusSettings, *, cache: Cache | None = None) -> Corp
     else:
         assert settings.audio
         listed, notes = from_folder(settings.audio, settings.pattern or "", known)
+    for path in settings.tables:
+        listed = with_attributes(listed, path)
     words = words or {name: Word(name, name) for name in naturally_sorted(r.word for r in listed)}
     talkers = talkers or {name: {} for name in naturally_sorted(r.talker for r in listed)}
     if len(words) < 2:

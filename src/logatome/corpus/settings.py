@@ -1,17 +1,10 @@
 """The `[corpus]` section."""
 
-from typing import Annotated, Any, Self
+from typing import Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from logatome.settings import Settings, StudyPath
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-Values = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+from logatome.settings import Settings, StudyPath, Values
 
 
 class CorpusSettings(Settings):
@@ -27,6 +20,8 @@ class CorpusSettings(Settings):
     """A table of `word`, and optionally `label`, `phones`, `target`, `set`, `spellings`, `use`."""
     talkers: StudyPath | None = None
     """A table of `talker` and any attributes."""
+    tables: tuple[StudyPath, ...] = ()
+    """Tables that add attributes: the first column is one that recordings have, such as a code."""
     rate_hz: int | None = Field(default=None, ge=4000, le=192000)
     """The sample rate of the stimuli. By default, that of most recordings."""
     channel: int | None = Field(default=None, ge=1)

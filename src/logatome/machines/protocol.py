@@ -6,7 +6,7 @@ ask for, and keeps only what comes out. Machines that ask for equal front ends s
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Protocol, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,7 +88,15 @@ class Machine(Settings):
     adapt: bool = False
     """Adapt to each test talker on that talker's training-only words. The report says so."""
 
-    uses_training_only_words: ClassVar[bool] = False
+    @property
+    def uses_training_only_words(self) -> bool:
+        """Whether `learn` is to get the training talkers' other words and sentences too."""
+        return False
+
+    @property
+    def trained_on_talkers(self) -> frozenset[str]:
+        """Talkers from whom it learned before this study, and on whom it must not be tested."""
+        return frozenset()
 
     @property
     def learns(self) -> bool:

@@ -86,7 +86,7 @@ def _check_talkers(work: Work) -> None:
                 f'The machine "{name}" has no talker to learn from, since it is never trained on '
                 "a talker on whom it is tested. It needs at least two talkers; see also [split]."
             )
-        if known := tested & machine.trained_on_talkers():
+        if known := tested & machine.trained_on_talkers:
             raise LogatomeError(
                 f'The machine "{name}" was trained on {some_of(sorted(known))}, so it cannot be '
                 "tested on them. Leave them out under [split], or rename them if they are "

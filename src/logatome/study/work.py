@@ -97,10 +97,14 @@ class Work:
         """The recordings of words and sentences that are never tested."""
         return tuple(r for r in self.corpus.recordings if self.corpus.words[r.word].training_only)
 
+    def choices_of(self, name: str) -> list[str]:
+        """The choices that a machine makes: one for each closed set, or the semi-open one."""
+        semi_open = self.machines[name].choice == "semi-open" and len(self.corpus.closed_sets) > 1
+        return [""] if semi_open else list(self.corpus.closed_sets)
+
     def units(self, name: str) -> Iterator[Unit]:
         """All that a machine has to answer."""
-        semi_open = self.machines[name].choice == "semi-open" and len(self.corpus.closed_sets) > 1
-        for choice in [""] if semi_open else self.corpus.closed_sets:
+        for choice in self.choices_of(name):
             talkers = {recording.talker for recording in self.choices[choice].recordings}
             for number, fold in enumerate(self.folds):
                 if talkers & fold.test:

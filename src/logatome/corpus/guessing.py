@@ -1,0 +1,153 @@
+"""Proposing a pattern for a folder of recordings.
+
+Names show how many fields there are, but not which is the word and which the talker. The sound
+does: a word fixes how the spectrum moves, and a talker fixes the pitch and the average spectrum.
+"""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logatome.audio.files import read_audio, samples_to_pcm
+from logatome.audio.mfcc import CLASSIC
+from logatome.corpus.lookup import Names
+from logatome.corpus.pattern import IGNORED
+from logatome.corpus.sources import Known
+from logatome.corpus.survey import LONGEST_RECORDING_S
+from logatome.errors import LogatomeError, some_of
+from logatome.seeds import derive_seed
+
+_SEPARATOR = re.compile(r"([/_\-. ]+)")
+_CROSSED = 0.85  # two fields are distinct if this share of their combinations occurs
+_LISTENED = 400
+_SEGMENTS = 4
+
+
+@dataclass
+class _Field:
+    values: list[str]
+    """One for each file."""
+    after: str = ""
+    width: int | None = None
+    name: str = ""
+
+    @property
+    def varies(self) -> bool:
+        return len(set(self.values)) > 1
+
+    def __str__(self) -> str:
+        if not self.varies and not set(self.values[0]) & set("{}"):
+            return self.values[0] + self.after
+        return f"{{{self.name or IGNORED}{f':{self.width}' if self.width else ''}}}{self.after}"
+
+
+def propose_pattern(paths: Mapping[str, str], known: Known) -> str:
+    """A pattern for the commonest shape of name among `paths`, as `audio_files` gives them."""
+    pieces = {file: _SEPARATOR.split(posixpath.splitext(file)[0]) for file in paths}
+    [(separators, _)] = Counter(tuple(p[1::2]) for p in pieces.values()).most_common(1)
+    files = [file for file, p in pieces.items() if tuple(p[1::2]) == separators]
+    fields = [
+        part
+        for i, after in enumerate([*separators, ""])
+        for part in _cut(_Field([pieces[file][2 * i] for file in files], after))
+    ]
+    fields = _without_needless_folders(fields)
+    distinct = {tuple(field.values): field for field in reversed(fields) if field.varies}
+    if len(distinct) < 2:
+        raise LogatomeError(
+            f"Names such as {some_of(files, most=3)} do not show a word and a talker. Give "
+            '--pattern, as in "{talker:3}{word}.wav", or list the files in a manifest.'
+        )
+    _name(list(reversed(distinct.values())), [paths[file] for file in files], known)
+    for field in fields:
+        field.name = distinct.get(tuple(field.values), field).name
+    suffixes = {posixpath.splitext(file)[1].lower() for file in files}
+    return "".join(map(str, fields)) + (suffixes.pop() if len(suffixes) == 1 else "")
+
+
+def _cut(field: _Field) -> list[_Field]:
+    """Split a field like `m01ae` where letters and digits meet, if the two sides are crossed."""
+    shortest = min(map(len, field.values))
+    for position in [*range(1, shortest), *range(-1, -shortest, -1)]:
+        left, right = [v[:position] for v in field.values], [v[position:] for v in field.values]
+        kinds = {(a[-1].isdigit(), b[0].isdigit()) for a, b in zip(left, right, strict=True)}
+        lefts, rights = len(set(left)), len(set(right))
+        # Letters and then a number are one id, such as f03, unless the letters have many forms.
+        boundary = kinds == {(True, False)} or (kinds == {(False, True)} and lefts > 4)
+        crossed = len(set(field.values)) >= _CROSSED * lefts * rights
+        if boundary and crossed and min(lefts, rights) > 1:
+            widths = [len(v[0]) if len(set(map(len, v))) == 1 else None for v in (left, right)]
+            first = _Field(left, "", widths[0])
+            return [first, *_cut(_Field(right, field.after, None if first.width else widths[1]))]
+    return [field]
+
+
+def _without_needless_folders(fields: list[_Field]) -> list[_Field]:
+    """Drop leading folders for as long as the rest tells the files apart."""
+    for end in reversed([i + 1 for i, field in enumerate(fields) if "/" in field.after]):
+        if len(set(zip(*(f.values for f in fields[end:]), strict=True))) == len(fields[0].values):
+            if sum(field.varies for field in fields[end:]) >= 2:
+                return fields[end:]
+    return fields
+
+
+def _name(fields: list[_Field], paths: Sequence[str], known: Known) -> None:
+    """Name one field the word and one the talker, by the tables or else by ear."""
+    for role, ids in known.items():
+        names = Names(ids)
+        listed = (f for f in fields if not f.name and all(map(names.find, set(f.values))))
+        if (field := next(listed, None)) is not None:
+            field.name = role
+    if roles := [role for role in ("word", "talker") if role not in {f.name for f in fields}]:
+        heard, movement, voice = _listen(paths)
+        for role in roles:
+
+            def fit(field: _Field, role: str = role) -> float:
+                groups = [field.values[i] for i in heard]
+                moves, sounds = _explained(movement, groups), _explained(voice, groups)
+                return moves - sounds if role == "word" else sounds
+
+            max((field for field in fields if not field.name), key=fit).name = role
+    others = [field for field in fields if not field.name]
+    numbered = [f for f in others if all(re.fullmatch(r"\D{0,4}\d+", v) for v in set(f.values))]
+    for number, field in enumerate(others, 1):
+        field.name = "take" if numbered and field is numbered[-1] else f"field{number}"
+
+
+def _listen(paths: Sequence[str]) -> tuple[list[int], NDArray[np.float64], NDArray[np.float64]]:
+    """For a sample of files: their positions, how the sound moves, and what the voice is like."""
+    from logatome.audio.pitch import track_pitch
+
+    heard, movement, voice = [], [], []
+    for position in sorted(range(len(paths)), key=lambda i: derive_seed(0, i))[:_LISTENED]:
+        try:
+            samples, rate_hz = read_audio(paths[position], channel=1, longest_s=LONGEST_RECORDING_S)
+        except LogatomeError:  # `run` and `check` name damaged files
+            continue
+        [frames] = CLASSIC([samples_to_pcm(samples)], rate_hz)
+        loud = np.flatnonzero(frames[:, -1] > 0.3)  # within 30 dB of the peak
+        f0_hz = track_pitch(samples, rate_hz).f0_hz
+        if len(loud) >= _SEGMENTS:
+            word = frames[loud[0] : loud[-1] + 1]
+            mean = word.mean(axis=0)
+            parts = np.array([part.mean(axis=0) for part in np.array_split(word, _SEGMENTS)]) - mean
+            pitch = np.log(np.median(f0_hz[f0_hz > 0])) if f0_hz.any() else np.log(150)
+            heard.append(position)
+            movement.append(parts[:, [0, 1, 2, 3, -1]].ravel())
+            voice.append([pitch] * 6 + [np.log(np.abs(samples).max() + 1e-6), *mean[7:12]])
+    return heard, np.array(movement), np.array(voice)
+
+
+def _explained(measures: NDArray[np.float64], groups: Sequence[str]) -> float:
+    """The adjusted share of the measures' variance that the groups explain, on average."""
+    names, group = np.unique(groups, return_inverse=True)
+    if len(groups) <= len(names):
+        return 0.0
+    means = np.array([measures[group == g].mean(axis=0) for g in range(len(names))])
+    within = ((measures - means[group]) ** 2).sum(axis=0) / (len(groups) - len(names))
+    return float(np.mean(1 - (within + 1e-12) / (measures.var(axis=0, ddof=1) + 1e-12)))

@@ -1,0 +1,1 @@
+"""Word lists and corpora that a study can start from."""

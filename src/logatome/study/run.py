@@ -1,0 +1,144 @@
+"""The whole pipeline: machines, people's answers, analysis and report."""
+
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from html import escape
+from pathlib import Path
+
+import polars as pl
+
+from logatome.errors import LogatomeError, some_of
+from logatome.files.digests import digest
+from logatome.files.export import write_csv
+from logatome.files.publishing import published_stamp, publishing
+from logatome.files.writing import safe_name
+from logatome.report.context import Context
+from logatome.study.assembly import assemble
+from logatome.study.context import study_context
+from logatome.study.listen import MachineTrials, machine_trials
+from logatome.study.listening import listening_rows
+from logatome.study.opening import Study, open_study
+from logatome.trials.responses import read_responses
+from logatome.trials.table import HUMANS, MACHINE
+
+_PUBLICATION = "run"
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """What `run` found, and where it wrote it."""
+
+    folder: Path
+    trials: pl.DataFrame
+    """As in `trials.csv`."""
+    summary: pl.DataFrame
+    """As in `summary.csv`."""
+    notes: Sequence[str]
+    failures: Mapping[str, str]
+    """Why each of these machines has no trials."""
+
+    @property
+    def report(self) -> Path:
+        """The HTML report."""
+        return self.folder / "report.html"
+
+    def raise_for_failures(self) -> None:
+        """Raise if any machine failed."""
+        _refuse_failures(self.failures)
+
+    def __repr__(self) -> str:
+        failed = f"\nFailed: {some_of(self.failures)}" if self.failures else ""
+        return f"{self.summary}\nReport: {self.report}{failed}"
+
+    def _repr_html_(self) -> str:
+        failed = f"<p>Failed: {escape(some_of(self.failures))}</p>" if self.failures else ""
+        return f"{self.summary._repr_html_()}<p>Report: {escape(str(self.report))}</p>{failed}"
+
+
+def run(
+    study: str | Path,
+    *,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> RunResult:
+    """Let the machines listen, add people's answers, and write the tables and the report.
+
+    Only what has changed since the last run is done again. A machine that fails is named in the
+    result and the report, and costs no other listener its trials.
+    """
+    with open_study(study, out=out, jobs=jobs) as opened:
+        answered, notes = _answers(opened)
+        machines = machine_trials(opened, scheduler=scheduler)
+        sources = answered if machines.rows is None else [*answered, machines.rows]
+        if not sources:
+            _refuse_failures(machines.failures)
+            raise LogatomeError(
+                f"{opened.path}: there are no trials to analyse. Add a machine under "
+                "[machines.NAME] or answers under [[responses]], or hold the listening test."
+            )
+        folds = opened.folds if opened.settings.machines else ()
+        trials = assemble(sources, opened.corpus, folds, faulty=())
+        summary = _publish(opened, trials, machines, study_context(opened, machines, notes))
+    return RunResult(opened.out, trials, summary, notes, machines.failures)
+
+
+def _refuse_failures(failures: Mapping[str, str]) -> None:
+    if failures:
+        lines = (f'The machine "{name}" failed: {why}' for name, why in sorted(failures.items()))
+        raise LogatomeError("\n".join(lines))
+
+
+def _answers(study: Study) -> tuple[list[pl.DataFrame], list[str]]:
+    """The rows of imported answers and of the listening test, and the notes so far."""
+    levels = {name: condition.levels for name, condition in study.conditions.items()}
+    imported = [read_responses(each, study.corpus, levels) for each in study.settings.responses]
+    sources = [each.rows for each in imported]
+    for rows in sources:
+        elsewhere = set(rows.filter(pl.col("kind") == MACHINE)["listener"])
+        if taken := elsewhere & {HUMANS, *study.settings.machines}:
+            raise LogatomeError(
+                f"{study.path}: [[responses]] has answers of the machine {some_of(sorted(taken))}, "
+                "but that name is taken. Give it another."
+            )
+    if (stored := listening_rows(study)) is not None:
+        sources.append(stored)
+    notes = [*study.corpus.notes, *(note for each in imported for note in each.notes)]
+    return [rows for rows in sources if len(rows)], notes
+
+
+def _publish(
+    study: Study, trials: pl.DataFrame, machines: MachineTrials, context: Context
+) -> pl.DataFrame:
+    """Write the results unless they are there already, and return the summary."""
+    tables = [trials, context.features, *machines.scores.values()]
+    content = digest(
+        replace(context, stimulus=None),
+        *(
+            part
+            for t in tables
+            if t is not None
+            for part in (t.columns, t.hash_rows().to_numpy().data)
+        ),
+    )
+
+    def key() -> str:
+        return digest("summary", content, published_stamp(study.out, _PUBLICATION))
+
+    if kept := study.cache.value(key()):
+        return pl.DataFrame.deserialize(io.StringIO(kept), format="json")
+
+    from logatome.analysis.summary import summarise
+    from logatome.report.page import write_report
+
+    summary = summarise(trials)
+    with publishing(study.out, _PUBLICATION) as folder:
+        write_csv(trials, folder / "trials.csv")
+        write_csv(summary, folder / "summary.csv")
+        for (machine, choice), scores in machines.scores.items():
+            name = safe_name(choice or "all words")
+            write_csv(scores, folder / "scores" / safe_name(machine) / f"{name}.csv")
+        write_report(trials, context, folder)
+    study.cache.keep_value(key(), summary.serialize(format="json"))
+    return summary
