@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from logatome.analysis.figures import Estimate
-from logatome.analysis.groups import REJECTED, Codes, Floats, ratio, sides
+from logatome.analysis.groups import Codes, Floats, one_side, ratio
 from logatome.analysis.rates import Rate
 from logatome.analysis.sampling import Sample
 from logatome.corpus.words import REJECTION
@@ -130,19 +130,10 @@ def _labels(
 
 def confusions(trials: pl.DataFrame, *, order: Sequence[str] = ()) -> Confusions:
     """The matrix of one side's trials in one of `target_pools`, with phones as in `order`."""
-    rows = trials.filter(pl.col("count") > 0)
+    rows = one_side(trials, "A confusion matrix")
     if rows.is_empty():
         raise LogatomeError("There are no trials to make a confusion matrix of.")
-    if len(names := sides(rows)) > 1:
-        raise LogatomeError(
-            f"A confusion matrix is of one side, but these trials are of {some_of(names)}. "
-            "Choose one with of_side(trials, name)."
-        )
-    if len(pools := _pooled_sets(rows)) > 1:
-        raise LogatomeError(
-            f"The closed sets {some_of(pool[0] for pool in pools)} have different targets, and one "
-            "matrix of them would count the sets as information. Part them with target_pools."
-        )
+    check_one_pool(rows)
     spoken, responses = _labels(rows["target"].unique(), rows["response_target"].unique(), order)
     row, column = (
         rows[name].cast(pl.Enum(responses)).to_physical().to_numpy().astype(np.intp)
@@ -174,26 +165,21 @@ def matrix_confusions(matrix: pl.DataFrame, *, per_cent: bool) -> Confusions:
     return confusions(complete(tallies), order=order)
 
 
-def _pooled_sets(trials: pl.DataFrame) -> list[list[str]]:
-    """Closed sets with the same targets. Words that no trial shows may have any target."""
-    if trials["set"].n_unique() <= 1:
-        return [trials["set"].head(1).to_list()] if len(trials) else []
-    offered = trials.group_by("set", maintain_order=True).agg(
-        targets=pl.col("target").append(pl.col("response_target").filter(~REJECTED)).unique(),
-        unseen=pl.col("alternatives").max()
-        - pl.col("word").append(pl.col("response").filter(~REJECTED)).n_unique(),
-    )
-    pools: list[tuple[list[str], set[str], int]] = []
-    for name, listed, unseen in offered.iter_rows():
-        targets, most = set(listed), len(listed) + max(unseen, 0)
-        for names, known, limit in pools:
-            if known & targets and len(known | targets) <= min(limit, most):
-                names.append(name)
-                known |= targets
-                break
-        else:
-            pools.append(([name], targets, most))
-    return [names for names, _, _ in pools]
+def _set_targets(trials: pl.DataFrame) -> list[tuple[str, set[str], int]]:
+    """Each closed set, its targets that were spoken, and the most that it can have in all."""
+    unspoken = pl.col("alternatives").min() - pl.col("word").n_unique()
+    sets = trials.group_by("set", maintain_order=True).agg(pl.col("target").unique(), unspoken)
+    return [(name, set(seen), len(seen) + max(more, 0)) for name, seen, more in sets.iter_rows()]
+
+
+def check_one_pool(trials: pl.DataFrame) -> None:
+    """Refuse trials whose closed sets cannot all have the same targets."""
+    sets = _set_targets(trials)
+    if sets and trials["target"].n_unique() > min(most for _, _, most in sets):
+        raise LogatomeError(
+            f"The closed sets {some_of(name for name, _, _ in sets)} differ in their targets, and "
+            "one matrix would count the sets as information. Part them with target_pools(trials)."
+        )
 
 
 def target_pools(trials: pl.DataFrame) -> dict[tuple[str, ...], pl.DataFrame]:
@@ -201,7 +187,15 @@ def target_pools(trials: pl.DataFrame) -> dict[tuple[str, ...], pl.DataFrame]:
 
     Only these may share a matrix: consonants stay apart from vowels.
     """
-    return {tuple(sets): trials.filter(pl.col("set").is_in(sets)) for sets in _pooled_sets(trials)}
+    pools: list[tuple[tuple[str, ...], set[str], int]] = []
+    for name, targets, most in _set_targets(trials):
+        for place, (names, known, limit) in enumerate(pools):
+            if known & targets and len(known | targets) <= min(limit, most):
+                pools[place] = (*names, name), known | targets, min(limit, most)
+                break
+        else:
+            pools.append(((name,), targets, most))
+    return {names: trials.filter(pl.col("set").is_in(names)) for names, _, _ in pools}
 
 
 @dataclass(frozen=True, eq=False)

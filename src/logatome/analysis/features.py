@@ -43,7 +43,7 @@ def feature_classes(
 def feature_matrices(
     matrix: Confusions, features: pl.DataFrame | None = None
 ) -> dict[str, Confusions] | Undefined:
-    """A matrix for each feature. Its `mean_of_rows()` is Meyer's figure, `accuracy()` the pooled."""
+    """A matrix for each feature: `mean_of_rows()` is Meyer's figure, `accuracy()` the pooled."""
     found = feature_classes(matrix, features)
     if isinstance(found, Undefined):
         return found

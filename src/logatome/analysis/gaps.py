@@ -13,6 +13,7 @@ from logatome.analysis.groups import (
     column_names,
     in_order,
     number,
+    renamed,
     sides,
     values,
 )
@@ -73,7 +74,7 @@ def accuracy_gap(trials: pl.DataFrame, by: Columns = ()) -> pl.DataFrame:
         (unshared, "people and this machine heard no stimulus in common"),
         (pl.col("human_accuracy") > 1 - 1e-12, "people made no errors to divide by"),
     )
-    return with_holm(_named(table, machine="_other"))
+    return with_holm(renamed(table, machine="_other"))
 
 
 def machine_differences(trials: pl.DataFrame, by: Columns = ()) -> pl.DataFrame:
@@ -90,7 +91,7 @@ def machine_differences(trials: pl.DataFrame, by: Columns = ()) -> pl.DataFrame:
         )
         tables.append(table.select(pl.lit(name).alias("_first"), pl.all()))
         rest = rest.filter(pl.col("listener") != name)
-    table = _named(
+    table = renamed(
         pl.concat(tables),
         first="_first",
         second="_other",
@@ -99,9 +100,3 @@ def machine_differences(trials: pl.DataFrame, by: Columns = ()) -> pl.DataFrame:
         difference="gap",
     )
     return with_holm(table)
-
-
-def _named(table: pl.DataFrame, **old_names: str) -> pl.DataFrame:
-    """Rename columns. An attribute that has one of the new names gets `_group` after it."""
-    clashes = {name: f"{name}_group" for name in old_names if name in table.columns}
-    return table.rename(clashes).rename({old: new for new, old in old_names.items()})

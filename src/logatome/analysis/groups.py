@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from logatome.corpus.words import REJECTION
-from logatome.errors import LogatomeError, did_you_mean
+from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.trials.table import HUMAN, HUMANS, MACHINE
 
 Floats = NDArray[np.float64]
@@ -38,6 +38,17 @@ def sides(trials: pl.DataFrame) -> list[str]:
 def of_side(trials: pl.DataFrame, side: str) -> pl.DataFrame:
     """The trials of one machine, or of `humans`."""
     return trials.filter(SIDE.eq(side))
+
+
+def one_side(trials: pl.DataFrame, what: str) -> pl.DataFrame:
+    """The rows that hold trials, which must all be people's or all one machine's."""
+    rows = trials.filter(pl.col("count") > 0)
+    if len(names := sides(rows)) > 1:
+        raise LogatomeError(
+            f"{what} is of one side, but these trials are of {some_of(names)}. "
+            "Choose one with of_side(trials, name)."
+        )
+    return rows
 
 
 def column_names(trials: pl.DataFrame, by: Columns) -> list[str]:
@@ -92,3 +103,9 @@ def blank(table: pl.DataFrame, columns: Sequence[str], *cases: tuple[pl.Expr, st
     return table.with_columns(undefined=reason).with_columns(
         pl.when(pl.col("undefined").is_null()).then(pl.col(name)).alias(name) for name in columns
     )
+
+
+def renamed(table: pl.DataFrame, **old_names: str) -> pl.DataFrame:
+    """Rename columns. An attribute that has one of the new names gets `_group` after it."""
+    clashes = {name: f"{name}_group" for name in old_names if name in table.columns}
+    return table.rename(clashes).rename({old: new for new, old in old_names.items()})

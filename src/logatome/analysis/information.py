@@ -38,9 +38,8 @@ def entropy_bits(counts: Floats) -> float:
 
 
 def transmitted_bits(cells: Floats) -> float:
-    """The plain estimate of Miller and Nicely: H(spoken) + H(response) - H(both)."""
-    margins = entropy_bits(cells.sum(axis=1)) + entropy_bits(cells.sum(axis=0))
-    return max(margins - entropy_bits(cells), 0.0)
+    """The plain estimate of Miller and Nicely, in bits a trial."""
+    return max(float(np.average(pointwise_bits(cells), weights=cells)), 0.0)
 
 
 def _row_entropy(counts: Floats) -> float:
@@ -67,17 +66,24 @@ def corrected_bits(counts: Floats) -> float:
     return float(np.clip((response - noise) / _BIT, 0, entropy_bits(totals)))
 
 
-def _limits(counts: Floats, source: Source, centre: float) -> tuple[float, float]:
-    totals, n = counts.sum(axis=1), counts.sum()
-    pointwise = np.log2(
-        np.where(counts > 0, ratio(counts * n, np.outer(totals, counts.sum(axis=0))), 1)
-    )
+def pointwise_bits(cells: Floats) -> Floats:
+    """What one trial in each cell adds to the plain estimate; 0 for empty cells."""
+    expected = np.outer(cells.sum(axis=1), cells.sum(axis=0))
+    return np.log2(np.where(cells > 0, ratio(cells * cells.sum(), expected), 1))
+
+
+def margin_bits(counts: Floats, source: Source, pointwise: Floats) -> float:
+    """Half the width of a 95 % interval for the mean of `pointwise` over the trials."""
     # The design fixes how often each phone is spoken, so only the spread within rows counts.
-    within = pointwise - ((counts * pointwise).sum(axis=1) / totals)[:, None]
-    influence = within[source.row, source.column] / n
+    within = pointwise - ((counts * pointwise).sum(axis=1) / counts.sum(axis=1))[:, None]
+    influence = within[source.row, source.column] / counts.sum()
     free_cells = np.count_nonzero(counts) - len(counts)
-    curvature = np.array([free_cells / (n * _BIT) ** 2])
-    margin = float(source.sample.spread(influence).plus(curvature).margin[0])
+    curvature = np.array([free_cells / (counts.sum() * _BIT) ** 2])
+    return float(source.sample.spread(influence).plus(curvature).margin[0])
+
+
+def _limits(counts: Floats, source: Source, centre: float) -> tuple[float, float]:
+    totals, margin = counts.sum(axis=1), margin_bits(counts, source, pointwise_bits(counts))
     # Errors too rare to have been seen would cost at most this (Fano's inequality).
     unseen = float(Rate.of(source.sample, np.zeros(len(source.row))).interval()[1][0])
     hidden = entropy_bits(np.array([unseen, 1 - unseen])) + unseen * np.log2(len(counts) - 1)

@@ -113,6 +113,6 @@ def phone_features(phone: str) -> dict[str, str]:
 
 
 def ipa_features(phones: Iterable[str]) -> pl.DataFrame:
-    """The built-in table for `phones`: `phone`, then the features, null where one does not apply."""
+    """The built-in table for `phones`: `phone`, then each feature, null where inapplicable."""
     rows = [{"phone": phone} | phone_features(phone) for phone in phones]
     return pl.DataFrame(rows, schema=dict.fromkeys(["phone", *_NAMES], pl.String))

@@ -54,6 +54,10 @@ class Spread:
             independent = stdtr(np.inf, -size / np.sqrt(self.independent))
         return np.where(size > 1e-12, 2 * np.maximum(clustered, independent), 1.0)
 
+    def at_least(self, variance: Floats) -> "Spread":
+        """With an interval no narrower than a known `variance` would make it."""
+        return Spread(self.variance, self.df, np.maximum(self.independent, variance))
+
     def plus(self, variance: Floats) -> "Spread":
         """With a further variance that is known rather than estimated."""
         total = self.variance + variance
@@ -119,6 +123,10 @@ class Sample:
     def whole(self, per_trial: Floats | None = None) -> np.ndarray:
         """`total` as whole numbers; without an argument, the trials of each group."""
         return np.rint(self.trials if per_trial is None else self.total(per_trial)).astype(np.int64)
+
+    def distinct(self, *columns: str) -> np.ndarray:
+        """How many combinations of `columns` each group has."""
+        return np.bincount(self.group[self._within(*columns)[1]], minlength=self.groups)
 
     def spread(self, influence: Floats) -> Spread:
         """The variance of the figure whose error is the sum of `influence` over the trials."""

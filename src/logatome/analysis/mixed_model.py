@@ -1,0 +1,281 @@
+"""Cox's analysis of variance and Meyer's effects, by logistic mixed models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.special import chdtri, fdtrc, stdtr, stdtrit
+
+from logatome.analysis.figures import Undefined
+from logatome.analysis.groups import (
+    CORRECT,
+    Codes,
+    Floats,
+    column_names,
+    number,
+    one_side,
+    values,
+)
+from logatome.analysis.laplace import Fit, Term, fit_logistic
+from logatome.analysis.multiple import with_holm
+from logatome.analysis.sampling import Z
+from logatome.errors import LogatomeError
+
+SOURCES = ("listener", "talker", "word", "order", "condition")
+"""What accuracy may vary with. Each level of a ladder is a condition of its own."""
+
+MOST_LEVELS = 2500
+ORDER_PARTS = 10
+"""Order is the tenth of a listener's trials, over all sessions, in which a trial fell."""
+
+_FEWEST_ERRORS = 5
+_LOGISTIC_VARIANCE = np.pi**2 / 3
+
+
+@dataclass(frozen=True, eq=False)
+class MixedModel:
+    """A fitted model. All figures are in log odds of a right answer."""
+
+    trials: int
+    variances: pl.DataFrame
+    """For each `source`: `levels`, `sd` with `ci_low` and `ci_high`, its `share` of the variance
+    with `share_low` and `share_high`, and `undefined`. What the shares leave of 1 is chance."""
+    coefficients: pl.DataFrame
+    """For the intercept and each slope: `term`, `estimate`, `se`, `ci_low`, `ci_high`."""
+    log_likelihood: float
+
+    def _repr_html_(self) -> str:
+        return self.variances._repr_html_() + self.coefficients._repr_html_()
+
+
+@dataclass(frozen=True, eq=False)
+class AttributeEffect:
+    """Does accuracy depend on an attribute, beyond what listeners, talkers and words explain?"""
+
+    attribute: str
+    trials: int
+    p: float
+    """Of the test that all values are alike."""
+    reference: str
+    """The value with the most trials."""
+    contrasts: pl.DataFrame
+    """For each other `value`: `trials`, `correct`, the `odds_ratio` of a right answer against
+    `reference` with `ci_low` and `ci_high`, `p`, `p_holm` and `undefined`."""
+
+    def _repr_html_(self) -> str:
+        return self.contrasts._repr_html_()
+
+
+def _codes(rows: pl.DataFrame, source: str) -> Codes | Undefined:
+    """The level of a source in each row. Rows in which it is unknown share one."""
+    if source == "order":
+        if rows["trial"].count() == 0:
+            return Undefined("the order of the trials is not known")
+        moment = pl.col("session").fill_null(1) * 2**32 + pl.col("trial")
+        part = (moment.rank("min") - 1) * ORDER_PARTS // moment.count()
+        return number(rows, [part.over("listener")])[0]
+    if rows[column_names(rows, source)[0]].count() == 0:
+        return Undefined(f"the trials name no {source}")
+    return number(rows, ["condition", "level"] if source == "condition" else [source])[0]
+
+
+def _random_terms(rows: pl.DataFrame, sources: Sequence[str]) -> dict[str, Term | Undefined]:
+    terms: dict[str, Term | Undefined] = {}
+    for source in sources:
+        codes = _codes(rows, source)
+        if isinstance(codes, Undefined):
+            terms[source] = codes
+        elif codes.max() == 0:
+            terms[source] = Undefined(f"there is only one {source}")
+        elif twin := [n for n, t in _usable(terms).items() if np.array_equal(t.codes, codes)]:
+            terms[source] = Undefined(f"it cannot be told from {twin[0]}")
+        else:
+            terms[source] = Term(codes, int(codes.max()) + 1)
+    return terms
+
+
+def _usable(terms: dict[str, Term | Undefined]) -> dict[str, Term]:
+    return {name: term for name, term in terms.items() if isinstance(term, Term)}
+
+
+def _too_few(rows: pl.DataFrame) -> Undefined | None:
+    right = int(rows.filter(CORRECT)["count"].sum())
+    for what, found in (("errors", int(rows["count"].sum()) - right), ("right answers", right)):
+        if found < _FEWEST_ERRORS:
+            return Undefined(f"there are fewer than {_FEWEST_ERRORS} {what} to model")
+    return None
+
+
+def _fit(
+    rows: pl.DataFrame, fixed: list[Term], random: list[Term], *, restricted: bool
+) -> Fit | Undefined:
+    """Fit on the rows that differ in some term, each standing for all the trials like it."""
+    terms = [*fixed, *random]
+    if (levels := sum(term.size for term in terms)) > MOST_LEVELS:
+        return Undefined(f"the model would have {levels:,} levels, and takes {MOST_LEVELS:,}")
+    keys = [part for term in terms for part in (term.codes, term.values) if part is not None]
+    like, first = number(
+        pl.DataFrame(keys, orient="col"), [f"column_{i}" for i in range(len(keys))]
+    )
+    short = [
+        Term(t.codes[first], t.size, None if t.values is None else t.values[first]) for t in terms
+    ]
+    count = values(rows, "count")
+    fit = fit_logistic(
+        np.bincount(like, count * values(rows, CORRECT)).astype(float),
+        np.bincount(like, count).astype(float),
+        short[: len(fixed)],
+        short[len(fixed) :],
+        restricted=restricted,
+    )
+    return fit or Undefined("the model does not converge on these trials")
+
+
+def _variances(terms: dict[str, Term | Undefined], fit: Fit) -> pl.DataFrame:
+    used = _usable(terms)
+    levels, variance = np.array([term.size for term in used.values()]), fit.variances
+    # The spread of a source's means, which includes their noise, is near a scaled chi-square.
+    observed = np.maximum(fit.variance_errors * np.sqrt(levels / 2), variance)
+    low, high = (
+        np.maximum(observed * (levels / chdtri(levels - 1, tail) - 1) + variance, 0)
+        for tail in (0.025, 0.975)
+    )
+    rest = variance.sum() - variance + _LOGISTIC_VARIANCE
+    figures = pl.DataFrame(
+        {
+            "source": list(used),
+            "levels": levels,
+            "sd": np.sqrt(variance),
+            "ci_low": np.sqrt(low),
+            "ci_high": np.sqrt(high),
+            "share": variance / (variance + rest),
+            "share_low": low / (low + rest),
+            "share_high": high / (high + rest),
+        }
+    )
+    reasons = [term.reason if isinstance(term, Undefined) else None for term in terms.values()]
+    table = pl.DataFrame({"source": list(terms)}).join(
+        figures, on="source", how="left", maintain_order="left"
+    )
+    return table.with_columns(undefined=pl.Series(reasons, dtype=pl.String))
+
+
+def mixed_model(
+    trials: pl.DataFrame, *, sources: Sequence[str] = SOURCES, slopes: Sequence[str] = ()
+) -> MixedModel | Undefined:
+    """How much of the variance in one side's accuracy is due to each of `sources`.
+
+    In lme4's notation: `correct ~ slopes + (1 | source) + ...`. Any column may be a source, and any
+    column of numbers a slope. A rejection is an error.
+    """
+    rows = one_side(trials, "A mixed model")
+    if reason := _too_few(rows):
+        return reason
+    terms = _random_terms(rows, sources)
+    if not _usable(terms):
+        return Undefined(f"none of these varies: {', '.join(sources)}")
+    same = np.zeros(len(rows), np.intp)
+    fixed = [Term(same, 1), *(Term(same, 1, _numbers(rows, name)) for name in slopes)]
+    fit = _fit(rows, fixed, list(_usable(terms).values()), restricted=False)
+    if isinstance(fit, Undefined):
+        return fit
+    estimate, se = fit.coefficients, np.sqrt(fit.covariance.diagonal())
+    coefficients = pl.DataFrame(
+        {
+            "term": ["intercept", *slopes],
+            "estimate": estimate,
+            "se": se,
+            "ci_low": estimate - Z * se,
+            "ci_high": estimate + Z * se,
+        }
+    )
+    total = int(rows["count"].sum())
+    return MixedModel(total, _variances(terms, fit), coefficients, fit.log_likelihood)
+
+
+def _numbers(rows: pl.DataFrame, name: str) -> Floats:
+    column = rows[column_names(rows, name)[0]].cast(pl.Float64, strict=False)
+    if column.has_nulls() or not column.is_finite().all() or column.n_unique() < 2:
+        raise LogatomeError(
+            f'A slope needs a number in every trial, and not always the same, but "{name}" does '
+            "not give that. Leave out the trials that have none, such as those in quiet."
+        )
+    return column.to_numpy()
+
+
+def _attribute_terms(rows: pl.DataFrame, value: Codes) -> tuple[list[Term], int]:
+    """The random terms against which an attribute is tested, and the test's degrees of freedom.
+
+    Dialect is tested against the differences between talkers. Style, which varies within a
+    talker, is tested against how much its effect differs from talker to talker.
+    """
+    kinds = int(value.max()) + 1
+    used = _usable(_random_terms(rows, [source for source in SOURCES if source != "order"]))
+    terms, df = list(used.values()), [int(rows["count"].sum()) - kinds]
+    for source, term in used.items():
+        pairs, codes = np.unique(term.codes * kinds + value, return_inverse=True)
+        if len(pairs) == term.size:
+            df.append(term.size - kinds)
+        elif source in ("listener", "talker"):
+            terms.append(Term(codes, len(pairs)))
+            df.append(max(len(pairs) - term.size - kinds + 1, 1))
+    return terms, min(df)
+
+
+def attribute_effect(trials: pl.DataFrame, attribute: str) -> AttributeEffect | Undefined:
+    """The effect of an attribute, such as style or dialect, on one side's accuracy.
+
+    Trials without a value of the attribute are left out; `trials` counts the rest.
+    """
+    column_names(trials, attribute)
+    rows = one_side(trials, "An effect").filter(pl.col(attribute).is_not_null())
+    tally = (
+        rows.group_by(value=pl.col(attribute).cast(pl.String), maintain_order=True)
+        .agg(trials=pl.col("count").sum(), correct=(CORRECT * pl.col("count")).sum())
+        .with_columns(mixed=pl.col("correct").is_between(0, pl.col("trials"), closed="none"))
+    )
+    if len(tally) < 2:
+        return Undefined(f"{attribute} has fewer than two values")
+    if reason := _too_few(rows):
+        return reason
+    if tally["mixed"].sum() < 2:
+        return Undefined(f"fewer than two values of {attribute} have both right and wrong answers")
+    # A value with no errors has infinite log odds, and says nothing of the others.
+    modelled = tally.filter("mixed")
+    rows = rows.filter(pl.col(attribute).cast(pl.String).is_in(modelled["value"].implode()))
+    value = number(rows, [attribute])[0]
+    random, df = _attribute_terms(rows, value)
+    if df < 1:
+        return Undefined(
+            f"each value of {attribute} has only one talker, listener, word or condition"
+        )
+    fit = _fit(rows, [Term(value, len(modelled))], random, restricted=True)
+    if isinstance(fit, Undefined):
+        return fit
+
+    base = int(modelled["trials"].to_numpy().argmax())
+    against = np.delete(np.eye(len(modelled)), base, axis=0)
+    against[:, base] = -1
+    effect, covariance = against @ fit.coefficients, against @ fit.covariance @ against.T
+    se, reference = np.sqrt(covariance.diagonal()), modelled["value"][base]
+    wald = effect @ np.linalg.solve(covariance, effect) / len(effect)
+    figures = modelled.filter(pl.col("value") != reference).select(
+        "value",
+        odds_ratio=np.exp(effect),
+        ci_low=np.exp(effect - stdtrit(df, 0.975) * se),
+        ci_high=np.exp(effect + stdtrit(df, 0.975) * se),
+        p=2 * stdtr(df, -np.abs(effect) / se),
+    )
+    contrasts = (
+        tally.filter(pl.col("value") != reference)
+        .join(figures, on="value", how="left", maintain_order="left")
+        .with_columns(
+            undefined=pl.when(~pl.col("mixed")).then(
+                pl.lit("its answers are all right or all wrong")
+            )
+        )
+        .drop("mixed")
+    )
+    p = float(fdtrc(len(effect), df, wald))
+    return AttributeEffect(attribute, int(rows["count"].sum()), p, reference, with_holm(contrasts))

@@ -1,0 +1,178 @@
+"""Do machines make people's confusions? All on the stimuli that both heard, weighted alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from logatome.analysis.confusions import check_one_pool
+from logatome.analysis.figures import Estimate, Undefined
+from logatome.analysis.groups import (
+    CORRECT,
+    IS_HUMAN,
+    REJECTED,
+    SIDE,
+    STIMULUS,
+    Floats,
+    ratio,
+    values,
+)
+from logatome.analysis.pairing import shared_trials
+from logatome.analysis.rates import Rate, difference
+from logatome.analysis.sampling import Sample
+from logatome.corpus.words import REJECTION
+from logatome.trials.table import HUMANS
+
+_COUNT = pl.col("count")
+_FEWEST_ERRORS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """People's confusions beside one machine's."""
+
+    stimuli: int
+    human_errors: int
+    machine_errors: int
+    similarity: Estimate | Undefined
+    """The correlation of the two matrices off the diagonal, each row as shares."""
+    differences: pl.DataFrame
+    """The confusions that differ most: `spoken`, `response`, `human_count`, `human_trials`,
+    `machine_count`, `machine_trials`, `human_share`, `machine_share`, `difference` (machine -
+    people), `ci_low`, `ci_high`, and `p_adjusted` for the choice among all confusions."""
+
+    def _repr_html_(self) -> str:
+        return self.differences._repr_html_()
+
+
+class _Side:
+    """One side's shares of responses in each row. A rejection is spread over the alternatives."""
+
+    def __init__(self, by_row: Sample, column: np.ndarray, width: int, weight: Floats) -> None:
+        self.by_row, self.column, self.weight = by_row, column, weight
+        self.guess = values(by_row.rows, REJECTED / pl.col("alternatives"))
+        cell, shape = by_row.group * (width + 1) + column, (by_row.groups, width + 1)
+        self.counts, weighted = (
+            np.bincount(cell, by_row.count * w, shape[0] * shape[1]).reshape(shape)
+            for w in (weight > 0, weight)
+        )
+        self.size = by_row.total(weight)
+        self.offered = np.arange(width) < by_row.groups
+        guessed = np.outer(by_row.total(weight * self.guess), self.offered)
+        self.shares = (weighted[:, :width] + guessed) / self.size[:, None]
+
+    def rate(self, column: int) -> Rate:
+        chosen = (self.column == column) + self.guess * self.offered[column]
+        return Rate.of(self.by_row, chosen, self.weight)
+
+    def influence(self, gradient: Floats) -> Floats:
+        """Of each trial on a figure with this gradient in the shares."""
+        row = self.by_row.group
+        own = np.pad(gradient, ((0, 0), (0, 1)))[row, self.column]
+        return self.by_row.mean(own + self.guess * (gradient @ self.offered)[row], self.weight)[1]
+
+
+def _similarity(people: _Side, machine: _Side, off: np.ndarray) -> Estimate | Undefined:
+    centred = [
+        np.where(off, side.shares - side.shares[off].mean(), 0) for side in (people, machine)
+    ]
+    norms = [np.linalg.norm(shares) for shares in centred]
+    if off.sum() < 6 or min(norms) < 1e-12:
+        return Undefined("there are too few different confusions to correlate")
+    a, b = centred[0] / norms[0], centred[1] / norms[1]
+    r = float(np.clip((a * b).sum(), -1, 1))
+    influence = people.influence((b - r * a) / norms[0]) + machine.influence((a - r * b) / norms[1])
+    margin = Sample(people.by_row.rows).spread(influence).margin
+    stretch = float(ratio(margin, np.array([1 - r**2]))[0])
+    centre = np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12))
+    low, high = np.tanh([centre - stretch, centre + stretch])
+    return Estimate(r, min(float(low), r), max(float(high), r))
+
+
+def _differences(
+    people: _Side, machine: _Side, off: np.ndarray, phones: list[str], most: int
+) -> pl.DataFrame:
+    size = np.abs(machine.shares - people.shares) * off
+    order = np.argsort(-size.ravel(), kind="stable")[: min(most, int((size > 1e-12).sum()))]
+    row, column = np.unravel_index(order, size.shape)
+    figures = np.zeros((4, *size.shape))
+    for response in np.unique(column):
+        figures[:, :, response] = difference(machine.rate(response), people.rate(response))
+    value, low, high, p = figures[:, row, column]
+    table = {"spoken": np.array(phones)[row], "response": np.array(phones)[column]}
+    for name, side in (("human", people), ("machine", machine)):
+        table[f"{name}_count"] = side.counts[row, column].astype(np.int64)
+        table[f"{name}_trials"] = side.counts.sum(axis=1)[row].astype(np.int64)
+    return pl.DataFrame(table).with_columns(
+        human_share=people.shares[row, column],
+        machine_share=machine.shares[row, column],
+        difference=value,
+        ci_low=low,
+        ci_high=high,
+        p_adjusted=np.minimum(p * off.sum(), 1),
+    )
+
+
+def compare_confusions(
+    trials: pl.DataFrame, machine: str, *, most: int = 10
+) -> Patterns | Undefined:
+    """People against one machine, in one of `target_pools`."""
+    rows = shared_trials(trials, HUMANS, machine)
+    if rows.is_empty():
+        return Undefined("people and this machine heard no stimulus in common")
+    check_one_pool(rows)
+    rows = rows.with_columns(listener=pl.when(IS_HUMAN).then("listener"))
+    by_row = Sample(rows, ["target"])
+    spoken = by_row.table()["target"].to_list()
+    phones = spoken + sorted(set(rows["response_target"].unique()) - {*spoken, REJECTION})
+    column = rows["response_target"].cast(pl.Enum([*phones, REJECTION])).to_physical().to_numpy()
+    heard = [(_COUNT * side).sum().over(STIMULUS) for side in (IS_HUMAN, ~IS_HUMAN)]
+    people, theirs = (
+        _Side(by_row, column.astype(np.intp), len(phones), values(rows, weight))
+        for weight in (IS_HUMAN, ~IS_HUMAN * heard[0] / heard[1])
+    )
+    off = ~np.eye(len(spoken), len(phones), dtype=bool)
+    errors = [int(side.counts[:, :-1][off].sum()) for side in (people, theirs)]
+    similarity = (
+        _similarity(people, theirs, off)
+        if min(errors) >= _FEWEST_ERRORS
+        else Undefined(f"one side made fewer than {_FEWEST_ERRORS} confusions")
+    )
+    differences = _differences(people, theirs, off, phones, most)
+    return Patterns(rows.n_unique(list(STIMULUS)), errors[0], errors[1], similarity, differences)
+
+
+def one_sided_recordings(trials: pl.DataFrame, machine: str) -> pl.DataFrame:
+    """The stimuli that most people got right and the machine did not, and the reverse.
+
+    Columns: `only` (`humans` or the machine's name), `file`, `word`, `condition`, `level`,
+    `talker`, and for `human` and `machine` the `_trials`, `_correct` and commonest `_response`.
+    The clearest cases come first.
+    """
+    rows = shared_trials(trials, HUMANS, machine).with_columns(SIDE)
+    answers = (
+        rows.group_by(*STIMULUS, "side", "response")
+        .agg(pl.col("talker").first(), _COUNT.sum())
+        .sort("count", "response", descending=[True, False])
+    )
+    people, theirs = (
+        answers.filter(pl.col("side") == side)
+        .group_by(STIMULUS)
+        .agg(
+            *([pl.col("talker").first()] if side == HUMANS else []),
+            _COUNT.sum().alias(f"{name}_trials"),
+            (_COUNT * CORRECT).sum().alias(f"{name}_correct"),
+            pl.col("response").first().alias(f"{name}_response"),
+        )
+        for side, name in ((HUMANS, "human"), (machine, "machine"))
+    )
+    ours, its = (pl.col(f"{n}_correct") / pl.col(f"{n}_trials") for n in ("human", "machine"))
+    return (
+        people.join(theirs, on=STIMULUS, nulls_equal=True)
+        .filter((ours - 0.5) * (its - 0.5) < 0)
+        .sort(-(ours - its).abs(), -pl.col("human_trials"), *STIMULUS)
+        .select(
+            pl.when(ours > its).then(pl.lit(HUMANS)).otherwise(pl.lit(machine)).alias("only"),
+            pl.all(),
+        )
+    )

@@ -1,0 +1,50 @@
+"""Cox's sign test between conditions, paired by listener."""
+
+import numpy as np
+import polars as pl
+from scipy.special import bdtr
+
+from logatome.analysis.groups import CORRECT, IS_HUMAN, blank, number
+from logatome.analysis.multiple import with_holm
+
+
+def sign_tests(trials: pl.DataFrame) -> pl.DataFrame:
+    """Do people make more errors in one condition than in another? Rejections are errors.
+
+    A row for each two conditions that named listeners heard, ladders at equal levels or level by
+    level against a condition without levels. Columns: `first`, `first_level`, `second`,
+    `second_level`, `listeners`, `first_better`, `second_better`, `ties`, `p_one_sided` (in the
+    direction found), `p_two_sided`, its `p_holm`, and `undefined`.
+    """
+    count = pl.col("count")
+    rows = trials.filter(IS_HUMAN, pl.col("listener").is_not_null(), count > 0)
+    scores = rows.group_by("listener", "condition", "level", maintain_order=True).agg(
+        right=(CORRECT * count).sum(), trials=count.sum()
+    )
+    scores = scores.with_columns(place=number(scores, ["condition"])[0])
+    level, other_level = pl.col("level"), pl.col("level_b")
+    lead = pl.col("right") * pl.col("trials_b") - pl.col("right_b") * pl.col("trials")
+    table = (
+        scores.join(scores, on="listener", suffix="_b")
+        .filter(pl.col("place") < pl.col("place_b"), (level == other_level).fill_null(True))
+        .sort("place", "place_b", level, other_level, nulls_last=True)
+        .group_by(
+            first="condition",
+            first_level=level,
+            second="condition_b",
+            second_level=other_level,
+            maintain_order=True,
+        )
+        .agg(
+            listeners=pl.len(),
+            first_better=(lead > 0).sum(),
+            second_better=(lead < 0).sum(),
+            ties=(lead == 0).sum(),
+        )
+        .cast({pl.UInt32: pl.Int64})
+    )
+    signs = table.select("first_better", "second_better").to_numpy()
+    one_sided = bdtr(signs.min(axis=1), signs.sum(axis=1), 0.5)
+    table = table.with_columns(p_one_sided=one_sided, p_two_sided=np.minimum(2 * one_sided, 1))
+    all_tied = pl.col("ties") == pl.col("listeners"), "every listener did equally well in both"
+    return with_holm(blank(table, ["p_one_sided", "p_two_sided"], all_tied), "p_two_sided")

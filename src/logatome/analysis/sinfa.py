@@ -1,0 +1,75 @@
+"""Sequential information analysis (Wang and Bilger 1973)."""
+
+import numpy as np
+import polars as pl
+
+from logatome.analysis.confusions import Confusions
+from logatome.analysis.features import feature_classes
+from logatome.analysis.figures import Undefined
+from logatome.analysis.groups import Codes, Floats
+from logatome.analysis.information import entropy_bits, margin_bits, pointwise_bits
+from logatome.corpus.words import REJECTION
+
+_TIE = 1e-9
+
+
+def _given(cells: Floats, classes: Codes, blocks: Codes) -> tuple[Floats, float]:
+    """A feature's pointwise information in each cell, and its entropy, within `blocks`."""
+    spoken, pointwise, entropy = len(cells), np.zeros_like(cells), 0.0
+    member = np.eye(classes.max() + 1)[classes]
+    for block in np.unique(blocks[:spoken]):
+        rows, columns = np.flatnonzero(blocks[:spoken] == block), np.flatnonzero(blocks == block)
+        inside = np.ix_(rows, columns)
+        merged = member[rows].T @ cells[inside] @ member[columns]
+        pointwise[inside] = pointwise_bits(merged)[np.ix_(classes[rows], classes[columns])]
+        totals = cells[rows].sum(axis=1) @ member[rows]
+        entropy += totals.sum() / cells.sum() * entropy_bits(totals)
+    return pointwise, entropy
+
+
+def sinfa(matrix: Confusions, features: pl.DataFrame | None = None) -> pl.DataFrame | Undefined:
+    """The features in the order in which they carry the information, each given those before.
+
+    Columns: `step`, `features` (those that tie, joined by " = "), `trials`, `transmitted_bits`
+    with `ci_low` and `ci_high` (null for a matrix in per cent), `entropy_bits` that was left, and
+    `relative`, the share of it transmitted. The estimates are plain ones.
+    """
+    found = feature_classes(matrix, features)
+    if isinstance(found, Undefined):
+        return found
+    left = {
+        name: np.unique(
+            [phone if phone == REJECTION else f"={classes[phone]}" for phone in matrix.responses],
+            return_inverse=True,
+        )[1]
+        for name, classes in found.items()
+    }
+    cells, blocks = matrix.cells, np.zeros(len(matrix.responses), np.intp)
+    steps: list[tuple[object, ...]] = []
+    while True:
+        given = {name: _given(cells, classes, blocks) for name, classes in left.items()}
+        shares = {
+            name: np.average(pointwise, weights=cells) / entropy
+            for name, (pointwise, entropy) in given.items()
+            if entropy > _TIE
+        }
+        if not shares or (best := max(shares.values())) < _TIE:
+            break
+        # Of features with equal shares, as all have for a perfect listener, the richest leads.
+        tied = [name for name, share in shares.items() if share > best - _TIE]
+        pointwise, entropy = max((given[name] for name in tied), key=lambda pair: pair[1])
+        taken = [name for name in tied if given[name][1] > entropy - _TIE]
+        bits, limits = best * entropy, [None, None]
+        if matrix.source is not None:
+            margin = margin_bits(cells, matrix.source, pointwise)
+            limits = [max(bits - margin, 0.0), min(bits + margin, entropy)]
+        steps.append(
+            (len(steps) + 1, " = ".join(taken), matrix.trials, bits, *limits, entropy, best)
+        )
+        keys = np.column_stack([blocks, *(left.pop(name) for name in taken)])
+        blocks = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+    if not steps:
+        return Undefined("no feature is transmitted at all")
+    figures = ["transmitted_bits", "ci_low", "ci_high", "entropy_bits", "relative"]
+    schema = {"step": pl.Int64, "features": pl.String, "trials": pl.Int64}
+    return pl.DataFrame(steps, schema | dict.fromkeys(figures, pl.Float64), orient="row")

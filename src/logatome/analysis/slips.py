@@ -1,0 +1,138 @@
+"""Cox 5.2's suspected button slips. They are flagged, and still count as errors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from logatome.analysis.figures import Estimate, Undefined
+from logatome.analysis.groups import CORRECT, IS_HUMAN, REJECTED, values
+from logatome.analysis.rates import Rate
+from logatome.analysis.sampling import Sample
+from logatome.corpus.words import REJECTION
+
+_COUNT = pl.col("count")
+_SCREEN = ("listener", "session", "set")
+_PLACES = ("word_row", "word_column", "button_row", "button_column")
+_WRONG = ~CORRECT & ~REJECTED
+_NEIGHBOUR = (pl.col("word_row") - pl.col("button_row")).abs() + (
+    pl.col("word_column") - pl.col("button_column")
+).abs() == 1
+
+
+@dataclass(frozen=True, eq=False)
+class Slips:
+    """People's errors on the button beside, above or below the right one."""
+
+    errors: int
+    on_neighbour: int
+    share: Estimate
+    expected_share: float
+    """What the confusions explain."""
+    baseline: str
+    """Where `expected_share` comes from, in words."""
+    p: float
+    """One-sided, for more errors on a neighbour than expected."""
+    heard_elsewhere: int
+    """The errors on a neighbour whose recording people also heard in another condition or level."""
+    recurring: int
+    """Those of them that were made there too, which speaks against a slip."""
+    recurring_share: Estimate | Undefined
+    suspects: pl.DataFrame
+    """The trials with an error on a neighbour, with the flags `heard_elsewhere` and `recurs`."""
+
+
+def _share(rows: pl.DataFrame, holds: pl.Expr) -> Estimate:
+    rate = Rate.of(Sample(rows), values(rows, holds))
+    return Estimate(*(float(figure[0]) for figure in (rate.value, *rate.interval())))
+
+
+def _adjacency(placed: pl.DataFrame) -> pl.DataFrame:
+    """For each two words of a closed set, the share of layouts in which they are neighbours."""
+    buttons = pl.concat(
+        placed.select(*_SCREEN, word=word, word_row=row, word_column=column)
+        for word, row, column in (("word", *_PLACES[:2]), ("response", *_PLACES[2:]))
+    )
+    screens = (
+        buttons.filter(pl.col("word") != REJECTION)
+        .unique([*_SCREEN, "word"], keep="first")
+        .sort("word")
+        .group_by(_SCREEN)
+        .agg("word", *_PLACES[:2])
+        .group_by("set", "word", *_PLACES[:2])
+        .len("screens")
+        .with_row_index("layout")
+        .explode("word", *_PLACES[:2])
+    )
+    pressed = screens.select(
+        "layout", response="word", button_row="word_row", button_column="word_column"
+    )
+    return (
+        screens.join(pressed, on="layout")
+        .filter(~CORRECT)
+        .group_by("set", "word", "response")
+        .agg(adjacent=(_NEIGHBOUR * pl.col("screens")).sum() / pl.col("screens").sum())
+        .sort("set", "word", "response")
+    )
+
+
+def _expected(
+    trials: pl.DataFrame, placed: pl.DataFrame, errors: pl.DataFrame
+) -> tuple[np.ndarray, str]:
+    """For each error, the chance that it would fall on a neighbour if nobody slipped."""
+    adjacency, pair = _adjacency(placed), ["set", "word", "response"]
+
+    def of_errors(table: pl.DataFrame, on: list[str]) -> np.ndarray:
+        joined = errors.select(on).join(table, on=on, how="left", maintain_order="left")
+        return values(joined, pl.col("adjacent").fill_null(0))
+
+    if adjacency["adjacent"].is_between(0, 1, closed="none").mean() > 0.5:  # type: ignore[operator]
+        return of_errors(adjacency, pair), "the same confusions in the other layouts of the buttons"
+    # One layout cannot part slips from confusions, so errors that are no slips give the pattern.
+    repeated = pl.col("file").is_not_null() & (_COUNT.sum().over("file", "response") > 1)
+    genuine = trials.filter(_WRONG).filter(~IS_HUMAN | repeated).group_by(pair).agg(_COUNT.sum())
+    weight = _COUNT.fill_null(0) + 1 / pl.len()
+    by_word = adjacency.join(genuine, on=pair, how="left", maintain_order="left").group_by(pair[:2])
+    patterned = of_errors(by_word.agg((pl.col("adjacent") * weight).sum() / weight.sum()), pair[:2])
+    even = of_errors(by_word.agg(pl.col("adjacent").mean()), pair[:2])
+    if patterned @ errors["count"].to_numpy() > even @ errors["count"].to_numpy() + 1e-9:
+        return patterned, "the errors that machines made or that people repeated"
+    return even, "errors spread evenly over the wrong buttons"
+
+
+def button_slips(trials: pl.DataFrame) -> Slips | Undefined:
+    """Are people's errors on a neighbouring button more often than their confusions explain?"""
+    people = trials.filter(IS_HUMAN, _COUNT > 0)
+    placed = people.drop_nulls(_PLACES)
+    if placed.is_empty():
+        return Undefined("the trials do not say where the buttons were")
+    errors = placed.filter(_WRONG)
+    if errors.is_empty():
+        return Undefined("people chose no wrong word")
+    expected, baseline = _expected(trials, placed, errors)
+    sample = Sample(errors)
+    excess, influence = sample.mean(values(errors, _NEIGHBOUR) - expected)
+    by_chance = sample.total(expected * (1 - expected)) / sample.trials**2
+    p = float(sample.spread(influence).at_least(by_chance).p_value(excess)[0]) / 2
+
+    setting = pl.struct("condition", "level").n_unique()
+    known = pl.col("file").is_not_null()
+    suspects = people.with_columns(
+        heard_elsewhere=known & (setting.over("file") > 1),
+        recurs=known & (setting.over("file", "response") > 1),
+    ).filter(_WRONG, _NEIGHBOUR)
+    again = suspects.filter("heard_elsewhere")
+    return Slips(
+        errors=int(errors["count"].sum()),
+        on_neighbour=int(suspects["count"].sum()),
+        share=_share(errors, _NEIGHBOUR),
+        expected_share=float(sample.mean(expected)[0][0]),
+        baseline=baseline,
+        p=p if excess[0] > 0 else 1 - p,
+        heard_elsewhere=int(again["count"].sum()),
+        recurring=int(again.filter("recurs")["count"].sum()),
+        recurring_share=_share(again, pl.col("recurs"))
+        if len(again)
+        else Undefined("none of these recordings was heard in another condition"),
+        suspects=suspects,
+    )
