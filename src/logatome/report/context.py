@@ -18,6 +18,7 @@ class ConditionInfo:
     """What its ladder varies, as on an axis: "SNR"."""
     unit: str = ""
     higher_is_easier: bool | None = None
+    is_clean: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,3 +70,5 @@ class Context:
     seed: int = 0
     stimulus: Callable[[str, str, float | None], tuple[Pcm, int]] | None = None
     """The samples and rate of a file in a condition at a level."""
+    pooled: str = "People"
+    """What the listeners of the kind `human` are called. A lone table may not say who they were."""

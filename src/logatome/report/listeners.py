@@ -1,0 +1,102 @@
+"""How each listener is named and drawn, the same throughout a report."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import polars as pl
+
+from logatome.report.blocks import Column
+from logatome.report.context import Context, MachineInfo
+from logatome.report.plots import Look, Series
+from logatome.report.wording import text_column
+from logatome.trials.table import HUMANS
+
+# Okabe and Ito's colours without the yellow, which is faint on white. Shapes differ as well.
+_COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+_MARKERS = ("s", "^", "D", "v", "P", "X", "<")
+
+
+class Cast:
+    """The listeners and the words of a report, by the names that the page gives them."""
+
+    def __init__(self, sides: Iterable[str], context: Context) -> None:
+        self.context = context
+        self.looks = _looks(sides, context.machines, pooled=context.pooled)
+        self.machines = [side for side in self.looks if side != HUMANS]
+        self.has_people = HUMANS in self.looks
+
+    def name(self, side: str) -> str:
+        """A listener as the page calls it."""
+        return self.looks[side].name
+
+    def mention(self, side: str) -> str:
+        """A listener inside a sentence."""
+        return self.context.pooled.lower() if side == HUMANS else self.name(side)
+
+    def label(self, word: str) -> str:
+        """A word as people saw it."""
+        return self.context.words[word].label if word in self.context.words else word
+
+    def phone(self, target: str) -> str:
+        """A target phone, or the label of a word that stands for itself."""
+        word = self.context.words.get(target)
+        return word.label if word and word.target is None else target
+
+    def side_column(self, heading: str = "Listener", name: str = "side") -> Column:
+        """A column that names listeners."""
+        return text_column(heading, name, self.name)
+
+    def series(
+        self,
+        table: pl.DataFrame,
+        figures: Sequence[str] = ("accuracy", "ci_low", "ci_high"),
+        *,
+        along: str | pl.Expr,
+        places: Mapping[str, int] | None = None,
+        side: str = "side",
+        scale: float = 100,
+    ) -> list[Series]:
+        """A table's figure and limits as a series for each listener. Each value stands at `along`,
+        or at the place that `places` gives to it."""
+        position = pl.col(along) if isinstance(along, str) else along
+        if places is not None:
+            position = position.replace_strict(places, return_dtype=pl.Int64)
+        parts = table.partition_by(side, as_dict=True)
+        return [
+            Series(
+                look,
+                parts[name,].select(position).to_series().to_numpy(),
+                *(scale * parts[name,][figure].cast(pl.Float64).to_numpy() for figure in figures),
+            )
+            for name, look in self.looks.items()
+            if (name,) in parts
+        ]
+
+
+def _looks(
+    listeners: Iterable[str], machines: Mapping[str, MachineInfo], *, pooled: str
+) -> dict[str, Look]:
+    """People first, in black and called `pooled`, then the machines in the study's order."""
+    present = dict.fromkeys(listeners)
+    found = {HUMANS: Look(pooled)} if HUMANS in present else {}
+    ordered = (name for name in {**machines, **present} if name in present and name != HUMANS)
+    for number, name in enumerate(ordered):
+        found[name] = Look(
+            _labelled(name, machines.get(name)),
+            _COLOURS[number % len(_COLOURS)],
+            _MARKERS[number % len(_MARKERS)],
+            filled=number // len(_COLOURS) % 2 == 0,
+        )
+    return found
+
+
+def _labelled(name: str, machine: MachineInfo | None) -> str:
+    """The name with whatever sets the machine's task apart, so that no figure shows it bare."""
+    if machine is None:
+        return name
+    labels = {
+        "adapted": machine.adapted,
+        "semi-open": machine.semi_open,
+        "incomplete": machine.failure is not None,
+    }
+    held = [label for label, holds in labels.items() if holds]
+    return f"{name} ({', '.join(held)})" if held else name

@@ -1,0 +1,85 @@
+"""The report: one HTML file that opens offline, with each figure and table also on its own."""
+
+from pathlib import Path
+
+import polars as pl
+
+from logatome.analysis.confusions import restrict
+from logatome.errors import LogatomeError, some_of
+from logatome.report.blocks import Caveat
+from logatome.report.context import Context
+from logatome.report.material import Material
+from logatome.report.sections.accuracy import accuracy
+from logatome.report.sections.answer import answer
+from logatome.report.sections.breakdowns import breakdowns
+from logatome.report.sections.confusions import confusions
+from logatome.report.sections.curves import curves
+from logatome.report.sections.examples import examples
+from logatome.report.sections.information import information
+from logatome.report.sections.methods import methods, provenance
+from logatome.report.views import in_page_order, telling_views, within
+from logatome.report.wording import counted
+from logatome.report.writing import write_sections
+
+
+def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> None:
+    """Write `report.html`, `figures/` and `tables/` into `folder`."""
+    trials, warnings = _restricted(trials.filter(pl.col("count") > 0), context)
+    material = Material(trials, context)
+    conditions = examples(material)  # first, so that the cap on sounds leaves room for them
+    views, left_out = telling_views(material)
+    results = [
+        accuracy(material),
+        curves(material),
+        breakdowns(material),
+        confusions(material, views, left_out),
+        information(
+            material,
+            in_page_order(material, within(views, matrices=24)),
+            detailed=within(views, matrices=4),
+        ),
+    ]
+    sections = [
+        answer(material, results, warnings),
+        *results,
+        conditions,
+        methods(material, results),
+        provenance(context),
+    ]
+    write_sections(
+        [section for section in sections if section.blocks],
+        folder,
+        title=context.title,
+        facts=_facts(material),
+        trial_lists=material.trial_lists,
+        sounds=material.sounds.encoded,
+    )
+
+
+def _restricted(trials: pl.DataFrame, context: Context) -> tuple[pl.DataFrame, list[Caveat]]:
+    if context.phones is None:
+        return trials, []
+    left = restrict(trials, context.phones)
+    if left.trials.is_empty():
+        raise LogatomeError(f"No trial is left of the phones {some_of(context.phones)}.")
+    text = (
+        f"That leaves out {counted(left.other_stimuli, 'trial')} of other phones, and "
+        f"{counted(left.other_responses, 'response')} with another phone to these. Those responses "
+        "are errors, so accuracy is higher here than in summary.csv, which covers all trials."
+    )
+    lead = f"This report is restricted to the phones {some_of(context.phones, most=40)}."
+    return left.trials, [Caveat(text, lead=lead)]
+
+
+def _facts(material: Material) -> list[str]:
+    trials = material.trials
+    counts = {
+        "trial": int(trials["count"].sum()),
+        "recording": trials["file"].drop_nulls().n_unique(),
+        "talker": trials["talker"].drop_nulls().n_unique(),
+        "word": trials["word"].n_unique(),
+        "listener": trials["listener"].filter(trials["kind"] == "human").drop_nulls().n_unique(),
+        "machine": len(material.machines),
+        "condition": len(material.conditions) * (len(material.conditions) > 1),
+    }
+    return [counted(count, noun) for noun, count in counts.items() if count]

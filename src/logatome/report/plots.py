@@ -1,0 +1,254 @@
+"""Plots as SVG, with text kept as text. Margins are computed, since layout passes are slow."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from logatome.report.shading import printable
+from logatome.report.wording import exact
+
+WIDTH_PT = 504
+"""Seven inches: the two columns of a journal."""
+MOST_LABELS = 40
+"""More categories than this go along the horizontal axis, unnamed."""
+MOST_BANDS = 4
+
+_LETTER_PT = 5.4
+_LINE_PT = 14
+_LONGEST_LABEL = 34
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "text.usetex": False,
+    "font.size": 9,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e3e5e8",
+    "grid.linewidth": 0.6,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "lines.markersize": 5,
+    "lines.markeredgewidth": 0.9,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+}
+
+
+@dataclass(frozen=True)
+class Look:
+    """A listener's name on the page, and its mark in a plot."""
+
+    name: str
+    colour: str = "#000000"
+    marker: str = "o"
+    filled: bool = True
+
+
+@dataclass(frozen=True)
+class Series:
+    """One listener's values with their intervals. What is undefined is None, and is not drawn."""
+
+    look: Look
+    at: ArrayLike
+    """The number of each value's category, or its level."""
+    value: ArrayLike
+    low: ArrayLike
+    high: ArrayLike
+
+
+def dots(
+    name: str,
+    categories: Sequence[str],
+    series: Sequence[Series],
+    *,
+    axis: str,
+    limits: tuple[float, float] = (-math.inf, math.inf),
+    zero: bool = False,
+) -> str:
+    """A row for each category, in which each series has a dot on its interval.
+
+    The axis fits the data but stays within `limits`. With `zero`, it shows a line at 0.
+    """
+    labels = [_shortened(category) for category in categories]
+    alone = len({int(at) for one in series for at in np.asarray(one.at)}) == sum(
+        np.size(one.at) for one in series
+    )
+    row_pt = 20 if alone else min(9 + 7 * len(series), 58)
+    named = [] if [one.look.name for one in series] == list(categories) else series
+    left_pt = 14 + _LETTER_PT * max(map(len, labels))
+    with _drawing(name, named, height_pt=row_pt * len(labels) + 4, left_pt=left_pt) as (axes, svg):
+        for number, one in enumerate(series):
+            shift = 0 if alone else 0.72 * ((number + 0.5) / len(series) - 0.5)
+            rows = np.asarray(one.at, float) + shift
+            axes.plot(*_bars(rows, one)[::-1], color=one.look.colour, linewidth=1.2)
+            axes.plot(_floats(one.value), rows, **_marks(one.look))
+        for row, label in enumerate(labels):
+            axes.text(
+                -0.015, row, label, ha="right", va="center", transform=axes.get_yaxis_transform()
+            )
+        if not alone:
+            stripes = np.arange(0, len(labels), 2)
+            axes.fill_between(
+                np.tile([0, 1, np.nan], len(stripes)),
+                np.repeat(stripes - 0.5, 3),
+                np.repeat(stripes + 0.5, 3),
+                transform=axes.get_yaxis_transform(),
+                color="#f4f5f7",
+                linewidth=0,
+                zorder=0,
+            )
+        if zero:
+            axes.axvline(0, color="#555555", linewidth=0.8, zorder=1)
+        axes.set(xlim=_span(series, limits, zero), ylim=(len(labels) - 0.5, -0.5), xlabel=axis)
+        axes.set_yticks([])
+        axes.spines["left"].set_visible(False)
+        axes.xaxis.set_major_locator(_round_ticks())
+        axes.grid(axis="x")
+    return svg.getvalue()
+
+
+def ranks(name: str, series: Sequence[Series], *, across: str, axis: str) -> str:
+    """Per cent for categories that are too many to name, in the order of their numbers."""
+    with _drawing(name, series, height_pt=170, left_pt=44) as (axes, svg):
+        for one in series:
+            marks = _marks(one.look) | {"markersize": 3, "alpha": 0.8}
+            axes.plot(np.asarray(one.at) + 1, _floats(one.value), **marks)
+        axes.set(xlabel=printable(across), ylabel=axis)
+        axes.yaxis.set_major_locator(_round_ticks())
+        axes.grid(axis="y")
+    return svg.getvalue()
+
+
+def curves(
+    name: str,
+    observed: Sequence[Series],
+    fitted: Sequence[Series],
+    *,
+    across: str,
+    chance: float,
+    higher_is_easier: bool,
+) -> str:
+    """Per cent correct along a ladder. A level of NaN is quiet, and stands beyond the easy end.
+
+    The intervals of `fitted` are shaded, where they are few enough to tell apart.
+    """
+    tested = np.unique(np.concatenate([_floats(one.at) for one in observed]))
+    ladder = tested[np.isfinite(tested)]
+    span = np.ptp(ladder) or 1.0
+    quiet = ladder[-1] + span / 7 if higher_is_easier else ladder[0] - span / 7
+    spaced = np.diff(ladder).min(initial=span) >= span / 16
+    ticks = ladder if spaced else _round_ticks().tick_values(ladder[0], ladder[-1])[1:-1]
+    labels = {float(tick): exact(tick) for tick in ticks} | (
+        {quiet: "quiet"} if len(tested) > len(ladder) else {}
+    )
+    with _drawing(name, observed, height_pt=220, left_pt=44) as (axes, svg):
+        for one in fitted:
+            axes.plot(one.at, one.value, color=one.look.colour, linewidth=1.3)
+            if len(fitted) <= MOST_BANDS:
+                axes.fill_between(
+                    one.at, one.low, one.high, color=one.look.colour, alpha=0.13, linewidth=0
+                )
+        for one in observed:
+            axes.plot(np.nan_to_num(_floats(one.at), nan=quiet), one.value, **_marks(one.look))
+        axes.axhline(chance, color="#777777", linewidth=0.7, linestyle="--")
+        x, side = (0.99, "right") if higher_is_easier else (0.01, "left")
+        place = axes.get_yaxis_transform()
+        axes.text(x, chance + 1, "chance", ha=side, va="bottom", transform=place, color="#555555")
+        axes.set_xticks(list(labels), list(labels.values()))
+        axes.set(xlabel=printable(across), ylabel="Correct (%)", ylim=(0, 102))
+        axes.grid(axis="y")
+    return svg.getvalue()
+
+
+@contextmanager
+def _drawing(
+    name: str, named: Sequence[Series], *, height_pt: float, left_pt: float
+) -> Iterator[tuple[Axes, io.StringIO]]:
+    """Axes `height_pt` high under a legend, and the text that holds their SVG afterwards."""
+    labels = [_shortened(one.look.name) for one in named]
+    entry_pt = 34 + _LETTER_PT * max(map(len, labels), default=0)
+    columns = max(1, min(len(labels), int((WIDTH_PT - left_pt) / entry_pt)))
+    whole_pt = 36 + height_pt + 8 + _LINE_PT * math.ceil(len(labels) / columns)
+    left, bottom = left_pt / WIDTH_PT, 36 / whole_pt
+    svg = io.StringIO()
+    # The salt keeps ids apart between the figures of a page, and alike between runs.
+    with matplotlib.rc_context({**_STYLE, "svg.hashsalt": name}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # the viewer has the fonts
+        figure = Figure(figsize=(WIDTH_PT / 72, whole_pt / 72))
+        axes = figure.add_axes((left, bottom, 0.975 - left, height_pt / whole_pt))
+        yield axes, svg
+        if named:
+            legend = figure.legend(
+                [Line2D([], [], **_marks(one.look)) for one in named],
+                ["label"] * len(named),  # a label that starts with _ would be skipped
+                loc="upper left",
+                bbox_to_anchor=(left - 0.01, 1),
+                ncols=columns,
+                frameon=False,
+                borderaxespad=0,
+                handletextpad=0.2,
+                columnspacing=1.2,
+            )
+            for text, label in zip(legend.get_texts(), labels, strict=True):
+                text.set_text(label)
+        FigureCanvasSVG(figure).print_svg(
+            svg, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        )
+
+
+def _floats(values: ArrayLike) -> np.ndarray:
+    return np.asarray(values, dtype=float)
+
+
+def _bars(at: np.ndarray, series: Series) -> tuple[np.ndarray, np.ndarray]:
+    """All of a series' intervals as one broken line."""
+    gaps = np.full(len(at), np.nan)
+    return np.repeat(at, 3), np.column_stack([series.low, series.high, gaps]).astype(float).ravel()
+
+
+def _marks(look: Look) -> dict[str, Any]:
+    return {
+        "color": look.colour,
+        "marker": look.marker,
+        "markerfacecolor": look.colour if look.filled else "white",
+        "linestyle": "none",
+        "clip_on": False,
+        "zorder": 3,
+    }
+
+
+def _span(series: Sequence[Series], limits: tuple[float, float], zero: bool) -> tuple[float, float]:
+    parts = [_floats(part) for one in series for part in (one.value, one.low, one.high)]
+    values = np.concatenate([*parts, [0.0] * zero])
+    values = values[np.isfinite(values)]
+    low, high = (values.min(), values.max()) if values.size else (0.0, 1.0)
+    margin = 0.08 * (high - low) or 1.0
+    return max(low - margin, min(limits[0], low)), min(high + margin, max(limits[1], high))
+
+
+def _round_ticks() -> MaxNLocator:
+    return MaxNLocator(8, steps=[1, 2, 5, 10])
+
+
+def _shortened(label: str) -> str:
+    label = printable(label)
+    half = _LONGEST_LABEL // 2
+    return label if len(label) <= _LONGEST_LABEL else f"{label[: half - 1]}…{label[-half:]}"

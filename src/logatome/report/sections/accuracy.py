@@ -1,0 +1,120 @@
+"""Accuracy, Cox's error rates, and the fair gap between people and machines."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from logatome.analysis.accuracy import accuracy as accuracy_of
+from logatome.analysis.accuracy import error_rates
+from logatome.report.blocks import Block, Column, Folded, Heading, Paragraph, Section, Table
+from logatome.report.material import PLACE, Material
+from logatome.report.wording import (
+    count_column,
+    counted,
+    figure_column,
+    holm_column,
+    main_column,
+    text_column,
+    two_places,
+)
+
+CREDIT = "A rejection is credited with 1/n, as a guess among n words would be."
+
+ACCURACY_COLUMNS = (
+    count_column("Trials", "trials"),
+    count_column("Correct", "correct"),
+    main_column("Accuracy (%)", "accuracy"),
+)
+ERROR_COLUMNS = (
+    count_column("Trials", "trials"),
+    count_column("Substitutions", "substitutions"),
+    count_column("Rejections", "rejected"),
+    figure_column("Error rate 1 (%)", "substitution_rate"),
+    figure_column("Error rate 2 (%)", "error_rate"),
+)
+GAP_COLUMNS = (
+    count_column("Shared stimuli", "stimuli"),
+    figure_column("People (%)", "human_accuracy"),
+    figure_column("Machine (%)", "machine_accuracy"),
+    main_column("Gap (points)", "gap"),
+    holm_column(),
+    figure_column("Relative errors", "error_ratio", two_places),
+)
+
+
+def accuracy(material: Material) -> Section:
+    """The tables behind the answer."""
+    blocks = [*_accuracy(material), *_gaps(material), *_faults(material)]
+    return Section("accuracy", "Accuracy", blocks)
+
+
+def _keys(material: Material) -> list[Column]:
+    return [*material.place_columns(), material.side_column()]
+
+
+def _accuracy(material: Material) -> Iterator[Block]:
+    rejections = [count_column("Rejected", "rejected")] * bool(material.summary["rejected"].sum())
+    yield Table(
+        "accuracy",
+        "Accuracy: correct answers over all trials, with 95 % intervals in brackets. The last "
+        "column says what each interval treats as a sample.",
+        material.summary,
+        [
+            *_keys(material),
+            *ACCURACY_COLUMNS[:2],
+            *rejections,
+            ACCURACY_COLUMNS[2],
+            text_column("Interval over", "basis"),
+        ],
+    )
+    errors = Table(
+        "error-rates",
+        "Cox's two error rates. The first is substitutions / (trials − rejections). The second "
+        "counts rejections as errors.",
+        material.ordered(error_rates(material.trials, PLACE)),
+        [*_keys(material), *ERROR_COLUMNS],
+    )
+    yield errors if rejections else Folded("Error rates (no trial was rejected)", [errors])
+
+
+def _gaps(material: Material) -> Iterator[Block]:
+    if material.gaps is None:
+        return
+    yield Heading("The fair gap")
+    yield Table(
+        "gap",
+        "People's accuracy minus the machine's, on the stimuli that both heard, weighted alike. "
+        f"{CREDIT} Relative errors are the machine's errors divided by people's.",
+        material.gaps,
+        [*material.place_columns(), material.side_column("Machine", "machine"), *GAP_COLUMNS],
+    )
+
+
+def _faults(material: Material) -> Iterator[Block]:
+    faulty = pl.col("faulty").fill_null(False)
+    files = material.trials["file"].filter(material.trials["faulty"]).n_unique()
+    if not files:
+        return
+    versions = {"with": material.trials, "without": material.trials.filter(~faulty)}
+    tables = [
+        error_rates(trials, PLACE)
+        .join(
+            accuracy_of(trials, PLACE).drop("trials", "rejected"),
+            ["side", *PLACE],
+            nulls_equal=True,
+        )
+        .select(pl.lit(version).alias("faults"), pl.all())
+        for version, trials in versions.items()
+        if len(trials)
+    ]
+    yield Heading("With and without confirmed faults")
+    yield Paragraph(
+        f"A person has confirmed {counted(files, 'recording')} as faulty. Only this table leaves "
+        "any out, and it does so for people and machines alike. All other figures include them."
+    )
+    yield Table(
+        "faults",
+        "Results with and without the confirmed faults, as in Cox's Tables 1 and 2.",
+        material.ordered(pl.concat(tables)),
+        [*_keys(material), text_column("Faults", "faults"), *ERROR_COLUMNS, ACCURACY_COLUMNS[2]],
+    )

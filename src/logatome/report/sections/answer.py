@@ -1,0 +1,165 @@
+"""The answer in plain words, and what a reader must know before quoting it."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from logatome.analysis.groups import SIDE
+from logatome.errors import some_of
+from logatome.report import plots
+from logatome.report.blocks import Block, Caveat, Figure, Paragraph, Row, Section
+from logatome.report.context import Context
+from logatome.report.material import Material, at, place_of
+from logatome.report.wording import between, counted, fixed, per_cent, points, sentence
+from logatome.trials.table import HUMANS
+
+TITLE = "The answer"
+
+_MOST_MACHINES = 4
+_MOST_NOTES = 6
+
+
+def answer(material: Material, others: Sequence[Section], warnings: Sequence[Caveat]) -> Section:
+    """Each listener's accuracy, the findings of the other sections, and one figure."""
+    findings = [finding for section in others for finding in section.findings]
+    blocks = [
+        *warnings,
+        *_warnings(material),
+        *_listeners(material),
+        *findings,
+        *_overview(material),
+        *_labels(material),
+        *notes(material.context),
+    ]
+    return Section("answer", TITLE, blocks)
+
+
+def notes(context: Context) -> Iterator[Caveat]:
+    """What the readers of the study or the table had to say."""
+    yield from (Caveat(note) for note in context.notes)
+
+
+def _listeners(material: Material) -> Iterator[Paragraph]:
+    main = material.summary.filter(at(material.main_place))
+    elsewhere = material.summary.filter(~pl.col("side").is_in(main["side"].implode()))
+    best_elsewhere = elsewhere.sort("accuracy", descending=True, maintain_order=True)
+    rows = [
+        *main.to_dicts(),
+        *best_elsewhere.unique("side", keep="first", maintain_order=True).to_dicts(),
+    ]
+    machines = sorted((r for r in rows if r["side"] != HUMANS), key=lambda r: -r["accuracy"])
+    told = machines if len(machines) <= _MOST_MACHINES else machines[: _MOST_MACHINES - 1]
+    for row in [r for r in rows if r["side"] == HUMANS] + told:
+        verb = "were" if row["side"] == HUMANS else "was"
+        rejected = f"; {row['rejected']:,} rejected" if row["rejected"] else ""
+        yield Paragraph(
+            f"of trials{material.where(place_of(row))} ({row['correct']:,} of {row['trials']:,}"
+            f"{rejected}; {between(row['ci_low'], row['ci_high'])}).{_against_people(material, row)}",
+            lead=f"{material.name(row['side'])} {verb} right on {per_cent(row['accuracy'])}",
+        )
+    if rest := machines[len(told) :]:
+        scores = (
+            f"{material.name(row['side'])} {per_cent(row['accuracy'])} "
+            f"({points(row['ci_low'])} to {points(row['ci_high'])})"
+            + material.where(place_of(row))
+            * (place_of(row) != material.main_place)
+            for row in rest
+        )
+        yield Paragraph("; ".join(scores) + ".", lead="The other machines:")
+
+
+def _against_people(material: Material, score: Row) -> str:
+    if material.gaps is None or score["side"] == HUMANS:
+        return ""
+    found = material.gaps.filter(at(place_of(score)), pl.col("machine") == score["side"])
+    if found.is_empty() or (row := found.row(0, named=True))["gap"] is None:
+        return " People heard none of these stimuli, so there is no fair gap."
+    sign = -1 if row["gap"] < 0 else 1
+    low, high = sorted((sign * row["ci_low"], sign * row["ci_high"]))
+    text = (
+        f" On the stimuli that both heard it is {points(abs(row['gap']))} points "
+        f"{'above' if sign < 0 else 'below'} people ({between(low, high)})"
+    )
+    if row["error_ratio"]:
+        text += (
+            f", with {fixed(row['error_ratio'], 1 + (row['error_ratio'] < 1.2))} times their errors"
+        )
+    if row["p_holm"] < 0.05:
+        return f"{text}. That is more than chance would explain."
+    if row["p"] < 0.05:
+        return f"{text}. Among so many comparisons, that could be chance."
+    return f"{text}. That could be chance."
+
+
+def _overview(material: Material) -> Iterator[Block]:
+    """Accuracy off the ladders. Those have curves of their own."""
+    places = [p for p in material.places if p[1] is None or p == material.main_place]
+    table = material.summary.filter(pl.any_horizontal(map(at, places)))
+    if table.height < 2:
+        return
+    if len(places) == 1:
+        order = table["side"].to_list()
+        labels, along = [material.name(side) for side in order], "side"
+    else:
+        order = [condition for condition, _ in places]
+        labels, along = [material.place(place) for place in places], "condition"
+    series = material.series(table, along=along, places={key: n for n, key in enumerate(order)})
+    yield Figure(
+        "accuracy",
+        f"Accuracy{material.where(places[0]) * (len(places) == 1)}, with 95 % intervals.",
+        table,
+        plots.dots("accuracy", labels, series, axis="Correct (%)", limits=(0, 100)),
+    )
+
+
+def _warnings(material: Material) -> Iterator[Caveat]:
+    """What changes the meaning of every figure below."""
+    if material.context.synthetic_speech:
+        yield Caveat(
+            "It was made by a synthesiser, so these figures say nothing of how anyone would fare "
+            "on real talkers.",
+            lead="The speech is synthetic.",
+        )
+    for name, machine in material.context.machines.items():
+        if machine.failure:
+            outcome = (
+                "Some of its trials are missing." if name in material.looks else "It has no trials."
+            )
+            yield Caveat(f"{outcome} {sentence(machine.failure)}", lead=f"{name} failed.")
+
+
+def _labels(material: Material) -> Iterator[Caveat]:
+    """Where the comparison is not the plain, verified one."""
+    machines = {n: info for n, info in material.context.machines.items() if n in material.looks}
+    if adapted := [name for name, info in machines.items() if info.adapted]:
+        yield Caveat(
+            f"{some_of(adapted)} learnt from other speech of each test talker, which people and "
+            "the other machines did not.",
+            lead="Adapted:",
+        )
+    if semi_open := [name for name, info in machines.items() if info.semi_open]:
+        yield Caveat(
+            f"{some_of(semi_open)} chose among all the words at once, not within the closed set.",
+            lead="Semi-open:",
+        )
+    for name, info in machines.items():
+        yield from (Caveat(note, lead=f"{name}:") for note in info.notes[:_MOST_NOTES])
+        if more := len(info.notes[_MOST_NOTES:]):
+            yield Caveat(f"{counted(more, 'more note')}, under Methods.", lead=f"{name}:")
+    unverified = dict(
+        material.trials.lazy()
+        .filter(pl.col("stimulus").is_null())
+        .group_by(SIDE)
+        .agg(pl.sum("count"))
+        .collect()
+        .iter_rows()
+    )
+    if unverified and (material.context.stimulus or len(material.looks) > 1):
+        whose = (
+            f"{material.mention(s)} ({unverified[s]:,})" for s in material.looks if s in unverified
+        )
+        yield Caveat(
+            f"Answers of {some_of(whose)} were imported without a digest of the sound, so their "
+            "stimuli could not be verified.",
+            lead="Imported answers.",
+        )

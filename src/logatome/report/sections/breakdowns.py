@@ -1,0 +1,201 @@
+"""Accuracy by every attribute, as in Meyer's Figs. 1 to 6."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from logatome.analysis.accuracy import accuracy
+from logatome.analysis.gaps import accuracy_gap
+from logatome.errors import some_of
+from logatome.report import plots
+from logatome.report.blocks import Block, Figure, Folded, Heading, Paragraph, Section, Table, choice
+from logatome.report.material import PLACE, Material
+from logatome.report.sections.accuracy import ACCURACY_COLUMNS, CREDIT, GAP_COLUMNS
+from logatome.report.wording import between, p_is, per_cent, points, text_column
+from logatome.trials.table import SCHEMA, attribute_columns
+
+MOST_VALUES = 500
+"""An attribute with more values than this is a measurement or an id, not a grouping."""
+
+_MOST_CONDITIONS = 3
+_VALUE = pl.col("value")
+
+
+@dataclass(frozen=True)
+class _Grouping:
+    name: str
+    value: pl.Expr
+    show: Callable[[str], str] = str
+    order: tuple[str, ...] = ()
+    is_attribute: bool = True
+
+
+def breakdowns(material: Material) -> Section:
+    """A figure for each attribute, and tables of all conditions behind it."""
+    trials = _on_shared_levels(material)
+    blocks: list[Block] = []
+    findings: list[tuple[float, Paragraph]] = []
+    skipped = []
+    for grouping in _groupings(material):
+        values = trials.select(grouping.value.drop_nulls().n_unique()).item()
+        if values > MOST_VALUES:
+            skipped.append(grouping.name)
+        elif values > 1:
+            rows = trials.select(*SCHEMA, material.pool, value=grouping.value).drop_nulls("value")
+            gaps = _gaps(material, rows, grouping)
+            blocks += [Heading(f"By {grouping.name}"), *_blocks(material, rows, grouping, gaps)]
+            findings += _widest_gap(material, gaps, grouping)
+    if skipped:
+        blocks.append(Paragraph(f"Left out, with over {MOST_VALUES} values: {some_of(skipped)}."))
+    if blocks and material.ladders:
+        blocks.insert(
+            0, Paragraph("A ladder is pooled over the levels that all its listeners heard.")
+        )
+    widest = [finding for _, finding in sorted(findings, key=lambda pair: -pair[0])[:1]]
+    return Section("breakdowns", "Breakdowns", blocks, widest)
+
+
+def _on_shared_levels(material: Material) -> pl.DataFrame:
+    heard = material.summary.group_by(PLACE).len()
+    shared = heard.filter(pl.col("len") == pl.max("len").over("condition"))
+    if shared.height == heard.height:
+        return material.trials
+    return material.trials.join(shared, PLACE, "semi", nulls_equal=True, maintain_order="left")
+
+
+def _groupings(material: Material) -> Iterator[_Grouping]:
+    trials = material.trials
+    closed = pl.when(material.pool != "all words").then(material.pool)
+    kinds = set(trials.select(closed.drop_nulls().unique()).to_series())
+    yield _Grouping(
+        "consonants and vowels" if kinds == {"consonants", "vowels"} else "kind of closed set",
+        closed,
+    )
+    yield from (
+        _Grouping(name, pl.nth(trials.columns.index(name))) for name in attribute_columns(trials)
+    )
+    order = tuple(material.phone_order)
+    if (trials["target"] != trials["word"]).any():
+        yield _Grouping("target phone", pl.col("target"), material.phone, order)
+    if (
+        trials["word"].n_unique() > trials["target"].n_unique()
+        or (trials["target"] == trials["word"]).all()
+    ):
+        yield _Grouping("word", pl.col("word"), material.label, tuple(material.context.words))
+    if trials["set"].n_unique() > len(kinds):
+        yield _Grouping("closed set", pl.col("set"))
+    yield _Grouping("session", pl.col("session").cast(pl.String))
+    yield _Grouping("talker", pl.col("talker"), is_attribute=False)
+
+
+def _in_order(values: pl.Series, grouping: _Grouping) -> list[str]:
+    """By size if all are numbers, or else as in the word list or the trials."""
+    names = values.unique(maintain_order=True)
+    if not grouping.order and not (sizes := names.cast(pl.Float64, strict=False)).has_nulls():
+        return names.gather(sizes.arg_sort()).to_list()
+    present = dict.fromkeys(names)
+    return [name for name in dict.fromkeys([*grouping.order, *present]) if name in present]
+
+
+def _sorted(table: pl.DataFrame, grouping: _Grouping) -> pl.DataFrame:
+    order = pl.Enum(_in_order(table["value"], grouping))
+    return table.sort(pl.col("condition").rle_id(), _VALUE.cast(order), maintain_order=True)
+
+
+def _gaps(material: Material, rows: pl.DataFrame, grouping: _Grouping) -> pl.DataFrame | None:
+    if material.gaps is None or not grouping.is_attribute:
+        return None
+    gaps = accuracy_gap(rows, ["condition", "value"]).drop_nulls("value")
+    return _sorted(material.ordered(gaps, "machine"), grouping) if len(gaps) else None
+
+
+def _blocks(
+    material: Material, rows: pl.DataFrame, grouping: _Grouping, gaps: pl.DataFrame | None
+) -> Iterator[Block]:
+    table = _sorted(material.ordered(accuracy(rows, ["condition", "value"])), grouping)
+    views = [
+        Folded(label, [_figure(material, part, grouping, label)])
+        for label, part in _views(material, rows, table)
+    ]
+    yield from choice("Show", views)
+    keys = [
+        *material.condition_columns(),
+        text_column(grouping.name.capitalize(), "value", grouping.show),
+    ]
+    tables = [
+        Table(
+            f"accuracy-by-{grouping.name}",
+            f"Accuracy by {grouping.name}, with 95 % intervals.",
+            table,
+            [*keys, material.side_column(), *ACCURACY_COLUMNS],
+        )
+    ]
+    if gaps is not None:
+        caption = f"The fair gap by {grouping.name}: people minus the machine. {CREDIT}"
+        columns = [*keys, material.side_column("Machine", "machine"), *GAP_COLUMNS]
+        tables.append(Table(f"gap-by-{grouping.name}", caption, gaps, columns))
+    yield Folded("Counts" if gaps is None else "Counts and gaps", tables)
+
+
+def _views(
+    material: Material, rows: pl.DataFrame, table: pl.DataFrame
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    """The first conditions, and consonants apart from vowels where an attribute crosses them."""
+    present = set(table["condition"])
+    ranked = dict.fromkeys([material.main_place[0], *material.conditions])
+    conditions = [name for name in ranked if name in present][:_MOST_CONDITIONS]
+    few = table["value"].n_unique() <= plots.MOST_LABELS
+    for condition in conditions[: None if few else 1]:
+        label = condition if len(material.conditions) > 1 else ""
+        yield label or "all", table.filter(pl.col("condition") == condition)
+        if condition != conditions[0] or not few:
+            continue
+        kinds = rows.filter(
+            pl.col("condition") == condition, pl.col("pool").is_in(["consonants", "vowels"])
+        )
+        if kinds.select(pl.col("pool").n_unique().over("value").min()).item() == 2:
+            for (pool,), part in (
+                accuracy(kinds, ["pool", "value"]).partition_by("pool", as_dict=True).items()
+            ):
+                yield f"{label}, {pool}" if label else str(pool), part
+
+
+def _figure(material: Material, table: pl.DataFrame, grouping: _Grouping, view: str) -> Figure:
+    name = f"accuracy-by-{grouping.name}" + f"-{view}" * (view != "all")
+    caption = f"Accuracy by {grouping.name}" + f" ({view})" * (view != "all")
+    order = _in_order(table["value"], grouping)
+    if len(order) > plots.MOST_LABELS:
+        means = table.group_by("value", maintain_order=True).agg(pl.mean("accuracy"))
+        order = means.sort("accuracy", maintain_order=True)["value"].to_list()
+    series = material.series(table, along="value", places={v: n for n, v in enumerate(order)})
+    if len(order) > plots.MOST_LABELS:
+        across = f"Each {grouping.name}, from the hardest to the easiest"
+        svg = plots.ranks(name, series, across=across, axis="Correct (%)")
+        return Figure(name, f"{caption}. The table names them, and has the intervals.", table, svg)
+    labels = [grouping.show(value) for value in order]
+    svg = plots.dots(name, labels, series, axis="Correct (%)", limits=(0, 100))
+    return Figure(name, f"{caption}, with 95 % intervals.", table, svg)
+
+
+def _widest_gap(
+    material: Material, gaps: pl.DataFrame | None, grouping: _Grouping
+) -> list[tuple[float, Paragraph]]:
+    """The gap of this grouping that is surest to be wide, and how wide it is at the least."""
+    if gaps is None:
+        return []
+    least = pl.max_horizontal("ci_low", -pl.col("ci_high")).alias("least")
+    found = (
+        gaps.filter(pl.col("p_holm") < 0.05).with_columns(least).sort("least", maintain_order=True)
+    )
+    if found.is_empty():
+        return []
+    row = found.row(-1, named=True)
+    inside = f" in the condition “{row['condition']}”" * (len(material.conditions) > 1)
+    text = (
+        f"on the {grouping.name} “{grouping.show(row['value'])}”{inside}, where people score "
+        f"{per_cent(row['human_accuracy'])} and {material.name(row['machine'])} "
+        f"{per_cent(row['machine_accuracy'])}: a gap of {points(row['gap'])} points "
+        f"({between(row['ci_low'], row['ci_high'])}; {p_is(row['p_holm'])} after correction)."
+    )
+    return [(row["least"], Paragraph(text, lead="They differ most"))]

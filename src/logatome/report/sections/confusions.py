@@ -1,0 +1,139 @@
+"""Confusion matrices, people beside machines, and published ones for reference."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from logatome.analysis.confusions import Confusions, matrix_confusions
+from logatome.analysis.groups import SIDE
+from logatome.corpus.words import REJECTION
+from logatome.report.blocks import (
+    Block,
+    Caveat,
+    Download,
+    Folded,
+    Heading,
+    Matrices,
+    Matrix,
+    Paragraph,
+    Section,
+    Table,
+    choice,
+)
+from logatome.report.context import Reference
+from logatome.report.listing import list_trials
+from logatome.report.material import PLACE, Material
+from logatome.report.views import View, in_page_order
+from logatome.report.wording import count_column, counted, main_column, per_cent, text_column
+
+TITLE = "Confusions"
+
+_READABLE_PHONES = 40
+
+
+def confusions(material: Material, views: Sequence[View], left_out: int) -> Section:
+    """The matrices of each view, whose cells lead to their trials."""
+    blocks: list[Block] = []
+    keys: dict[int, int] = {}
+    if views and material.trials["file"].count() + material.trials["listener"].count():
+        matrices = [matrix for view in views for matrix in view.matrices.values()]
+        keys = {id(matrix): number for number, matrix in enumerate(matrices)}
+        blocks.append(Paragraph(list_trials(material, matrices)))
+    blocks += choice(
+        "Show",
+        [
+            Folded(view.label, list(_view(material, view, keys)))
+            for view in in_page_order(material, views)
+        ],
+    )
+    if left_out:
+        keys_of_cell = SIDE, *PLACE, material.pool, "target", "response_target"
+        counts = material.trials.group_by(keys_of_cell, maintain_order=True).agg(pl.sum("count"))
+        caption = (
+            f"The page has room for {len(views)} of the {len(views) + left_out:,} sets of matrices. "
+            "The counts of all are in one file."
+        )
+        blocks.append(Download("confusions", caption, material.ordered(counts)))
+    for reference in material.context.references:
+        blocks += _reference(reference)
+    return Section("confusions", TITLE, blocks)
+
+
+def shown(title: str, matrix: Confusions, show: Callable[[str], str] = str) -> Matrix:
+    """A matrix as the page draws it, with `show` naming its rows and columns."""
+    trials = "" if matrix.trials is None else f" of {counted(matrix.trials, 'trial')}"
+    return Matrix(
+        title,
+        f"{per_cent(matrix.cells.trace() / matrix.cells.sum())}{trials} on the diagonal",
+        [show(name) for name in matrix.spoken],
+        [show(name) for name in matrix.responses],
+        matrix.shares.tolist(),
+        None if matrix.trials is None else np.rint(matrix.cells).astype(int).tolist(),
+    )
+
+
+def cells_of(matrices: Mapping[str, Confusions]) -> pl.DataFrame:
+    """The numbers behind matrices: each cell that is not empty, with its interval."""
+    return pl.concat(
+        matrix.cell_intervals().select(pl.lit(side).alias("side"), pl.all())
+        for side, matrix in matrices.items()
+    )
+
+
+def how_to_read(matrices: Mapping[str, Confusions]) -> str:
+    """The part of a caption that every matrix needs."""
+    rejections = any(REJECTION in matrix.responses for matrix in matrices.values())
+    return (
+        "Rows are what was spoken and columns what was answered, in per cent of each row."
+        + f" {REJECTION} is a rejection." * rejections
+    )
+
+
+def _view(material: Material, view: View, keys: Mapping[int, int]) -> Iterator[Block]:
+    cells = cells_of(view.matrices)
+    figure = Matrices(
+        view.named("confusions"),
+        f"Confusion matrices{view.aside}. {how_to_read(view.matrices)}",
+        cells,
+        [
+            replace(shown(material.name(side), matrix, material.phone), trials=keys.get(id(matrix)))
+            for side, matrix in view.matrices.items()
+        ],
+    )
+    phones = max(len(matrix.spoken) for matrix in view.matrices.values())
+    if phones <= _READABLE_PHONES:
+        yield figure
+        return
+    errors = cells.filter(pl.col("spoken") != pl.col("response"))
+    yield Table(
+        view.named("commonest-confusions"),
+        f"The commonest confusions{view.aside}, in per cent of what was spoken.",
+        errors.sort("share", descending=True, maintain_order=True),
+        [
+            material.side_column(),
+            text_column("Spoken", "spoken", material.phone),
+            text_column("Response", "response", material.phone),
+            count_column("Times", "count"),
+            count_column("Of trials", "trials"),
+            main_column("Share (%)", "share"),
+        ],
+    )
+    yield Folded(f"The whole matrices, of {phones} rows", [figure])
+
+
+def _reference(reference: Reference) -> Iterator[Block]:
+    matrices = {"reference": matrix_confusions(reference.per_cent, per_cent=True)}
+    yield Heading(f"Published reference: {reference.title}")
+    yield Caveat(
+        f"These figures are from {reference.source}. Other listeners heard other recordings, and "
+        "no figure of this report uses them.",
+        lead="Not a result of this study.",
+    )
+    yield Matrices(
+        "published-reference",
+        f"Published reference: {reference.title}. {how_to_read(matrices)}",
+        cells_of(matrices),
+        [shown("Published reference", matrices["reference"])],
+    )

@@ -1,0 +1,157 @@
+"""Transmitted information, matrices of phonetic features, and sequential analysis."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import polars as pl
+
+from logatome.analysis.confusions import Confusions
+from logatome.analysis.features import feature_matrices
+from logatome.analysis.figures import Undefined
+from logatome.analysis.information import information as information_of
+from logatome.report import plots
+from logatome.report.blocks import (
+    Block,
+    Column,
+    Figure,
+    Folded,
+    Matrices,
+    Paragraph,
+    Section,
+    Table,
+    choice,
+)
+from logatome.report.listeners import Cast
+from logatome.report.sections.confusions import cells_of, how_to_read, shown
+from logatome.report.views import View
+from logatome.report.wording import (
+    count_column,
+    figure_cell,
+    figure_column,
+    main_column,
+    points,
+    text_column,
+    three_places,
+)
+
+_RELATIVE = "corrected_relative", "relative_low", "relative_high"
+
+
+def information(cast: Cast, views: Sequence[View], *, detailed: Sequence[View]) -> Section:
+    """Meyer's Table 2 for each of `views`, and the features one by one for those in `detailed`."""
+    blocks = choice(
+        "Show",
+        [
+            Folded(
+                view.label,
+                [*_table(cast, view), *(_details(cast, view) if view in detailed else ())],
+            )
+            for view in views
+        ],
+    )
+    return Section("information", "Information", blocks)
+
+
+def information_table(cast: Cast, matrices: Mapping[str, Confusions]) -> pl.DataFrame:
+    """Each listener's information, feature by feature."""
+    table = pl.concat(
+        information_of(matrix, cast.context.features).select(pl.lit(side).alias("side"), pl.all())
+        for side, matrix in matrices.items()
+    )
+    order = pl.Enum(table["feature"].unique(maintain_order=True))
+    return table.sort(pl.col("feature").cast(order), maintain_order=True)
+
+
+def information_columns() -> list[Column]:
+    """The figures of `information_table`."""
+    return [
+        count_column("Trials", "trials"),
+        figure_column("Entropy (bits)", "entropy_bits", three_places),
+        figure_column("Plain (bits)", "transmitted_bits", three_places),
+        Column("Plain (%)", lambda row: figure_cell(row, "relative", points)),
+        main_column("Corrected (bits)", "corrected_bits", three_places),
+        Column("Corrected (%)", lambda row: figure_cell(row, _RELATIVE[0], points, _RELATIVE[1:])),
+    ]
+
+
+def _table(cast: Cast, view: View) -> Iterator[Block]:
+    table = information_table(cast, view.matrices)
+    features = table["feature"].unique(maintain_order=True).to_list()
+    if len(features) > 1:
+        corrected = not table[_RELATIVE[0]].has_nulls()
+        figures = _RELATIVE if corrected else ("relative",) * 3
+        places = {feature: n for n, feature in enumerate(features)}
+        series = cast.series(table, figures, along="feature", places=places)
+        name = view.named("information")
+        how = (
+            "corrected for small samples, with 95 % intervals"
+            if corrected
+            else "by the plain estimate"
+        )
+        yield Figure(
+            name,
+            f"Transmitted information as a share of the entropy{view.aside}, {how}.",
+            table,
+            plots.dots(name, features, series, axis="Information transmitted (%)", limits=(0, 100)),
+        )
+    yield Table(
+        view.named("information"),
+        f"Transmitted information{view.aside}, in bits and as a share of the entropy. The plain "
+        "estimate is that of Miller and Nicely, with a rejection as one more response. Few trials "
+        "inflate it, and the corrected estimate allows for that.",
+        table,
+        [text_column("Feature", "feature"), cast.side_column(), *information_columns()],
+    )
+
+
+def _details(cast: Cast, view: View) -> Iterator[Block]:
+    by_feature: dict[str, dict[str, Confusions]] = {}
+    reasons = []
+    for side, matrix in view.matrices.items():
+        found = feature_matrices(matrix, cast.context.features)
+        if isinstance(found, Undefined):
+            reasons.append(found.reason)
+        else:
+            for feature, merged in found.items():
+                by_feature.setdefault(feature, {})[side] = merged
+    for reason in dict.fromkeys(reasons):
+        yield Paragraph(f"Phonetic features are undefined, because {reason}.")
+    if by_feature:
+        yield Folded("Matrices of phonetic features", list(_features(cast, view, by_feature)))
+
+
+def _features(
+    cast: Cast, view: View, by_feature: Mapping[str, Mapping[str, Confusions]]
+) -> Iterator[Block]:
+    rows = [
+        {"feature": feature, "side": side, "trials": matrix.trials}
+        | {
+            name + end: figure
+            for name, rate in (
+                ("mean_of_rows", matrix.mean_of_rows()),
+                ("pooled", matrix.accuracy()),
+            )
+            for end, figure in (("", rate.value), ("_low", rate.ci_low), ("_high", rate.ci_high))
+        }
+        for feature, matrices in by_feature.items()
+        for side, matrix in matrices.items()
+    ]
+    yield Table(
+        view.named("feature-accuracy"),
+        f"Accuracy of each feature{view.aside}. The mean of the rows is Meyer's “total accuracy”, "
+        "in which each class counts alike. In the pooled rate each trial counts alike.",
+        pl.DataFrame(rows, infer_schema_length=None),
+        [
+            text_column("Feature", "feature"),
+            cast.side_column(),
+            count_column("Trials", "trials"),
+            figure_column("Mean of rows (%)", "mean_of_rows"),
+            figure_column("Pooled (%)", "pooled"),
+        ],
+    )
+    for feature, matrices in by_feature.items():
+        yield Matrices(
+            view.named(f"feature-{feature}"),
+            f"Confusions of {feature}{view.aside}. {how_to_read(matrices)}",
+            cells_of(matrices),
+            [shown(cast.name(side), matrix) for side, matrix in matrices.items()],
+        )

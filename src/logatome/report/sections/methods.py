@@ -1,0 +1,80 @@
+"""A methods paragraph for a paper, and what is needed to repeat the study."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from logatome import __version__
+from logatome.analysis.groups import IS_HUMAN
+from logatome.report.blocks import Block, Heading, Paragraph, Section, Table
+from logatome.report.context import Context
+from logatome.report.material import Material
+from logatome.report.wording import counted, sentence, text_column
+
+_TRAINING = {
+    "clean": "trained on clean speech",
+    "matched": "trained anew in each condition and at each level",
+    "mixed": "trained on a mixture of the conditions",
+}
+
+
+def methods(material: Material, others: Sequence[Section]) -> Section:
+    """The study in words, then the analyses that the other sections made."""
+    study = [
+        *material.context.methods,
+        *_conditions(material),
+        *_people(material),
+        *_machines(material),
+    ]
+    analysis = [f"The results were analysed with logatome {__version__}."]
+    analysis += [text for section in others for text in section.methods]
+    blocks: list[Block] = [Paragraph(" ".join(study)), Paragraph(" ".join(analysis))]
+    notes = [
+        Paragraph(note, lead=f"{name}:")
+        for name, machine in material.context.machines.items()
+        for note in machine.notes
+    ]
+    return Section(
+        "methods", "Methods", blocks + [Heading("Notes on the machines"), *notes] * bool(notes)
+    )
+
+
+def provenance(context: Context) -> Section:
+    """Versions, seed and digests."""
+    items = {"logatome": __version__, **context.provenance}
+    table = Table(
+        "provenance",
+        "The versions, seed and digests behind this report.",
+        pl.DataFrame({"item": list(items), "value": list(items.values())}),
+        [text_column("Item", "item"), text_column("Value", "value")],
+    )
+    return Section("provenance", "Provenance", [table])
+
+
+def _conditions(material: Material) -> Iterator[str]:
+    for name in material.conditions:
+        if description := material.info(name).description:
+            yield sentence(f"The condition “{name}” was {description}")
+
+
+def _people(material: Material) -> Iterator[str]:
+    people = material.trials.select("kind", "listener", "count").filter(IS_HUMAN)
+    named = people.drop_nulls("listener")
+    person = ("person", "people") if material.context.pooled == "People" else ("listener", None)
+    if len(named):
+        who = counted(named["listener"].n_unique(), *person)
+        yield f"In all, {who} gave {counted(int(named['count'].sum()), 'answer')}."
+    if unnamed := int(people["count"].sum() - named["count"].sum()):
+        yield f"There were {unnamed:,} {'further ' * bool(len(named))}answers that name no listener."
+
+
+def _machines(material: Material) -> Iterator[str]:
+    for name in material.machines:
+        if (machine := material.context.machines.get(name)) is None:
+            yield f"The answers of the machine “{name}” were imported."
+            continue
+        clauses = [machine.description.removesuffix(".")]
+        clauses += [_TRAINING[machine.train]] if machine.train else []
+        clauses += ["adapted to each test talker"] * machine.adapted
+        clauses += ["choosing among all the words at once"] * machine.semi_open
+        yield f"The machine “{name}” was {', '.join(clauses)}."

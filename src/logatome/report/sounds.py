@@ -1,0 +1,91 @@
+"""The sounds that a page carries, as lossless FLAC, and their spectrograms."""
+
+import base64
+import io
+from collections.abc import Callable
+
+import numpy as np
+import soundfile
+from matplotlib.image import imsave
+
+from logatome.audio.files import Pcm
+from logatome.report.blocks import Example
+
+MOST_BYTES = 10_000_000
+"""What all sounds together may add to the page."""
+
+Stimulus = tuple[str, str, float | None]
+"""File, condition and level."""
+
+_RANGE_DB = 60
+_WINDOW_S = 0.012
+_COLUMNS = 200
+
+
+class Sounds:
+    """Stimuli, each stored once, until the page has no room for more."""
+
+    def __init__(self, render: Callable[[str, str, float | None], tuple[Pcm, int]] | None) -> None:
+        self.encoded: list[str] = []
+        self._render = render
+        self._keys: dict[Stimulus, int] = {}
+        self._room = MOST_BYTES
+
+    @property
+    def is_open(self) -> bool:
+        """Whether more sounds can be added."""
+        return self._render is not None and self._room > 0
+
+    def key(self, stimulus: Stimulus) -> int | None:
+        """Where the page has this stimulus, if it does."""
+        return self._keys.get(stimulus)
+
+    def add(self, stimulus: Stimulus) -> None:
+        """Store a stimulus if there is room."""
+        if self._render and self.is_open and stimulus not in self._keys:
+            self._store(stimulus, *self._render(*stimulus))
+
+    def example(self, stimulus: Stimulus, label: str) -> Example | None:
+        """Store a stimulus and draw its spectrogram, if there is room."""
+        if not (self._render and self.is_open):
+            return None
+        pcm, rate_hz = self._render(*stimulus)
+        key = self._store(stimulus, pcm, rate_hz)
+        if key is None:
+            return None
+        return Example(label, key, _spectrogram(pcm, rate_hz), len(pcm) / rate_hz, rate_hz / 2000)
+
+    def _store(self, stimulus: Stimulus, pcm: Pcm, rate_hz: int) -> int | None:
+        if not len(pcm):
+            return None
+        flac = io.BytesIO()
+        soundfile.write(flac, pcm, rate_hz, format="FLAC", subtype="PCM_16")
+        text = base64.b64encode(flac.getvalue()).decode()
+        self._room -= len(text)
+        if self._room < 0:
+            return None
+        self._keys[stimulus] = len(self.encoded)
+        self.encoded.append(text)
+        return self._keys[stimulus]
+
+
+def _spectrogram(pcm: Pcm, rate_hz: int) -> str:
+    """A PNG image in base 64, from white to black over the 60 dB below the strongest point."""
+    length = round(_WINDOW_S * rate_hz)
+    padded = np.pad(pcm.astype(np.float32), (length // 2, length))
+    starts = np.linspace(0, len(pcm), _COLUMNS).astype(int)
+    frames = padded[starts[:, None] + np.arange(length)] * np.hanning(length)
+    level_db = 10 * np.log10(np.abs(np.fft.rfft(frames)) ** 2 + 1e-3)
+    top_db = max(level_db.max(), _RANGE_DB - 30)
+    png = io.BytesIO()
+    imsave(
+        png,
+        level_db.T,
+        vmin=top_db - _RANGE_DB,
+        vmax=top_db,
+        cmap="gray_r",
+        origin="lower",
+        format="png",
+        metadata={"Software": None},  # type: ignore[dict-item]
+    )
+    return base64.b64encode(png.getvalue()).decode()

@@ -1,0 +1,114 @@
+"""Numbers as they are written in sentences and in tables."""
+
+from collections.abc import Callable, Iterable
+
+from logatome.report.blocks import Cell, Column, Row
+
+Style = Callable[[float], str]
+
+SPACE = "\N{NO-BREAK SPACE}"
+NO_VALUE = "–"
+
+
+def fixed(value: float, digits: int = 1) -> str:
+    """With a true minus sign, and none before zero."""
+    return f"{value:z.{digits}f}".replace("-", "−")
+
+
+def exact(value: float) -> str:
+    """A level as the user gave it."""
+    return f"{value:z.10g}".replace("-", "−")
+
+
+def two_places(value: float) -> str:
+    """For bits, ratios and coefficients."""
+    return fixed(value, 2)
+
+
+def three_places(value: float) -> str:
+    """For bits in tables."""
+    return fixed(value, 3)
+
+
+def points(share: float) -> str:
+    """A share times 100, with a further digit where it would pass for none or all."""
+    return fixed(100 * share, 2 if 1e-9 < min(abs(share), abs(1 - share)) < 0.0005 else 1)
+
+
+def per_cent(share: float) -> str:
+    """A share with its sign."""
+    return f"{points(share)}{SPACE}%"
+
+
+def p_value(p: float) -> str:
+    """Two significant digits, down to 0.001."""
+    return f"<{SPACE}0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def p_is(p: float) -> str:
+    """For a sentence: "p = 0.039"."""
+    return f"p{SPACE}{p_value(p)}" if p < 0.001 else f"p{SPACE}={SPACE}{p_value(p)}"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Such as "1 trial" and "1,200 trials"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str]) -> str:
+    """Such as "a, b and c"."""
+    *most, last = items
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def sentence(text: str) -> str:
+    """With a capital and a full stop."""
+    return text[:1].upper() + text[1:] + ("" if text.endswith(".") else ".")
+
+
+def between(low: float, high: float, style: Style = points) -> str:
+    """An interval in a sentence."""
+    return f"95{SPACE}% interval {style(low)} to {style(high)}"
+
+
+def text_column(heading: str, name: str, show: Callable[[str], str] = str) -> Column:
+    """A column of names."""
+    return Column(heading, lambda row: NO_VALUE if row[name] is None else show(row[name]), False)
+
+
+def count_column(heading: str, name: str) -> Column:
+    """A column of whole numbers."""
+    return Column(heading, lambda row: NO_VALUE if row[name] is None else f"{row[name]:,}")
+
+
+def figure_cell(row: Row, name: str, style: Style, limits: tuple[str, str] | None = None) -> Cell:
+    """A figure with its interval. If it is missing, the row's `undefined` gives the reason."""
+    if row[name] is None:
+        reason = row.get("undefined")
+        return Cell("undefined", reason=sentence(reason)) if reason else Cell(NO_VALUE)
+    if limits is None or row[limits[0]] is None or row[limits[1]] is None:
+        return Cell(style(row[name]))
+    return Cell(style(row[name]), f"[{style(row[limits[0]])}, {style(row[limits[1]])}]")
+
+
+def figure_column(heading: str, name: str, style: Style = points) -> Column:
+    """A column of figures, with the interval `NAME_low` to `NAME_high` where the table has one."""
+    limits = f"{name}_low", f"{name}_high"
+    return Column(
+        heading, lambda row: figure_cell(row, name, style, limits if limits[0] in row else None)
+    )
+
+
+def main_column(heading: str, name: str, style: Style = points) -> Column:
+    """The column of figures to which `ci_low` and `ci_high` belong."""
+    return Column(heading, lambda row: figure_cell(row, name, style, ("ci_low", "ci_high")))
+
+
+def holm_column(name: str = "p_holm") -> Column:
+    """Corrected p-values, in bold under 0.05."""
+    return Column(
+        "p (Holm)",
+        lambda row: (
+            NO_VALUE if row[name] is None else Cell(p_value(row[name]), strong=row[name] < 0.05)
+        ),
+    )
