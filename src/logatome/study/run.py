@@ -14,13 +14,11 @@ from logatome.files.export import write_csv
 from logatome.files.publishing import published_stamp, publishing
 from logatome.files.writing import safe_name
 from logatome.report.context import Context
+from logatome.study.answers import given_answers
 from logatome.study.assembly import assemble
 from logatome.study.context import study_context
 from logatome.study.listen import MachineTrials, machine_trials
-from logatome.study.listening import listening_rows
 from logatome.study.opening import Study, open_study
-from logatome.trials.responses import read_responses
-from logatome.trials.table import HUMANS, MACHINE
 
 _PUBLICATION = "run"
 
@@ -69,7 +67,8 @@ def run(
     result and the report, and costs no other listener its trials.
     """
     with open_study(study, out=out, jobs=jobs) as opened:
-        answered, notes = _answers(opened)
+        answered, left_out = given_answers(opened)
+        notes = [*opened.corpus.notes, *left_out]
         machines = machine_trials(opened, scheduler=scheduler)
         sources = answered if machines.rows is None else [*answered, machines.rows]
         if not sources:
@@ -88,24 +87,6 @@ def _refuse_failures(failures: Mapping[str, str]) -> None:
     if failures:
         lines = (f'The machine "{name}" failed: {why}' for name, why in sorted(failures.items()))
         raise LogatomeError("\n".join(lines))
-
-
-def _answers(study: Study) -> tuple[list[pl.DataFrame], list[str]]:
-    """The rows of imported answers and of the listening test, and the notes so far."""
-    levels = {name: condition.levels for name, condition in study.conditions.items()}
-    imported = [read_responses(each, study.corpus, levels) for each in study.settings.responses]
-    sources = [each.rows for each in imported]
-    for rows in sources:
-        elsewhere = set(rows.filter(pl.col("kind") == MACHINE)["listener"])
-        if taken := elsewhere & {HUMANS, *study.settings.machines}:
-            raise LogatomeError(
-                f"{study.path}: [[responses]] has answers of the machine {some_of(sorted(taken))}, "
-                "but that name is taken. Give it another."
-            )
-    if (stored := listening_rows(study)) is not None:
-        sources.append(stored)
-    notes = [*study.corpus.notes, *(note for each in imported for note in each.notes)]
-    return [rows for rows in sources if len(rows)], notes
 
 
 def _publish(

@@ -1,0 +1,92 @@
+"""What is usual for a recording's word, talker and style, and how much likelier a fault makes it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.float64]
+Groups = NDArray[np.intp]
+"""The number of each recording's group."""
+
+_DEGREES = 6  # of Student's t: real recordings are odd far more often than a Gaussian allows
+_POOLING = 30  # recordings' worth of the corpus's covariance that each word's starts from
+
+
+def numbered(*labels: Sequence[str]) -> Groups:
+    """A number for each distinct combination of labels."""
+    numbers: dict[tuple[str, ...], int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in zip(*labels, strict=True)])
+
+
+def spread(values: Matrix) -> Matrix:
+    """A standard deviation for each column that outliers do not move."""
+    deviation = np.abs(values - np.median(values, axis=0))
+    return np.maximum(np.quantile(deviation, 0.8, axis=0) / 1.2816, 1e-6)
+
+
+def group_sums(values: Matrix, groups: Groups, size: int) -> Matrix:
+    """Shape (size, columns)."""
+    return np.stack([np.bincount(groups, column, size) for column in values.T], axis=1)
+
+
+def group_effects(values: Matrix, groups: Groups, size: int) -> tuple[Matrix, Matrix]:
+    """Each group's mean, and for each recording its group's mean without it.
+
+    Outliers are pulled in first. Means shrink to 0 as far as the groups' differences are chance.
+    """
+    counts = np.bincount(groups, minlength=size)[:, None]
+    tamed = values
+    for _ in range(2):
+        means = (group_sums(tamed, groups, size) / np.maximum(counts, 1))[groups]
+        several = counts[groups, 0] > 1
+        limit = 3 * spread((values - means)[several] if several.any() else values)
+        tamed = means + np.clip(values - means, -limit, limit)
+    sums = group_sums(tamed, groups, size)
+    free = len(values) - np.count_nonzero(counts)
+    total = (tamed**2).mean(axis=0)
+    within = ((tamed - (sums / np.maximum(counts, 1))[groups]) ** 2).sum(axis=0) / max(free, 1)
+    doubt = (within + 1e-9) / np.maximum(total - within, 1e-9) if free else np.inf
+    return sums / (counts + doubt), (sums[groups] - tamed) / (counts[groups] - 1 + doubt)
+
+
+def expected(values: Matrix, groupings: Sequence[Groups]) -> Matrix:
+    """Each recording's values as the other recordings of its groups predict them."""
+    prediction = np.broadcast_to(np.median(values, axis=0), values.shape)
+    for groups in groupings:
+        prediction = prediction + group_effects(values - prediction, groups, groups.max() + 1)[1]
+    return prediction
+
+
+class Densities:
+    """For each word a multivariate t distribution, fitted to rows that belong to words."""
+
+    def __init__(self, rows: Matrix, words: Groups, size: int, *, scale: Matrix) -> None:
+        """`scale` is a typical standard deviation of each column; a tenth of it is the least."""
+        dimensions = rows.shape[1]
+        weights = np.ones(len(rows))
+        for _ in range(4):
+            totals = np.bincount(words, weights, size)[:, None]
+            overall = np.average(rows, axis=0, weights=weights)
+            sums = group_sums(rows * weights[:, None], words, size)
+            self._means = (sums + 3 * overall) / (totals + 3)
+            centred = (rows - self._means[words]) * np.sqrt(weights)[:, None]
+            pooled = centred.T @ centred / len(rows)
+            pooled += np.diag(np.diag(pooled) * dimensions / len(rows) + (scale / 10) ** 2)
+            own = [centred[words == word] for word in range(size)]
+            covariances = [(c.T @ c + _POOLING * pooled) / (len(c) + _POOLING) for c in own]
+            self._whiten = np.linalg.inv(np.linalg.cholesky(np.array(covariances)))
+            weights = (_DEGREES + dimensions) / (_DEGREES + self._distances(rows, words))
+
+    def _distances(self, rows: Matrix, words: Groups) -> Matrix:
+        squared = np.empty(len(rows))
+        for word in np.unique(words):
+            mine = words == word
+            squared[mine] = (((rows[mine] - self._means[word]) @ self._whiten[word].T) ** 2).sum(1)
+        return squared
+
+    def log(self, rows: Matrix, words: Groups) -> Matrix:
+        """The log density of each row under its word, up to a constant of the dimension."""
+        volume = np.log(np.diagonal(self._whiten, axis1=1, axis2=2)).sum(axis=1)[words]
+        tail = np.log1p(self._distances(rows, words) / _DEGREES)
+        return volume - (_DEGREES + rows.shape[1]) / 2 * tail

@@ -1,0 +1,48 @@
+"""Recordings that are there twice, and recordings that are missing."""
+
+from collections import Counter, defaultdict
+
+import polars as pl
+
+from logatome.corpus.model import Corpus
+
+
+def duplicates(corpus: Corpus) -> pl.DataFrame:
+    """`file`, and the earlier file that has exactly the `same_audio_as` it."""
+    first: dict[str, str] = {}
+    pairs = [(r.file, first.setdefault(r.digest, r.file)) for r in corpus.recordings]
+    schema = {"file": pl.String, "same_audio_as": pl.String}
+    return pl.DataFrame([p for p in pairs if p[0] != p[1]], schema, orient="row")
+
+
+def gaps(corpus: Corpus) -> pl.DataFrame:
+    """What is missing from the table of talker x word x take, with how many are `missing`.
+
+    A word is expected from every talker in each combination of attributes, and as often, as at least
+    half of the talkers have it. A word that no combination fits is expected at least once.
+    """
+    recordings = [*corpus.recordings, *corpus.damaged]
+    by_talker = Counter(recording.talker for recording in recordings)
+    names = [  # attributes such as style and take, not those of a talker, a word or one file
+        name
+        for name in recordings[0].attributes
+        if len({(r.talker, r.attributes[name]) for r in recordings}) > len(by_talker)
+        and len({r.attributes[name] for r in recordings}) * len(by_talker) <= len(recordings)
+    ]
+    counts: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    for r in recordings:
+        counts[r.word, *(r.attributes[name] for name in names)][r.talker] += 1
+    rows: list[tuple[str | int | None, ...]] = []
+    for cell, have in counts.items():
+        usual = sorted(have[talker] for talker in by_talker)[len(by_talker) // 2]
+        rows += [(t, *cell, usual - have[t]) for t in by_talker if have[t] < usual]
+    seen = {(r.talker, r.word) for r in recordings} | {row[:2] for row in rows}
+    rows += [
+        (talker, word, *[None] * len(names), 1)
+        for talker in by_talker
+        for word in corpus.words
+        if (talker, word) not in seen
+    ]
+    columns = ["talker", "word", *(f"recording_{n}" if n == "missing" else n for n in names)]
+    schema = dict.fromkeys(columns, pl.String) | {"missing": pl.Int64}
+    return pl.DataFrame(rows, schema, orient="row").sort(columns)

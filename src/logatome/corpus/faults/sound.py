@@ -1,0 +1,101 @@
+"""Empty, badly levelled and truncated recordings, found from their sound."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from logatome.audio.files import Samples
+from logatome.corpus.faults.expectation import Densities, Groups, expected, numbered, spread
+from logatome.corpus.faults.flags import Flag
+from logatome.corpus.faults.measures import Measures, measure
+from logatome.corpus.model import Recording
+
+STEADY_DB = 6.0
+"""Steady noise rises less than this above itself."""
+CLIPPED = 0.005
+TOO_QUIET_DB = 18.0
+TOO_LOUD_DB = 18.0
+LOG_ODDS = 6.0
+"""A fault must explain a recording e^6, or 400, times better than no fault."""
+
+_SILENT_EDGE_DB = -30.0
+_LOUD_EDGE_DB = -15.0
+_FAINT_TAKE_DB = -50.0
+
+
+def _evident(measures: Measures) -> Flag | None:
+    """What is a fault in any corpus."""
+    if measures.contrast_db < STEADY_DB:
+        detail = f"nothing rises more than {measures.contrast_db:.0f} dB above the background"
+        return Flag("empty", detail, 10 - measures.contrast_db)
+    if measures.clipped > CLIPPED:
+        detail = f"clipped: {measures.clipped:.1%} of the word's samples are at the limit"
+        return Flag("level", detail, 1 + np.log10(measures.clipped / CLIPPED))
+    return None
+
+
+def judge_take(samples: Samples, rate_hz: int) -> Flag | None:
+    """The fault of a take that has just been recorded, and so should have silence at both ends."""
+    [measures] = measure([samples], rate_hz, [0])
+    if flag := _evident(measures):
+        return flag
+    if measures.level_db < _FAINT_TAKE_DB:
+        return Flag("level", f"too quiet: {measures.level_db:.0f} dB below full scale", 1)
+    for end, edge_db in zip(("start", "end"), measures.edge_db, strict=True):
+        if edge_db > max(_LOUD_EDGE_DB, -measures.contrast_db / 2):
+            return Flag("truncated", f"the {end} is cut off", 1)
+    return None
+
+
+def judge_corpus(recordings: Sequence[Recording], measures: Sequence[Measures]) -> dict[str, Flag]:
+    """The flag of each file that has one, judged against its corpus, word, talker and style."""
+    pairs = list(zip(recordings, measures, strict=True))
+    flags = {r.file: flag for r, m in pairs if (flag := _evident(m))}
+    for find in (_level, _truncated):
+        if rest := [(r, m) for r, m in pairs if r.file not in flags]:
+            for position, flag in find([m for _, m in rest], _groupings([r for r, _ in rest])):
+                flags.setdefault(rest[position][0].file, flag)
+    return flags
+
+
+def _groupings(recordings: Sequence[Recording]) -> list[Groups]:
+    """By word first, then by talker and by each attribute, and then by their combinations."""
+    words, talkers = [r.word for r in recordings], [r.talker for r in recordings]
+    attributes = [[r.attributes[name] for r in recordings] for name in recordings[0].attributes]
+    singles = [numbered(labels) for labels in (words, talkers, *attributes)]
+    return singles + [numbered(talkers, labels) for labels in (*attributes, words)]
+
+
+def _level(measures: Sequence[Measures], groupings: list[Groups]) -> Iterator[tuple[int, Flag]]:
+    values = np.array([(m.level_db, m.contrast_db) for m in measures])
+    usual = expected(values, groupings)
+    off_db = values[:, 0] - usual[:, 0]
+    for position in np.flatnonzero((off_db < -TOO_QUIET_DB) | (off_db > TOO_LOUD_DB)).tolist():
+        off, quiet = abs(off_db[position]), off_db[position] < 0
+        detail = f"{off:.0f} dB {'quieter' if quiet else 'louder'} than this talker usually is"
+        flat = values[position, 1] < min(2 * STEADY_DB, usual[position, 1] / 2)
+        yield position, Flag("empty" if quiet and flat else "level", detail, off / TOO_QUIET_DB)
+
+
+def _truncated(measures: Sequence[Measures], groupings: list[Groups]) -> Iterator[tuple[int, Flag]]:
+    """Compare each end with how the corpus's ends look, and with how they would look if cut."""
+    words = groupings[0]
+    for side, end in enumerate(("start", "end")):
+        whole = np.array([m.edges[side] for m in measures])
+        cut = np.array([m.edges_if_cut[side] for m in measures])
+        edge_db = np.array([m.edge_db[side] for m in measures])
+        scale, log_odds = spread(np.vstack([whole, cut])), np.zeros(len(whole))
+        for sign, examples in ((1, cut), (-1, whole)):
+            usual = expected(examples, groupings)
+            densities = Densities(examples - usual, words, words.max() + 1, scale=scale)
+            log_odds += sign * densities.log(whole - usual, words)
+        if np.quantile(edge_db, 0.8) < _SILENT_EDGE_DB:  # the corpus has silence at this end
+            log_odds[edge_db > _LOUD_EDGE_DB] = np.maximum(log_odds, LOG_ODDS)[
+                edge_db > _LOUD_EDGE_DB
+            ]
+        for position in np.flatnonzero((log_odds >= LOG_ODDS) & (edge_db > _SILENT_EDGE_DB - 10)):
+            detail = (
+                f"the {end} seems cut off: it is {abs(edge_db[position]):.0f} dB from the peak, "
+                f"and the word lasts {measures[position].active_s * 1000:.0f} ms"
+            )
+            yield int(position), Flag("truncated", detail, log_odds[position] / LOG_ODDS)

@@ -1,0 +1,89 @@
+"""Recordings of another word than the one asked for, by a recogniser's scores or people's answers."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from logatome.corpus.faults.expectation import (
+    Densities,
+    Matrix,
+    group_effects,
+    group_sums,
+    numbered,
+    spread,
+)
+from logatome.corpus.faults.flags import Flag
+from logatome.corpus.faults.sound import LOG_ODDS
+from logatome.corpus.model import Recording
+from logatome.corpus.words import REJECTION, Word
+
+AGREEING = 0.85
+"""The share of people's answers that must name one and the same other word."""
+_AUDIBLE = 0.8  # people's accuracy in a condition, below which their errors say little
+
+
+def by_scores(
+    recordings: Sequence[Recording], scores: Matrix, alternatives: Sequence[Word]
+) -> dict[str, Flag]:
+    """Flag recordings whose scores look like another word's, as this talker says it.
+
+    `scores` are for a second of speech, from a recogniser that was not trained on the talker. Being
+    misrecognised is not enough: an accent misleads a recogniser in the same way in every take.
+    """
+    size, number = len(alternatives), {word.id: i for i, word in enumerate(alternatives)}
+    words = np.array([number[recording.word] for recording in recordings])
+    talkers = numbered([recording.talker for recording in recordings])
+    behind = scores.max(axis=1, keepdims=True) - scores
+    finite = np.isfinite(behind)
+    behind[~finite] = behind[finite].max()
+    profiles = np.log1p(behind / (np.median(behind[behind > 0]) / 4 if behind.any() else 1))
+    usual = (
+        group_sums(profiles, words, size) / np.maximum(np.bincount(words, None, size), 1)[:, None]
+    )
+    cells = talkers * size + words
+    habits, own = group_effects(profiles - usual[words], cells, (talkers.max() + 1) * size)
+    residuals = profiles - usual[words] - own
+    densities = Densities(residuals, words, size, scale=spread(profiles))
+    rivals = np.full(scores.shape, -np.inf)
+    for word in np.unique(words):
+        as_word = np.full(len(words), word)
+        habit = habits[talkers * size + word]
+        rivals[:, word] = densities.log(profiles - usual[word] - habit, as_word)
+    rivals[np.arange(len(words)), words] = -np.inf
+    log_odds = rivals.max(axis=1) - np.log(size - 1) - densities.log(residuals, words)
+    misheard = scores.argmax(axis=1) != words
+    return {
+        recordings[i].file: Flag(
+            "wrong-word",
+            f'sounds like "{alternatives[rivals[i].argmax()].label}" to a recogniser',
+            log_odds[i] / LOG_ODDS,
+        )
+        for i in np.flatnonzero(misheard & (log_odds >= LOG_ODDS))
+    }
+
+
+def by_answers(answers: pl.DataFrame, words: Mapping[str, Word]) -> dict[str, Flag]:
+    """Flag recordings for which people agree on another word, where they could hear well."""
+    count = pl.col("count")
+    right = (count * (pl.col("response") == pl.col("word"))).sum() / count.sum()
+    agreed = (
+        answers.filter(right.over("condition", "level") >= _AUDIBLE)
+        .group_by("file", "word", "response")
+        .agg(count.sum())
+        .with_columns(total=count.sum().over("file"))
+        .filter(
+            pl.col("response") != pl.col("word"),
+            pl.col("response") != REJECTION,
+            count >= 2,
+            count >= AGREEING * pl.col("total"),
+        )
+    )
+    return {
+        file: Flag(
+            "wrong-word",
+            f'{same} of {total} answers by people were "{words[response].label}"',
+            same / total / AGREEING,
+        )
+        for file, _, response, same, total in agreed.iter_rows()
+    }

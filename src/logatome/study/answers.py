@@ -1,0 +1,26 @@
+"""The answers that a study did not compute: imported ones, and those of its listening test."""
+
+import polars as pl
+
+from logatome.errors import LogatomeError, some_of
+from logatome.study.listening import listening_rows
+from logatome.study.opening import Study
+from logatome.trials.responses import read_responses
+from logatome.trials.table import HUMANS, MACHINE
+
+
+def given_answers(study: Study) -> tuple[list[pl.DataFrame], list[str]]:
+    """The rows of each source that has any, and notes on what was left out."""
+    levels = {name: condition.levels for name, condition in study.conditions.items()}
+    imported = [read_responses(each, study.corpus, levels) for each in study.settings.responses]
+    sources = [each.rows for each in imported]
+    for rows in sources:
+        elsewhere = set(rows.filter(pl.col("kind") == MACHINE)["listener"])
+        if taken := elsewhere & {HUMANS, *study.settings.machines}:
+            raise LogatomeError(
+                f"{study.path}: [[responses]] has answers of the machine {some_of(sorted(taken))}, "
+                "but that name is taken. Give it another."
+            )
+    if (stored := listening_rows(study)) is not None:
+        sources.append(stored)
+    return [rows for rows in sources if len(rows)], [n for each in imported for n in each.notes]
