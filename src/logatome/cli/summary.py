@@ -1,6 +1,7 @@
-"""The short table of results in the terminal."""
+"""Short tables of results in the terminal."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import polars as pl
@@ -9,41 +10,54 @@ MOST_ROWS = 40
 
 
 def print_summary(summary: "pl.DataFrame") -> None:
-    """Print the rows of `summary.csv`, without the columns that would say nothing."""
+    """Print the rows of `summary.csv`."""
+    rows = [
+        {
+            "Listener": row["listener"],
+            "Condition": row["condition"],
+            "Level": written(row["level"], "g"),
+        }
+        | accuracy_cells(row)
+        for row in summary.iter_rows(named=True)
+    ]
+    print_table(rows, names=2)
+
+
+def accuracy_cells(row: Mapping[str, Any]) -> dict[str, str]:
+    """Counts, accuracy and interval by their headings."""
+    low, high = row["ci_low"], row["ci_high"]
+    return {
+        "Trials": written(row["trials"], ","),
+        "Correct": written(row["correct"], ","),
+        "Rejected": written(row["rejected"] or None, ","),
+        "Accuracy": written(row["accuracy"], ".2%"),
+        "95% interval": "" if low is None else f"{100 * low:.1f} to {100 * high:.1f}",
+    }
+
+
+def written(value: float | None, style: str) -> str:
+    """A number in a format, or nothing for none."""
+    return "" if value is None else format(value, style)
+
+
+def print_table(rows: Sequence[Mapping[str, str]], *, names: int) -> None:
+    """Print the first rows without empty columns. The first `names` columns are text, not figures."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    rows = summary.head(MOST_ROWS).to_dicts()
-    cells = {
-        "Listener": [row["listener"] for row in rows],
-        "Condition": [row["condition"] for row in rows],
-        "Level": [_number(row["level"], "g") for row in rows],
-        "Trials": [_number(row["trials"], ",") for row in rows],
-        "Correct": [_number(row["correct"], ",") for row in rows],
-        "Rejected": [_number(row["rejected"] or None, ",") for row in rows],
-        "Accuracy": [_number(row["accuracy"], ".2%") for row in rows],
-        "95% interval": [
-            ""
-            if row["ci_low"] is None
-            else f"{100 * row['ci_low']:.1f} to {100 * row['ci_high']:.1f}"
-            for row in rows
-        ],
-    }
-    shown = {heading: texts for heading, texts in cells.items() if any(texts)}
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in shown:
-        is_name = heading in ("Listener", "Condition")
+    if not rows:
+        return
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+    headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+    for heading in headings:
+        is_name = heading in list(rows[0])[:names]
         table.add_column(
             heading, justify="left" if is_name else "right", overflow="fold", no_wrap=not is_name
         )
-    for texts in zip(*shown.values(), strict=True):
-        table.add_row(*(Text("".join(filter(str.isprintable, text))) for text in texts))
-    if summary.height > MOST_ROWS:
-        table.caption = f"and {summary.height - MOST_ROWS:,} more rows in summary.csv"
-    Console().print(table)
-
-
-def _number(value: float | None, style: str) -> str:
-    return "" if value is None else format(value, style)
+    for row in rows[:MOST_ROWS]:
+        table.add_row(*(Text("".join(filter(str.isprintable, row[h]))) for h in headings))
+    if len(rows) > MOST_ROWS:
+        table.caption = f"and {len(rows) - MOST_ROWS:,} more rows"
+    Console().print(table, "", sep="\n")

@@ -72,3 +72,5 @@ class Context:
     """The samples and rate of a file in a condition at a level."""
     pooled: str = "People"
     """What the listeners of the kind `human` are called. A lone table may not say who they were."""
+    order: Sequence[str] = ()
+    """The order of the phones in a matrix, where there is no word list."""

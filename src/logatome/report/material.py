@@ -11,7 +11,7 @@ from logatome.analysis.summary import summarise
 from logatome.report.blocks import Column, Row
 from logatome.report.context import ConditionInfo, Context
 from logatome.report.listeners import Cast
-from logatome.report.pools import pool_names
+from logatome.report.pools import phonetic_order, pool_names
 from logatome.report.sounds import Sounds
 from logatome.report.wording import SPACE, exact, text_column
 from logatome.trials.table import CLEAN, HUMANS
@@ -117,8 +117,9 @@ class Material(Cast):
 
     @cached_property
     def phone_order(self) -> list[str]:
-        """Targets in the order of the word list."""
-        return [word.target or word.id for word in self.context.words.values()]
+        """Targets in the order of the word list, or else with like phones together."""
+        listed = [word.target or word.id for word in self.context.words.values()]
+        return listed or list(self.context.order) or phonetic_order(self.trials["target"].unique())
 
     def ordered(self, table: pl.DataFrame, side: str = "side") -> pl.DataFrame:
         """Rows by condition and level as far as it has them, then by listener."""

@@ -4,22 +4,24 @@ from pathlib import Path
 
 import polars as pl
 
-from logatome.analysis.confusions import restrict
+from logatome.analysis.confusions import Confusions, restrict
 from logatome.errors import LogatomeError, some_of
-from logatome.report.blocks import Caveat
+from logatome.report.blocks import Caveat, Section
 from logatome.report.context import Context
+from logatome.report.listeners import Cast
 from logatome.report.material import Material
 from logatome.report.sections.accuracy import accuracy
-from logatome.report.sections.answer import answer
+from logatome.report.sections.answer import answer, matrix_answer
 from logatome.report.sections.breakdowns import breakdowns
-from logatome.report.sections.confusions import confusions
+from logatome.report.sections.confusions import TITLE, confusions, view_blocks
 from logatome.report.sections.curves import curves
 from logatome.report.sections.examples import examples
 from logatome.report.sections.information import information
-from logatome.report.sections.methods import methods, provenance
-from logatome.report.views import in_page_order, telling_views, within
+from logatome.report.sections.methods import matrix_methods, methods, provenance
+from logatome.report.views import View, in_page_order, telling_views, within
 from logatome.report.wording import counted
 from logatome.report.writing import write_sections
+from logatome.trials.table import HUMAN, HUMANS
 
 
 def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> None:
@@ -56,6 +58,18 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> None:
     )
 
 
+def write_matrix_report(matrix: Confusions, context: Context, folder: Path) -> None:
+    """The same for a matrix in per cent, which has no trials."""
+    cast, view = Cast([HUMANS], context), View("", {HUMANS: matrix})
+    results = [
+        Section("confusions", TITLE, list(view_blocks(cast, view, {}))),
+        information(cast, [view], detailed=[view]),
+    ]
+    sections = [matrix_answer(cast, matrix), *results, matrix_methods(results), provenance(context)]
+    facts = [f"A confusion matrix of {counted(len(matrix.spoken), 'word')}, in per cent"]
+    write_sections(sections, folder, title=context.title, facts=facts, trial_lists={}, sounds=[])
+
+
 def _restricted(trials: pl.DataFrame, context: Context) -> tuple[pl.DataFrame, list[Caveat]]:
     if context.phones is None:
         return trials, []
@@ -78,7 +92,7 @@ def _facts(material: Material) -> list[str]:
         "recording": trials["file"].drop_nulls().n_unique(),
         "talker": trials["talker"].drop_nulls().n_unique(),
         "word": trials["word"].n_unique(),
-        "listener": trials["listener"].filter(trials["kind"] == "human").drop_nulls().n_unique(),
+        "listener": trials["listener"].filter(trials["kind"] == HUMAN).drop_nulls().n_unique(),
         "machine": len(material.machines),
         "condition": len(material.conditions) * (len(material.conditions) > 1),
     }

@@ -1,6 +1,7 @@
-"""Names for the groups of closed sets that may share a confusion matrix."""
+"""The closed sets that may share a confusion matrix, and the order of their phones."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -9,6 +10,8 @@ from logatome.analysis.phonetics import phone_features
 from logatome.errors import some_of
 
 _KINDS = {"consonants": "manner", "vowels": "height"}
+_MANNERS = ("stop", "affricate", "fricative", "nasal")
+_PLACES = ("anterior", "medial", "posterior")
 
 
 def pool_names(trials: pl.DataFrame) -> dict[str, str]:
@@ -27,3 +30,20 @@ def pool_names(trials: pl.DataFrame) -> dict[str, str]:
 def _kind(targets: pl.Series) -> str | None:
     features = [phone_features(target) for target in targets]
     return next((k for k, mark in _KINDS.items() if all(mark in one for one in features)), None)
+
+
+def phonetic_order(targets: Iterable[str]) -> list[str]:
+    """IPA consonants by manner, voicing and place, as in p t k b d g. Nothing if any is not one."""
+    features = {target: phone_features(target) for target in targets}
+    if not all("manner" in one for one in features.values()):
+        return []
+
+    def key(target: str) -> tuple[int, bool, int, str]:
+        one = features[target]
+        manner, place = (
+            order.index(one[name]) if one.get(name) in order else len(order)
+            for name, order in (("manner", _MANNERS), ("place", _PLACES))
+        )
+        return manner, one.get("voicing") == "voiced", place, target
+
+    return sorted(features, key=key)

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from logatome.analysis.confusions import Confusions
 from logatome.analysis.groups import SIDE
+from logatome.analysis.information import information
 from logatome.errors import some_of
 from logatome.report import plots
 from logatome.report.blocks import Block, Caveat, Figure, Paragraph, Row, Section
-from logatome.report.context import Context
+from logatome.report.listeners import Cast
 from logatome.report.material import Material, at, place_of
-from logatome.report.wording import between, counted, fixed, per_cent, points, sentence
+from logatome.report.wording import between, counted, fixed, per_cent, points, sentence, two_places
 from logatome.trials.table import HUMANS
 
 TITLE = "The answer"
@@ -29,14 +31,28 @@ def answer(material: Material, others: Sequence[Section], warnings: Sequence[Cav
         *findings,
         *_overview(material),
         *_labels(material),
-        *notes(material.context),
+        *map(Caveat, material.context.notes),
     ]
     return Section("answer", TITLE, blocks)
 
 
-def notes(context: Context) -> Iterator[Caveat]:
-    """What the readers of the study or the table had to say."""
-    yield from (Caveat(note) for note in context.notes)
+def matrix_answer(cast: Cast, matrix: Confusions) -> Section:
+    """What a matrix in per cent can say."""
+    total = information(matrix, cast.context.features).row(0, named=True)
+    blocks = [
+        Paragraph(
+            f"of the responses, which transmit {two_places(total['transmitted_bits'])} of "
+            f"{two_places(total['entropy_bits'])} bits.",
+            lead=f"The right word was given in {per_cent(matrix.accuracy().value)}",
+        ),
+        Caveat(
+            "So no figure has an interval or a correction, and every row counts alike. To get "
+            "them, give the trials behind each row with --trials-per-row.",
+            lead="A matrix in per cent has no counts.",
+        ),
+        *map(Caveat, cast.context.notes),
+    ]
+    return Section("answer", TITLE, blocks)
 
 
 def _listeners(material: Material) -> Iterator[Paragraph]:

@@ -23,6 +23,7 @@ from logatome.report.blocks import (
     choice,
 )
 from logatome.report.context import Reference
+from logatome.report.listeners import Cast
 from logatome.report.listing import list_trials
 from logatome.report.material import PLACE, Material
 from logatome.report.views import View, in_page_order
@@ -44,7 +45,7 @@ def confusions(material: Material, views: Sequence[View], left_out: int) -> Sect
     blocks += choice(
         "Show",
         [
-            Folded(view.label, list(_view(material, view, keys)))
+            Folded(view.label, list(view_blocks(material, view, keys)))
             for view in in_page_order(material, views)
         ],
     )
@@ -91,14 +92,15 @@ def how_to_read(matrices: Mapping[str, Confusions]) -> str:
     )
 
 
-def _view(material: Material, view: View, keys: Mapping[int, int]) -> Iterator[Block]:
+def view_blocks(cast: Cast, view: View, keys: Mapping[int, int]) -> Iterator[Block]:
+    """The matrices of a view. `keys` has the number of each one's list of trials, by its id."""
     cells = cells_of(view.matrices)
     figure = Matrices(
         view.named("confusions"),
         f"Confusion matrices{view.aside}. {how_to_read(view.matrices)}",
         cells,
         [
-            replace(shown(material.name(side), matrix, material.phone), trials=keys.get(id(matrix)))
+            replace(shown(cast.name(side), matrix, cast.phone), trials=keys.get(id(matrix)))
             for side, matrix in view.matrices.items()
         ],
     )
@@ -112,9 +114,9 @@ def _view(material: Material, view: View, keys: Mapping[int, int]) -> Iterator[B
         f"The commonest confusions{view.aside}, in per cent of what was spoken.",
         errors.sort("share", descending=True, maintain_order=True),
         [
-            material.side_column(),
-            text_column("Spoken", "spoken", material.phone),
-            text_column("Response", "response", material.phone),
+            cast.side_column(),
+            text_column("Spoken", "spoken", cast.phone),
+            text_column("Response", "response", cast.phone),
             count_column("Times", "count"),
             count_column("Of trials", "trials"),
             main_column("Share (%)", "share"),

@@ -26,9 +26,7 @@ def methods(material: Material, others: Sequence[Section]) -> Section:
         *_people(material),
         *_machines(material),
     ]
-    analysis = [f"The results were analysed with logatome {__version__}."]
-    analysis += [text for section in others for text in section.methods]
-    blocks: list[Block] = [Paragraph(" ".join(study)), Paragraph(" ".join(analysis))]
+    blocks: list[Block] = [Paragraph(" ".join(study)), _analyses(others)]
     notes = [
         Paragraph(note, lead=f"{name}:")
         for name, machine in material.context.machines.items()
@@ -37,6 +35,16 @@ def methods(material: Material, others: Sequence[Section]) -> Section:
     return Section(
         "methods", "Methods", blocks + [Heading("Notes on the machines"), *notes] * bool(notes)
     )
+
+
+def matrix_methods(others: Sequence[Section]) -> Section:
+    """The analyses alone, where nothing is known of the study."""
+    return Section("methods", "Methods", [_analyses(others)])
+
+
+def _analyses(sections: Sequence[Section]) -> Paragraph:
+    made = (text for section in sections if section.blocks for text in section.methods)
+    return Paragraph(" ".join([f"The results were analysed with logatome {__version__}.", *made]))
 
 
 def provenance(context: Context) -> Section:

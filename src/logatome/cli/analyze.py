@@ -1,0 +1,209 @@
+"""`logatome analyze`."""
+
+import json
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import logatome
+from logatome.cli.display import print_notes
+from logatome.cli.options import JobsOption
+from logatome.cli.summary import accuracy_cells, print_table, written
+from logatome.errors import LogatomeError
+
+if TYPE_CHECKING:
+    from logatome.study.analysis import Analysis, Group
+
+_READING = "How to read the file"
+
+
+def _several(metavar: str, help: str, panel: str | None = None) -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, help=f"{help} May be repeated.", rich_help_panel=panel)
+
+
+def analyze(
+    file: Annotated[
+        Path,
+        typer.Argument(help="A confusion matrix, a trial table, or a folder of trial tables."),
+    ],
+    features: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A table of phones and their features, not the built-in."
+        ),
+    ] = None,
+    by: Annotated[list[str] | None, _several("COLUMN", "Make a group of each value.")] = None,
+    level: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Fit curves along this column.")
+    ] = None,
+    unit: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEXT", help="The unit of the levels, unless the column's name tells."
+        ),
+    ] = None,
+    reject: Annotated[
+        list[str] | None, _several("TEXT", 'A response that means "could not tell", besides *.')
+    ] = None,
+    phones: Annotated[
+        str | None,
+        typer.Option(metavar="A,B,...", help="Restrict the analysis to these phones or words."),
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print JSON, and write a report only with --out.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the report here, not to ./NAME-report."),
+    ] = None,
+    jobs: JobsOption = None,
+    column: Annotated[
+        list[str] | None,
+        _several("OURS=YOURS", "Your name for a column, as in response=key.keys.", _READING),
+    ] = None,
+    pattern: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEXT",
+            help="Take the word from the stimulus's file name, as in {word}_{talker}.wav.",
+            rich_help_panel=_READING,
+        ),
+    ] = None,
+    buttons: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B,...",
+            help="The labels of the buttons, where a response is an index from 0.",
+            rich_help_panel=_READING,
+        ),
+    ] = None,
+    key: Annotated[
+        list[str] | None, _several("KEY=WORD", "The word for which a key stands.", _READING)
+    ] = None,
+    only: Annotated[
+        list[str] | None, _several("COLUMN=VALUE", "Read only these rows.", _READING)
+    ] = None,
+    skip: Annotated[
+        list[str] | None, _several("COLUMN=VALUE", "Leave out these rows.", _READING)
+    ] = None,
+    per_cent: Annotated[
+        bool | None,
+        typer.Option(
+            "--per-cent/--counts",
+            help="What a matrix holds, where its row totals do not tell.",
+            rich_help_panel=_READING,
+        ),
+    ] = None,
+    trials_per_row: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="The trials behind each row of a matrix in per cent, for intervals.",
+            rich_help_panel=_READING,
+        ),
+    ] = None,
+) -> None:
+    """Analyse a confusion matrix or a trial table, with no study, and write a report."""
+    result = logatome.analyze(
+        file,
+        features=features,
+        by=by or (),
+        level=level,
+        unit=unit,
+        reject=reject,
+        phones=_items(phones),
+        columns={role: names[-1] for role, names in _pairs("--column", column).items()},
+        pattern=pattern,
+        buttons=_items(buttons),
+        keys={name: words[-1] for name, words in _pairs("--key", key).items()},
+        only=_pairs("--only", only),
+        skip=_pairs("--skip", skip),
+        per_cent=per_cent,
+        trials_per_row=trials_per_row,
+        out=out if out or as_json else _free_folder(file),
+        jobs=jobs,
+    )
+    print_notes(result.notes)
+    if as_json:
+        typer.echo(json.dumps(result.to_json(), indent=2, allow_nan=False))
+    else:
+        _print_tables(result)
+    if result.report:
+        typer.echo(f"Report: {result.report}", err=as_json)
+
+
+def _items(text: str | None) -> list[str] | None:
+    return (
+        None
+        if text is None
+        else [item.strip() for item in text.split("," if "," in text else None)]
+    )
+
+
+def _pairs(option: str, texts: list[str] | None) -> dict[str, list[str]]:
+    pairs: dict[str, list[str]] = {}
+    for text in texts or ():
+        name, sign, value = text.partition("=")
+        if not sign:
+            raise LogatomeError(f'{option} takes NAME=VALUE, but "{text}" has no equals sign.')
+        pairs.setdefault(name.strip(), []).append(value.strip())
+    return pairs
+
+
+def _free_folder(file: Path) -> Path:
+    """`NAME-report` in the current folder, numbered if that holds anything but our own work."""
+    from logatome.files.publishing import published_stamp
+    from logatome.study.analyze import PUBLICATION
+
+    name = f"{file.resolve().stem[:100]}-report"
+    folders = (Path(name if number == 1 else f"{name}-{number}") for number in count(1))
+    return next(
+        f for f in folders if not f.exists() or (f.is_dir() and published_stamp(f, PUBLICATION))
+    )
+
+
+def _print_tables(result: "Analysis") -> None:
+    from logatome.analysis.information import TOTAL
+
+    def named(group: "Group", cells: dict[str, str]) -> dict[str, str]:
+        return {
+            "Group": ", ".join(f"{k} {'(empty)' if v is None else v}" for k, v in group.key.items())
+        } | cells
+
+    groups = result.groups
+    print_table([named(g, accuracy_cells(g.accuracy)) for g in groups], names=1)
+    information = [
+        named(
+            group,
+            {
+                "Information": row["feature"],
+                "Entropy (bits)": written(row["entropy_bits"], ".3f"),
+                "Transmitted": written(row["transmitted_bits"], ".3f"),
+                "Relative": written(row["relative"], ".1%"),
+                "Corrected": written(row["corrected_bits"], ".3f"),
+            },
+        )
+        for group in groups
+        for row in group.information.iter_rows(named=True)
+        if len(groups) <= 2 or row["feature"] == TOTAL
+    ]
+    print_table(information, names=2)
+    curves = [
+        named(
+            group,
+            {
+                "Ladder": curve.condition,
+                "Threshold": curve.threshold.text(),
+                "At accuracy": written(curve.criterion, ".1%"),
+                "Gap": next(
+                    (g.at_threshold.text() for g in group.gaps if g.condition == curve.condition),
+                    "",
+                ),
+            },
+        )
+        for group in groups
+        for curve in group.curves
+    ]
+    print_table(curves, names=2)

@@ -1,0 +1,182 @@
+"""What `analyze` returns: tables for a notebook, and plain objects for JSON."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from logatome.analysis.confusions import Confusions
+from logatome.analysis.curves.curve import Curve
+from logatome.analysis.curves.gaps import Gap
+from logatome.analysis.curves.reading import Reading
+from logatome.analysis.features import feature_matrices
+from logatome.analysis.figures import Undefined
+from logatome.analysis.information import information
+from logatome.corpus.words import REJECTION
+from logatome.report.readings import reading_table
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The results of one group of trials, or of a lone matrix."""
+
+    key: Mapping[str, Any]
+    """What sets it apart from the other groups, by column."""
+    confusions: Confusions
+    features: pl.DataFrame | None = field(repr=False)
+    curves: Sequence[Curve] = ()
+    gaps: Sequence[Gap] = ()
+    """From the first listener of each ladder to this one."""
+
+    @cached_property
+    def accuracy(self) -> dict[str, Any]:
+        """Counts, which a matrix in per cent lacks, and the accuracy with its interval."""
+        matrix, rate = self.confusions, self.confusions.accuracy()
+        has_counts = matrix.trials is not None
+        rejected = matrix.cells[:, -1].sum() * (matrix.responses[-1] == REJECTION)
+        return {
+            "trials": matrix.trials,
+            "correct": round(matrix.cells.trace()) if has_counts else None,
+            "rejected": round(rejected) if has_counts else None,
+            "accuracy": rate.value,
+            "ci_low": rate.ci_low,
+            "ci_high": rate.ci_high,
+        }
+
+    @cached_property
+    def information(self) -> pl.DataFrame:
+        """A row `total`, and one for each phonetic feature."""
+        return information(self.confusions, self.features)
+
+    @cached_property
+    def feature_matrices(self) -> dict[str, Confusions]:
+        """Empty where the words are not phones with known features."""
+        found = feature_matrices(self.confusions, self.features)
+        return {} if isinstance(found, Undefined) else found
+
+    def curve_rows(self) -> list[dict[str, Any]]:
+        """Each curve's figures."""
+        names = "condition", "trials", "chance", "criterion", "threshold", "slope", "ceiling"
+        return [{name: getattr(curve, name) for name in names} for curve in self.curves]
+
+    def gap_rows(self) -> list[dict[str, Any]]:
+        """Each gap's figures."""
+        names = "condition", "first", "second", "at_threshold", "epsi"
+        return [{name: getattr(gap, name) for name in names} for gap in self.gaps]
+
+    def to_json(self) -> dict[str, Any]:
+        """The object that `logatome analyze --json` prints."""
+        found = {
+            "group": dict(self.key),
+            **self.accuracy,
+            "information": {
+                row.pop("feature"): row for row in self.information.drop("trials").to_dicts()
+            },
+            "features": {
+                name: {
+                    "mean_of_rows": matrix.mean_of_rows().value,
+                    "pooled": matrix.accuracy().value,
+                    "shares": _shares(matrix),
+                }
+                for name, matrix in self.feature_matrices.items()
+            },
+        }
+        for name, rows in (("curves", self.curve_rows()), ("gaps", self.gap_rows())):
+            if rows:
+                found[name] = [
+                    {k: asdict(v) if isinstance(v, Reading) else v for k, v in row.items()}
+                    for row in rows
+                ]
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Accuracy, information and curves, as frames with a row or more for each group."""
+
+    groups: Sequence[Group]
+    trials: pl.DataFrame | None
+    """The trial table as it was read, for `logatome.analysis`. None for a matrix in per cent."""
+    notes: Sequence[str]
+    report: Path | None = None
+
+    @cached_property
+    def accuracy(self) -> pl.DataFrame:
+        """`trials`, `correct`, `rejected`, `accuracy`, `ci_low` and `ci_high`."""
+        return self._by_group([pl.DataFrame([group.accuracy]) for group in self.groups])
+
+    @cached_property
+    def information(self) -> pl.DataFrame:
+        """Transmitted information, plain and corrected, in total and by phonetic feature."""
+        return self._by_group([group.information for group in self.groups])
+
+    @cached_property
+    def curves(self) -> pl.DataFrame:
+        """Threshold, slope and ceiling. Empty without levels."""
+        return self._by_group([reading_table(group.curve_rows()) for group in self.groups])
+
+    @cached_property
+    def gaps(self) -> pl.DataFrame:
+        """Between listeners, in the unit of the levels. Empty unless there are machines too."""
+        return self._by_group([reading_table(group.gap_rows()) for group in self.groups])
+
+    def to_json(self) -> list[dict[str, Any]]:
+        """The list that `logatome analyze --json` prints."""
+        return [group.to_json() for group in self.groups]
+
+    def _by_group(self, tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+        keys = pl.DataFrame([dict(group.key) for group in self.groups], infer_schema_length=None)
+        owners = [number for number, table in enumerate(tables) for _ in range(len(table))]
+        if not owners:
+            return pl.DataFrame()
+        figures = pl.concat([table for table in tables if len(table)], how="vertical_relaxed")
+        named = (
+            cells.gather(owners).alias(
+                f"{cells.name}_group" if cells.name in figures else cells.name
+            )
+            for cells in keys
+        )
+        return pl.DataFrame([*named, *figures])
+
+    def _shown(self) -> dict[str, pl.DataFrame]:
+        tables = {
+            "Accuracy": self.accuracy,
+            "Information": self.information,
+            "Curves": self.curves,
+            "Gaps": self.gaps,
+        }
+        return {
+            title: pl.DataFrame(cells for cells in table if cells.count())
+            for title, table in tables.items()
+            if len(table)
+        }
+
+    def _remarks(self) -> list[str]:
+        return [*self.notes, *[f"Report: {self.report}"] * (self.report is not None)]
+
+    def __repr__(self) -> str:
+        tables = (f"{title}\n{table}" for title, table in self._shown().items())
+        return "\n".join([*tables, *self._remarks()])
+
+    def _repr_html_(self) -> str:
+        with pl.Config(
+            float_precision=3,
+            tbl_rows=30,
+            tbl_hide_column_data_types=True,
+            tbl_hide_dataframe_shape=True,
+        ):
+            tables = [
+                f"<h4>{title}</h4>{table._repr_html_()}" for title, table in self._shown().items()
+            ]
+        return "".join([*tables, *(f"<p>{escape(text)}</p>" for text in self._remarks())])
+
+
+def _shares(matrix: Confusions) -> dict[str, dict[str, float]]:
+    return {
+        spoken: dict(zip(matrix.responses, shares, strict=True))
+        for spoken, shares in zip(matrix.spoken, matrix.shares.tolist(), strict=True)
+    }

@@ -1,0 +1,202 @@
+"""Analysis of a confusion matrix or a trial table, with no study."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from logatome.analysis.confusions import (
+    confusions,
+    matrix_confusions,
+    restrict,
+    restrict_matrix,
+)
+from logatome.analysis.curves.fitting import fit_curves
+from logatome.analysis.curves.gaps import ladder_gaps
+from logatome.analysis.groups import SIDE, in_order, sides
+from logatome.analysis.summary import summarise
+from logatome.cores import limit
+from logatome.errors import LogatomeError, some_of
+from logatome.files.digests import file_digest
+from logatome.files.export import write_csv
+from logatome.files.publishing import publishing
+from logatome.report.context import Context
+from logatome.report.pools import pool_names
+from logatome.report.wording import counted
+from logatome.settings import listed
+from logatome.study.analysis import Analysis, Group
+from logatome.study.lone import import_settings, ladder_info, read_source
+from logatome.trials.features import read_features
+from logatome.trials.lone import Results
+from logatome.trials.table import SCHEMA, attribute_columns
+
+MOST_GROUPS = 2000
+PUBLICATION = "analyze"
+
+_MOST_CONDITIONS = 30
+
+Texts = str | Sequence[str]
+
+
+def analyze(
+    results: Any,
+    *,
+    features: str | Path | pl.DataFrame | None = None,
+    by: Texts = (),
+    level: str | None = None,
+    unit: str | None = None,
+    reject: Texts | None = None,
+    phones: Sequence[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    pattern: str | None = None,
+    buttons: Sequence[str] | None = None,
+    keys: Mapping[str, str] | None = None,
+    only: Mapping[str, Texts] | None = None,
+    skip: Mapping[str, Texts] | None = None,
+    per_cent: bool | None = None,
+    trials_per_row: int | None = None,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+) -> Analysis:
+    """Analyse a trial table or a confusion matrix: a file, a folder, a Polars or a pandas frame.
+
+    There is a group for each value of the columns `by`. People and machines, and closed sets with
+    different targets, are never pooled. `level` names the column along which curves are fitted.
+    The options from `columns` on say how to read the results, as in `[[responses]]`. Only with
+    `out` is anything written: the report, into that folder.
+    """
+    roles = {**(columns or {}), **({"level": level} if level else {})}
+    settings = import_settings(
+        {"columns": roles, "reject": reject, "pattern": pattern, "buttons": buttons, "keys": keys}
+        | {"only": only, "skip": skip, "per_cent": per_cent, "trials_per_row": trials_per_row}
+    )
+    with limit(jobs):
+        read = read_source(results, settings)
+        grouping = {name: read.column(name) for name in listed(by)}
+        if level:
+            read.column(level)
+        context = _context(results, read, unit)
+        table = read_features(features) if isinstance(features, str | Path) else features
+        context = replace(context, features=table, phones=phones and listed(phones))
+        if read.trials is None:
+            analysis, context = _of_matrix(read, context)
+        else:
+            analysis = _of_trials(read.trials, grouping, context)
+        if out is not None:
+            _publish(analysis, list(grouping.values()), context, Path(out))
+            analysis = replace(analysis, report=Path(out) / "report.html")
+    return analysis
+
+
+def _context(source: Any, read: Results, unit: str | None) -> Context:
+    path = Path(source) if isinstance(source, str | Path) else None
+    conditions = (
+        read.trials["condition"].unique(maintain_order=True) if read.trials is not None else []
+    )
+    ladder = ladder_info(read.roles.get("level", ""), unit)
+    return Context(
+        title=path.resolve().name if path else "Results",
+        conditions=dict.fromkeys(conditions, ladder),
+        notes=read.notes,
+        provenance={path.name: file_digest(path)} if path and path.is_file() else {},
+        pooled="People" if "kind" in read.roles else "Listeners",
+    )
+
+
+def _of_matrix(read: Results, context: Context) -> tuple[Analysis, Context]:
+    assert read.matrix is not None
+    matrix, notes = matrix_confusions(read.matrix, per_cent=read.per_cent), list(context.notes)
+    if context.phones:
+        matrix, lost = restrict_matrix(matrix, context.phones)
+        amount = (
+            f"{lost:.1f} % of the responses" if read.per_cent else counted(int(lost), "response")
+        )
+        notes.append(
+            f"Restricted to {some_of(context.phones, most=40)}: {amount} went to other phones, and were dropped."
+        )
+    trials = matrix.source.sample.rows if matrix.source else None
+    analysis = Analysis([Group({}, matrix, context.features)], trials, notes)
+    return analysis, replace(context, notes=notes, phones=None, order=matrix.responses)
+
+
+def _of_trials(trials: pl.DataFrame, grouping: Mapping[str, str], context: Context) -> Analysis:
+    notes, kept = list(context.notes), trials
+    if context.phones:
+        left = restrict(trials, context.phones)
+        kept = left.trials
+        notes.append(
+            f"Restricted to {some_of(context.phones, most=40)}: dropped "
+            f"{counted(left.other_stimuli, 'trial')} of other phones, and "
+            f"{counted(left.other_responses, 'response')} with another phone."
+        )
+        if kept.is_empty():
+            raise LogatomeError(f"No trial is left. {notes[-1]}")
+    pooled = [
+        name
+        for name in ("condition", "level")
+        if name not in grouping.values() and kept[name].n_unique() > 1
+    ]
+    if pooled:
+        options = " ".join(f"--by {name}" for name in pooled)
+        notes.append(
+            f"Each group pools several values of {' and '.join(pooled)}. To part them, use {options}."
+        )
+    return Analysis(list(_groups(kept, grouping, context)), trials, notes)
+
+
+def _groups(trials: pl.DataFrame, grouping: Mapping[str, str], context: Context) -> Iterator[Group]:
+    by = list(dict.fromkeys(grouping.values()))
+    keys = in_order(trials.select(by).unique(maintain_order=True), by).rows() if by else [()]
+    if len(keys) > MOST_GROUPS:
+        raise LogatomeError(
+            f"{some_of(grouping)} would make {len(keys):,} groups, and the limit is {MOST_GROUPS:,}."
+        )
+    pools = pool_names(trials)
+    parts = trials.partition_by(by, as_dict=True) if by else {(): trials}
+    directions = {name: info.higher_is_easier for name, info in context.conditions.items()}
+    for key in keys:
+        values = {name: key[by.index(column)] for name, column in grouping.items()}
+        rows = parts[key].select(SCHEMA.names()).with_columns(pl.col("set").replace(pools))
+        by_pool = rows.partition_by("set", as_dict=True)
+        for (pool,), in_pool in by_pool.items():
+            has_levels = in_pool["level"].drop_nulls().n_unique() > 1
+            curves = fit_curves(in_pool, higher_is_easier=directions) if has_levels else []
+            gaps = ladder_gaps(in_pool, higher_is_easier=directions) if len(curves) > 1 else []
+            present = sides(in_pool)
+            for side in present:
+                parted = {"listener": side} if len(sides(rows)) > 1 else {}
+                parted |= {"set": str(pool)} if len(by_pool) > 1 else {}
+                yield Group(
+                    parted | values,
+                    confusions(in_pool.filter(SIDE.eq(side)) if len(present) > 1 else in_pool),
+                    context.features,
+                    [curve for curve in curves if curve.listener == side],
+                    [gap for gap in gaps if gap.second == side],
+                )
+
+
+def _publish(analysis: Analysis, by: list[str], context: Context, out: Path) -> None:
+    from logatome.report.page import write_matrix_report, write_report
+
+    trials = analysis.trials
+    with publishing(out, PUBLICATION) as folder:
+        write_csv(analysis.accuracy, folder / "groups.csv")
+        write_csv(analysis.information, folder / "information.csv")
+        if trials is None:
+            write_matrix_report(analysis.groups[0].confusions, context, folder)
+        else:
+            write_csv(summarise(trials), folder / "summary.csv")
+            write_report(_groups_as_conditions(trials, by), context, folder)
+
+
+def _groups_as_conditions(trials: pl.DataFrame, by: list[str]) -> pl.DataFrame:
+    """Where there is nothing else to compare, the report compares the groups of one attribute."""
+    is_free = trials["condition"].n_unique() == 1 and not trials["level"].count()
+    if not is_free or len(by) != 1 or by[0] not in attribute_columns(trials):
+        return trials
+    values = trials[by[0]]
+    if values.n_unique() > _MOST_CONDITIONS:
+        return trials
+    return trials.drop(by).with_columns(condition=f"{by[0]} " + values.fill_null("not given"))
