@@ -13,6 +13,7 @@ from logatome.cores import spread
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError, did_you_mean
 from logatome.files.digests import digest
+from logatome.machines.classes import class_numbers
 from logatome.machines.fusion import Fusion, fit_fusion
 from logatome.machines.inner_folds import inner_folds
 from logatome.machines.protocol import Arrays, Examples, FrontEnd, Machine, Model, Scores, Sounds
@@ -58,7 +59,7 @@ class Ensemble(Machine):
         return copy
 
     @property
-    def uses_training_only_words(self) -> bool:  # type: ignore[override]
+    def uses_training_only_words(self) -> bool:
         return any(machine.uses_training_only_words for machine in self._machines.values())
 
     def front_ends(self, alternatives: Sequence[Word]) -> Sequence[FrontEnd]:
@@ -68,8 +69,7 @@ class Ensemble(Machine):
     def learn(
         self, examples: Examples, alternatives: Sequence[Word], *, rng: np.random.Generator
     ) -> Model:
-        column = {word.id: i for i, word in enumerate(alternatives)}
-        truth = np.array([column.get(word.id, -1) for word in examples.words])
+        truth = class_numbers(examples, alternatives)
         testable = truth >= 0
         folds = [
             held

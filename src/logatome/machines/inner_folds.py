@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 def inner_folds(talkers: Sequence[str], *, most: int) -> list[NDArray[np.bool_]]:
-    """For each fold, which examples are held out. No talker is on both sides; one gives no folds."""
+    """For each fold, which examples are held out. One talker gives no folds."""
     names, number = np.unique(talkers, return_inverse=True)
     folds = min(most, len(names))
     return [number % folds == fold for fold in range(folds)] if folds > 1 else []

@@ -29,7 +29,7 @@ class Command(OwnMachine):
 
     type: Literal["command"]
     command: tuple[str, ...] = Field(min_length=1)
-    """The program and its arguments, in which `{files}`, `{list}`, `{folder}` and `{alternatives}` are filled in."""
+    """Program and arguments. `{files}`, `{list}`, `{folder}` and `{alternatives}` are filled in."""
     files_per_call: int = Field(200, ge=1)
     """The most WAV files that one call is given."""
 

@@ -6,8 +6,10 @@ import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
+from weakref import WeakValueDictionary
 
 import numpy as np
 from pydantic import Field, JsonValue
@@ -17,6 +19,7 @@ from logatome.errors import LogatomeError
 from logatome.machines.own.child import Child
 from logatome.machines.own.common import OwnMachine, Waveform, anonymous, transcript_scores
 from logatome.machines.protocol import Examples, Model, Scores, Sounds
+from logatome.seeds import derive_seed
 
 
 class Python(OwnMachine):
@@ -52,14 +55,20 @@ class Python(OwnMachine):
     def learn(
         self, examples: Examples, alternatives: Sequence[Word], *, rng: np.random.Generator
     ) -> Model:
-        learns, _ = self._inspection()
-        worker = _Worker(self)
-        worker.ask("start", self.options, tuple(alternatives), int(rng.integers(2**32)))
-        if learns:
+        seed = int(rng.integers(2**32))
+        if self._inspection()[0]:
+            worker = _Worker(self)  # of its own, so that nothing learnt passes to another fold
+            worker.ask("start", self.options, seed)
             sounds = examples.sounds
             stimuli = list(sounds.features[Waveform()])
             worker.ask("learn", stimuli, sounds.rate_hz, examples.words, examples.talkers)
-        return _Running(worker, alternatives)
+        else:
+            with _starting:
+                if (running := _shared.get(id(self))) is None:
+                    running = _Worker(self)
+                    running.ask("start", self.options, 0)
+                worker = _shared[id(self)] = running
+        return _Running(worker, tuple(alternatives), seed)
 
     def outside_inputs(self) -> Sequence[str]:
         texts = [value for value in self.options.values() if isinstance(value, str)]
@@ -73,7 +82,7 @@ class _Worker:
     """The user's object, loaded in a child process that answers one request at a time."""
 
     def __init__(self, settings: Python) -> None:
-        self._timeout_s = settings.timeout_s
+        self._settings = settings
         self._turn = threading.Lock()
         self._failure = ""
         self.child = Child(
@@ -99,7 +108,7 @@ class _Worker:
     def _exchange(self, request: Sequence[Any]) -> Any:
         requests, replies = self.child.process.stdin, self.child.process.stdout
         assert requests and replies  # noqa: PT018
-        with self.child.within(self._timeout_s):
+        with self.child.within(self._settings.timeout_s):
             with suppress(OSError, EOFError, pickle.UnpicklingError):
                 pickle.dump(request, requests)
                 requests.flush()
@@ -110,21 +119,27 @@ class _Worker:
             raise self.child.failure()
 
 
-class _Running:
-    notes: Sequence[str] = ()
+_shared: WeakValueDictionary[int, _Worker] = WeakValueDictionary()
+"""One worker serves all the closed sets of a machine that does not learn."""
+_starting = threading.Lock()
 
-    def __init__(self, worker: _Worker, alternatives: Sequence[Word]) -> None:
-        self._worker = worker
-        self._alternatives = alternatives
+
+@dataclass(frozen=True)
+class _Running:
+    worker: _Worker
+    alternatives: Sequence[Word]
+    seed: int
+    notes: Sequence[str] = ()
 
     def score(self, sounds: Sounds) -> Scores:
         names, stimuli = anonymous(sounds.features[Waveform()])
         rows = {}
         for name, pcm in stimuli.items():
-            answer = self._worker.ask("score", pcm, sounds.rate_hz)
+            seed = derive_seed(self.seed, name) % 2**32
+            answer = self.worker.ask("score", pcm, sounds.rate_hz, self.alternatives, seed)
             is_text = isinstance(answer, str)
-            rows[name] = transcript_scores(answer, self._alternatives) if is_text else answer
-        return np.reshape([rows[name] for name in names], (-1, len(self._alternatives)))
+            rows[name] = transcript_scores(answer, self.alternatives) if is_text else answer
+        return np.reshape([rows[name] for name in names], (-1, len(self.alternatives)))
 
     def arrays(self) -> None:
         return None

@@ -71,13 +71,9 @@ class Session:
         }
         return self._is_class and hasattr(self._object, "learn"), sorted(files)
 
-    def start(self, options: dict[str, Any], alternatives: Sequence[Word], seed: int) -> None:
-        """Make a fresh instance, with the global generators seeded."""
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002  (for users' code that draws from it)
-        if "torch" in sys.modules:
-            sys.modules["torch"].manual_seed(seed)
-        self._alternatives = alternatives
+    def start(self, options: dict[str, Any], seed: int) -> None:
+        """Make the instance."""
+        _seed_globally(seed)
         if self._is_class:
             self._instance = self._object(**options)
             self._score = self._instance.score
@@ -91,16 +87,19 @@ class Session:
         sounds = [pcm_to_samples(pcm) for pcm in stimuli]
         self._instance.learn(sounds, rate_hz, list(words), list(talkers))
 
-    def score(self, pcm: Pcm, rate_hz: int) -> str | list[float]:
+    def score(
+        self, pcm: Pcm, rate_hz: int, alternatives: Sequence[Word], seed: int
+    ) -> str | list[float]:
         """A transcript, or a checked score for each alternative."""
-        answer = self._score(pcm_to_samples(pcm), rate_hz, self._alternatives)
-        count = len(self._alternatives)
+        _seed_globally(seed)
+        answer = self._score(pcm_to_samples(pcm), rate_hz, alternatives)
+        count = len(alternatives)
         if answer is None:
             return [-np.inf] * count
         if isinstance(answer, str):
             return str(answer)
-        if isinstance(answer, Word) and answer in self._alternatives:
-            return [0.0 if word == answer else -np.inf for word in self._alternatives]
+        if isinstance(answer, Word) and answer in alternatives:
+            return [0.0 if word == answer else -np.inf for word in alternatives]
         try:
             scores = np.asarray(answer, dtype=float)
         except (TypeError, ValueError):
@@ -111,6 +110,14 @@ class Session:
                 f"None, or a score for each of the {count} alternatives, none NaN or +inf."
             )
         return scores.tolist()
+
+
+def _seed_globally(seed: int) -> None:
+    """So that code that draws from the global generators answers alike in any order of work."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(seed)
 
 
 def _imported(place: str) -> Any:

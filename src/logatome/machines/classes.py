@@ -1,0 +1,29 @@
+"""The alternatives as the classes of a classifier, some of which may have no examples."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logatome.corpus.words import Word
+from logatome.errors import LogatomeError, some_of
+from logatome.machines.protocol import Examples
+
+
+def class_numbers(examples: Examples, alternatives: Sequence[Word]) -> NDArray[np.int64]:
+    """The place of each example's word among the alternatives; -1 for a training-only word."""
+    places = {word.id: i for i, word in enumerate(alternatives)}
+    numbers = np.array([places.get(word.id, -1) for word in examples.words], np.int64)
+    if not (numbers >= 0).any():
+        raise LogatomeError(
+            f"the training talkers said none of the words {some_of(places)}, so it cannot learn."
+        )
+    return numbers
+
+
+def unheard_notes(biases: NDArray[np.floating], alternatives: Sequence[Word]) -> list[str]:
+    """A note on the alternatives whose bias is -inf for want of examples."""
+    unheard = [word.id for word, bias in zip(alternatives, biases, strict=True) if bias == -np.inf]
+    if not unheard:
+        return []
+    return [f"No training talker said {some_of(unheard)}, which it could therefore never choose."]

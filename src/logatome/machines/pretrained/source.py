@@ -1,0 +1,73 @@
+"""Where a model's files are, found without importing PyTorch."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from logatome.errors import LogatomeError, missing_extra
+from logatome.files.digests import digest, file_digest
+
+_DESCRIPTIONS = ("*.json", "*.txt", "*.model")
+_WEIGHTS = (
+    ("model.safetensors", "model-*.safetensors"),
+    ("pytorch_model.bin", "pytorch_model-*.bin"),  # read as tensors only, never as objects
+)
+
+
+def model_folder(model: str) -> Path:
+    """A local folder as it is, or the copy of a model of the hub, downloaded if need be.
+
+    A copy that is there already is used as it is, so that results do not change unasked.
+    """
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise missing_extra("pretrained", f'The model "{model}"')
+    if Path(model).is_absolute():
+        if not (Path(model, "config.json").is_file() and _has_weights(Path(model))):
+            raise LogatomeError(
+                f"{model}: not the folder of a model, which holds config.json and its weights "
+                "as transformers' `save_pretrained` writes them."
+            )
+        return Path(model)
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub.utils import disable_progress_bars
+
+    try:
+        config = try_to_load_from_cache(model, "config.json")
+        if isinstance(config, str) and _has_weights(Path(config).parent):
+            return Path(config).parent
+        with disable_progress_bars():
+            snapshot_download(model, allow_patterns=list(_DESCRIPTIONS))
+        for patterns in _WEIGHTS:
+            folder = Path(snapshot_download(model, allow_patterns=list(patterns)))
+            if _has_weights(folder):
+                return folder
+    except Exception as error:  # the hub's client passes on those of its HTTP library too
+        raise LogatomeError(
+            f'"{model}" is no folder beside the study, and could not be fetched from the Hugging '
+            f"Face hub. Check the name and the connection. ({first_line(error)})"
+        ) from None
+    raise LogatomeError(f'"{model}" on the Hugging Face hub has no weights for PyTorch.')
+
+
+def model_digest(model: str) -> str:
+    """What identifies the weights: the hub's commit, or the content of a local folder."""
+    folder = model_folder(model)
+    if not Path(model).is_absolute():
+        return folder.name
+    patterns = (*_DESCRIPTIONS, *_WEIGHTS[0], *_WEIGHTS[1])
+    return digest(*map(file_digest, sorted(f for p in patterns for f in folder.glob(p))))
+
+
+def first_line(error: Exception) -> str:
+    """What a library's exception says first."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def _has_weights(folder: Path) -> bool:
+    """Whether the weights are there, all of them where they come in numbered files."""
+    for single, numbered in _WEIGHTS:
+        shards = list(folder.glob(numbered))
+        if (folder / single).is_file() or (
+            shards and shards[0].stem.endswith(f"-of-{len(shards):05}")
+        ):
+            return True
+    return False
