@@ -6,6 +6,7 @@ and can be copied alone, a reader writes nothing beside it, and what is deleted 
 
 import asyncio
 import queue
+import re
 import shutil
 import sqlite3
 import tempfile
@@ -183,8 +184,8 @@ def snapshot(folder: Path, *parts: Tables) -> Iterator[Database]:
 
 
 def _copy(path: Path, into: Database) -> None:
-    # An empty authority lets a Windows share, `//server/name`, through as a path.
-    address = "file://" + path.absolute().as_uri().removeprefix("file:") + "?mode=ro"
+    # SQLite takes a Windows share only as a path, `file:////server/name`, and not as a host.
+    address = re.sub("^file://(?!/)", "file:////", path.absolute().as_uri()) + "?mode=ro"
     try:
         with closing(_connect(address, uri=True)) as source:
             source.execute("BEGIN")

@@ -1,0 +1,165 @@
+"""How even a plan has come out, and which sizes would make it exactly even."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from logatome.design.order import counterbalanced_orders
+from logatome.design.plan import Planner
+from logatome.design.settings import MOST_LISTENERS
+
+ANSWER_S = 2.0
+"""The time that is reckoned for an answer and the pause after it."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """The least and the most of something."""
+
+    least: int
+    most: int
+
+    def __str__(self) -> str:
+        return f"{self.least:,}" + (f" to {self.most:,}" if self.most > self.least else "")
+
+
+@dataclass(frozen=True)
+class Balance:
+    """The size and the evenness of a plan, practice aside."""
+
+    listeners: int
+    sessions: int
+    trials: int
+    recordings: int
+    trials_a_session: Span
+    minutes_a_session: Span
+    listeners_a_recording: Span
+    of_a_talker: Span
+    """Recordings of one talker that a listener hears in a session."""
+    of_a_word: Span
+    of_a_talker_in_all: Span
+    """The same over all sessions."""
+    of_a_word_in_all: Span
+    notes: tuple[str, ...]
+    """Why it is not exactly even, and what would be."""
+
+
+def _span(values: pl.Series, *, cells: int = 0) -> Span:
+    """The span of `values`, and of zero too if they do not fill all `cells`."""
+    numbers = values.to_numpy()
+    return Span(int(numbers.min()) if len(numbers) >= cells else 0, int(numbers.max()))
+
+
+def describe(plan: pl.DataFrame, planner: Planner) -> Balance:
+    """The balance of a plan that `planner` made."""
+    recordings = [s.recording for s in planner.selected]
+    facts = pl.DataFrame(
+        {
+            "file": [r.file for r in recordings],
+            "talker": [r.talker for r in recordings],
+            "word": [r.word for r in recordings],
+            "minutes": [(r.duration_s + ANSWER_S) / 60 for r in recordings],
+        }
+    )
+    trials = plan.filter(pl.col("session") > 0).join(facts, on="file")
+    sessions = trials.group_by("list", "session").agg(pl.len(), pl.col("minutes").sum().ceil())
+    heard = trials.filter(pl.col("session") <= planner.design.sessions).unique(["list", "file"])
+
+    def each(name: str, *within: str) -> Span:
+        cells = heard.n_unique(list(within)) * facts[name].n_unique()
+        return _span(heard.group_by(*within, name).len()["len"], cells=cells)
+
+    practised = plan.filter(pl.col("session") == 0).join(heard, on=["list", "file"], how="semi")
+    notes = list(_advice(planner))
+    if len(practised):
+        notes.append(
+            "Practice uses recordings that the test asks again, since a listener hears nearly all. "
+            "Set some aside with `select` or `recordings`."
+        )
+    return Balance(
+        listeners=trials["list"].n_unique(),
+        sessions=trials["session"].n_unique(),
+        trials=len(trials),
+        recordings=trials["file"].n_unique(),
+        trials_a_session=_span(sessions["len"]),
+        minutes_a_session=_span(sessions["minutes"]),
+        listeners_a_recording=_span(heard.group_by("file").len()["len"]),
+        of_a_talker=each("talker", "list", "session"),
+        of_a_word=each("word", "list", "session"),
+        of_a_talker_in_all=each("talker", "list"),
+        of_a_word_in_all=each("word", "list"),
+        notes=tuple(notes),
+    )
+
+
+def _nearest(size: int, sizes: Sequence[int]) -> str:
+    below, above = [s for s in sizes if s <= size][-1:], [s for s in sizes if s > size][:1]
+    return " or ".join(map(str, below + above))
+
+
+def _multiples(size: int, step: int) -> str:
+    return _nearest(size, range(step, size + step + 1, step))
+
+
+def _advice(planner: Planner) -> Iterator[str]:
+    design = planner.design
+    cells = Counter((s.session, s.recording.talker, s.recording.word) for s in planner.selected)
+    groups, talkers, words = (len(set(column)) for column in zip(*cells, strict=True))
+    takes = max(cells.values())
+    if missing := groups * talkers * words * takes - cells.total():
+        yield (
+            f"It would take {missing:,} more recordings for each of the {talkers} talkers to have "
+            f"{groups * takes} of each of the {words} words. What there is, is spread evenly."
+        )
+    both = math.lcm(talkers, words)
+    if design.recordings and design.recordings % both:
+        yield (
+            f"Talkers and words are both exactly even with `recordings` = "
+            f"{_multiples(design.recordings, both)}; words alone with "
+            f"{_multiples(design.recordings, words)}."
+        )
+    elif not design.recordings:
+        yield from _on_shares(planner, talkers * takes, words * takes)
+    if design.overlap % words:
+        yield f"Words are exactly even with `overlap` = 0 or {_multiples(design.overlap, words)}."
+    turns = [len(levels) for levels in planner.levels.values() if design.design == "shared"]
+    if design.blocks:
+        turns.append(len(counterbalanced_orders(len(planner.levels))))
+    if design.listeners % math.lcm(*turns):
+        yield (
+            "Levels and orders of conditions go round evenly with "
+            f"{_multiples(design.listeners, math.lcm(*turns))} listeners."
+        )
+
+
+def _on_shares(planner: Planner, of_a_word: int, of_a_talker: int) -> Iterator[str]:
+    """Advice on the numbers of listeners and sessions among which a full corpus is divided."""
+    design = planner.design
+    sessions = 1 if design.session_by else design.sessions
+    both = math.gcd(of_a_word, of_a_talker)
+
+    def dividing(total: int, times: int = 1) -> list[int]:
+        return [n for n in range(1, min(total, MOST_LISTENERS) + 1) if total % (n * times) == 0]
+
+    if design.design == "split" and both % (design.listeners * sessions):
+        if (sizes := dividing(both, sessions))[1:]:
+            yield (
+                f"Talkers and words do not divide among {design.listeners} listeners. "
+                f"They do among {_nearest(design.listeners, sizes)}."
+            )
+            return
+        for name, total in (("talker", of_a_talker), ("word", of_a_word)):
+            if total % design.listeners:
+                yield (
+                    f"A {name}'s {total} recordings do not divide among {design.listeners} "
+                    f"listeners. They do among {_nearest(design.listeners, dividing(total))}, "
+                    f"and so would {_multiples(total, design.listeners)} recordings."
+                )
+    if both % sessions:
+        yield (
+            f"Talkers and words do not both divide into {sessions} sessions. "
+            f"They do into {_nearest(sessions, dividing(both))}."
+        )

@@ -1,0 +1,196 @@
+"""Which recordings each listener hears in each session, and at which level of a ladder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from logatome.corpus.model import Corpus
+from logatome.design.dividing import Integers, codes, divide, sample
+from logatome.design.selection import Selected
+from logatome.design.settings import Design
+from logatome.errors import LogatomeError
+
+_EVENING_ATTEMPTS = 300
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What is to be balanced, with a row for each selected recording."""
+
+    talker: Integers
+    word: Integers
+    session: Integers
+    talkers: Integers
+    """A nesting: talkers with the same attributes, then the talker."""
+    words: Integers
+    """A nesting: words that are repeated equally often, the closed set, then the word."""
+    styles: Integers
+    """A nesting of the recordings' own attributes."""
+
+    @classmethod
+    def of(cls, selected: Sequence[Selected], corpus: Corpus) -> "Labels":
+        """The labels of these recordings."""
+        recordings = [s.recording for s in selected]
+        talker, word = codes(r.talker for r in recordings), codes(r.word for r in recordings)
+        kinds = codes(tuple(corpus.talkers[r.talker].values()) for r in recordings)
+        repeats = {s.recording.word: s.repeats for s in selected}
+        often = codes(repeats[r.word] for r in recordings)
+        sets = codes(corpus.words[r.word].set for r in recordings)
+        names = sorted({name for r in recordings for name in r.attributes})
+        own = sorted((codes(r.attributes.get(n) for r in recordings) for n in names), key=np.max)
+        return cls(
+            talker,
+            word,
+            np.array([s.session for s in selected]),
+            _nest(kinds, talker),
+            _nest(often, sets, word),
+            _nest(codes(s.repeats for s in selected), *own),
+        )
+
+
+@dataclass(frozen=True)
+class Lists:
+    """A row for each recording on each listener's list. Everything counts from 0."""
+
+    item: Integers
+    """Its position among the selected recordings."""
+    listener: Integers
+    session: Integers
+    owned: int
+    """The rows from this one on are borrowed."""
+
+
+def _nest(*columns: Integers) -> Integers:
+    return np.column_stack(columns)
+
+
+def make_lists(design: Design, labels: Labels, rng: np.random.Generator) -> Lists:
+    """The lists of a split design, or the one list of a shared design."""
+    lists = design.listeners if design.design == "split" else 1
+    item = _drawn(design, labels, lists, rng)
+    talkers, words, styles = labels.talkers[item], labels.words[item], labels.styles[item]
+    session = labels.session[item]
+    by_talker = _nest(talkers, session, styles)
+    listener = divide(by_talker, _nest(session, words), lists, rng)
+    if design.session_by:
+        _even_out_words(listener, session, by_talker, words, rng)
+    else:
+        session = divide(_nest(listener, by_talker), _nest(words, listener), design.sessions, rng)
+    own = Lists(item, listener, session, len(item))
+    return _with_overlap(own, design, labels, rng) if design.overlap else own
+
+
+def _drawn(design: Design, labels: Labels, lists: int, rng: np.random.Generator) -> Integers:
+    """All recordings, or a balanced sample of them if sessions are to be shorter."""
+    shares = lists * (1 if design.session_by else design.sessions)
+    drawn = []
+    for session in np.unique(labels.session):
+        pool = np.flatnonzero(labels.session == session)
+        if len(pool) < shares:
+            raise LogatomeError(
+                f"listening: {len(pool)} recordings cannot fill {shares} lists, one for each "
+                'listener and session. Use fewer of those, or `design = "shared"`.'
+            )
+        if design.recordings:
+            by_talker = _nest(labels.talkers[pool], labels.styles[pool])
+            pool = pool[sample(by_talker, labels.words[pool], design.recordings * shares, rng)]
+        drawn.append(pool)
+    return np.concatenate(drawn)
+
+
+def _even_out_words(
+    listener: Integers,
+    session: Integers,
+    by_talker: Integers,
+    words: Integers,
+    rng: np.random.Generator,
+) -> None:
+    """Make the words even over all sessions too, as far as two listeners at a time can trade.
+
+    That is a third nesting, for which no even division need exist. A trade is kept only if it
+    leaves the sessions equally long, so nothing that was even gets worse.
+    """
+    word, lists = words[:, -1], listener.max() + 1
+    for _ in range(_EVENING_ATTEMPTS):
+        heard = _counts(word, listener, lists)
+        uneven = np.flatnonzero(np.ptp(heard, axis=1) > 1)
+        if not len(uneven):
+            return
+        counts = heard[rng.choice(uneven)] + rng.random(lists)
+        pair = np.array([counts.argmax(), counts.argmin()])
+        theirs = np.flatnonzero(np.isin(listener, pair))
+        side = divide(by_talker[theirs], _nest(words[theirs], session[theirs]), 2, rng)
+        if np.ptp(_counts(session[theirs], side, 2), axis=1).max() <= 1:
+            listener[theirs] = pair[side]
+
+
+def _counts(rows: Integers, columns: Integers, width: int) -> Integers:
+    size = (rows.max() + 1) * width
+    return np.bincount(rows * width + columns, minlength=size).reshape(-1, width)
+
+
+def _with_overlap(own: Lists, design: Design, labels: Labels, rng: np.random.Generator) -> Lists:
+    """In turn, each listener borrows the recording whose word, talker and owner they lack most."""
+    lists = design.listeners
+    shortest = _counts(own.session, own.listener, lists).min()
+    if design.overlap > shortest:
+        raise LogatomeError(
+            f"listening.overlap is {design.overlap}, but a session has only {shortest} recordings "
+            "to lend, and none goes to more than two listeners."
+        )
+    word, talker = labels.word[own.item], labels.talker[own.item]
+    in_all = [_counts(label, own.listener, lists) for label in (word, talker)]
+    borrower = np.full(own.owned, -1)
+    for session in range(design.sessions):
+        free = rng.permutation(np.flatnonzero(own.session == session))
+        now = [_counts(label[free], own.listener[free], lists) for label in (word, talker)]
+        dealings = np.zeros((lists, lists), dtype=np.int64)
+        for turn in range(design.overlap * lists):
+            who = turn % lists
+            tallies = zip(
+                [*now, *in_all, dealings], [word, talker] * 2 + [own.listener], strict=True
+            )
+            needs = list(tallies)
+            best = free[own.listener[free] != who]
+            if not len(best):  # only their own are left, so they take over another's loan
+                loans = (own.session == session) & (borrower >= 0) & (borrower != who)
+                loan = np.flatnonzero(loans & (own.listener != who))[0]
+                borrower[free[0]], borrower[loan], free = borrower[loan], who, free[1:]
+                continue
+            for tally, label in needs:
+                heard = tally[label[best], who]
+                best = best[heard == heard.min()]
+            for tally, label in needs:
+                tally[label[best[0]], who] += 1
+            borrower[best[0]], free = who, free[free != best[0]]
+    lent = np.flatnonzero(borrower >= 0)
+    return Lists(
+        np.concatenate([own.item, own.item[lent]]),
+        np.concatenate([own.listener, borrower[lent]]),
+        np.concatenate([own.session, own.session[lent]]),
+        own.owned,
+    )
+
+
+def ladder_steps(lists: Lists, labels: Labels, steps: int, rng: np.random.Generator) -> Integers:
+    """The step of a ladder for each row: even for each listener, session, talker and word.
+
+    A borrowed recording is heard at another step than its owner hears it at.
+    """
+    item, listener, session = (
+        a[: lists.owned] for a in (lists.item, lists.listener, lists.session)
+    )
+    by_talker = _nest(listener, session, labels.talker[item])
+    step = divide(by_talker, _nest(labels.word[item], listener, session), steps, rng)
+    owners = dict(zip(item.tolist(), step.tolist(), strict=True))
+    sessions = lists.session.max() + 1
+    heard = _counts(listener * sessions + session, step, steps)
+    step = np.resize(step, len(lists.item))
+    for row in range(lists.owned, len(step)):
+        counts = heard[lists.listener[row] * sessions + lists.session[row]]
+        load = counts + rng.random(steps)
+        load[owners[lists.item[row]]] = np.inf
+        step[row] = load.argmin()
+        counts[step[row]] += 1
+    return step

@@ -1,0 +1,84 @@
+"""The recordings that a design draws on, and what their attributes mean for it."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from logatome.corpus.model import Corpus, Recording
+from logatome.design.settings import Design
+from logatome.errors import LogatomeError, did_you_mean, some_of
+
+
+@dataclass(frozen=True, slots=True)
+class Selected:
+    """A recording that people may hear."""
+
+    recording: Recording
+    session: int
+    """From 0, as `session_by` gives it; 0 without that."""
+    repeats: int
+
+
+def select(design: Design, corpus: Corpus) -> list[Selected]:
+    """The testable recordings that match `select`, in the corpus's order."""
+    known = [corpus.attributes(recording) for recording in corpus.testable]
+    for wanted in design.select:
+        for name, values in wanted.items():
+            _check_values("select", name, values, known)
+        if not any(_matches(attributes, wanted) for attributes in known):
+            shown = " and ".join(f"{name} {some_of(values)}" for name, values in wanted.items())
+            raise LogatomeError(f"listening.select: no recording has {shown}.")
+    chosen = [a for a in known if any(_matches(a, wanted) for wanted in design.select or [{}])]
+    if not chosen:
+        raise LogatomeError("listening: the corpus has no recording that can be tested.")
+    sessions = _session_values(design, chosen)
+    by, repeats = next(iter(design.repeats.items()), ("", {}))
+    if repeats:
+        _check_values("repeats", by, repeats, known)
+    return [
+        Selected(
+            corpus.by_file[attributes["file"]],
+            sessions.index(attributes.get(design.session_by or "", "")) if sessions else 0,
+            repeats.get(attributes.get(by, ""), 1),
+        )
+        for attributes in chosen
+    ]
+
+
+def _matches(attributes: Mapping[str, str], wanted: Mapping[str, Collection[str]]) -> bool:
+    return all(attributes.get(name) in values for name, values in wanted.items())
+
+
+def _check_values(
+    setting: str, name: str, values: Collection[str], known: Sequence[Mapping[str, str]]
+) -> None:
+    present = {attributes[name] for attributes in known if name in attributes}
+    if not present:
+        names = sorted({name for attributes in known for name in attributes})
+        raise LogatomeError(
+            f'listening.{setting}: there is no attribute "{name}", '
+            f"only {some_of(names, most=20)}.{did_you_mean(name, names)}"
+        )
+    for value in values:
+        if value not in present:
+            raise LogatomeError(
+                f'listening.{setting}: no recording has {name} "{value}". '
+                f"There are {some_of(sorted(present))}.{did_you_mean(value, present)}"
+            )
+
+
+def _session_values(design: Design, chosen: Sequence[Mapping[str, str]]) -> list[str]:
+    if not design.session_by:
+        return []
+    _check_values("session_by", design.session_by, (), chosen)
+    values = sorted(
+        {attributes.get(design.session_by, "") for attributes in chosen},
+        key=lambda value: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), value), value),
+    )
+    if len(values) != design.sessions:
+        raise LogatomeError(
+            f"listening.session_by: {design.session_by} has {len(values)} values "
+            f"({some_of(repr(value) for value in values)}), but `sessions` is {design.sessions}. "
+            "Make the two equal, or `select` some of the values."
+        )
+    return values
