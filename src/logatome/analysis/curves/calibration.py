@@ -22,7 +22,7 @@ from logatome.trials.table import CLEAN, HUMANS, SCHEMA
 
 @dataclass(frozen=True)
 class Rating:
-    """The level of a ladder at which the reference does as badly as `rated` does on clean speech."""
+    """The level at which the reference does as badly as `rated` does on clean speech."""
 
     rated: str
     condition: str
@@ -72,7 +72,7 @@ def rate_machines(
 class CorpusRating:
     """How much harder a second corpus is than a first, for one listener on one ladder.
 
-    Accuracies are compared as shares of the way from chance to 100 %, so the closed sets may differ.
+    Accuracies are compared as shares of the way from chance to 100 %, so closed sets may differ.
     """
 
     condition: str

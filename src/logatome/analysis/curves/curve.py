@@ -20,6 +20,10 @@ HALFWAY = 0.5
 _FLAT = 0.03
 """A curve within this part of its floor or ceiling says nothing on where it rises."""
 
+_SHAPE_DOUBT = 0.05
+"""The relative standard error of a slope from the assumed shape. A logistic fitted to a normal
+ogive is about twice this too steep in the middle."""
+
 _TOO_FEW = "fewer than two levels were tested"
 
 
@@ -89,7 +93,7 @@ class Curve:
 
     @cached_property
     def slope(self) -> Reading:
-        """At the threshold, in accuracy (0 to 1) per unit of level; negative if higher is harder."""
+        """At the threshold, in accuracy (0 to 1) per unit; negative if higher is harder."""
         if self.fit is None or self.threshold.value is None:
             return Reading(note=self.threshold.note)
         if self._jumps():
@@ -98,7 +102,8 @@ class Curve:
         ease = np.array([[model.ease_at(parameters, HALFWAY)] for parameters in nudged])
         logs = np.log(model.share_at(nudged, ease)[1][:, 0, 0]) + nudged[:, 1]
         slope = np.exp(logs[0]) * (1 - self.chance) / _scale(self.levels, self.sign)[1]
-        margin = margin_of(self._term((logs[1:] - logs[0])[None] / 1e-6))
+        spread = variance(self._term((logs[1:] - logs[0])[None] / 1e-6)).spread
+        margin = spread.plus(np.array([_SHAPE_DOUBT**2])).margin[0]
         if not margin < np.log(1000):
             return Reading(float(slope), note="the data do not limit the slope")
         low, high = sorted(float(slope * np.exp(side * margin)) for side in (-1, 1))

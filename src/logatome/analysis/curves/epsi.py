@@ -10,14 +10,11 @@ from logatome.analysis.groups import Floats
 _TILT = 1e-9
 """Added from level to level, so that a flat stretch of a curve has an inverse."""
 
-_NUDGE = 1.0
-"""The standard errors by which each accuracy is moved to see how the distance depends on it."""
-
 
 def mean_distance(
     first_levels: Floats, first: Floats, second_levels: Floats, second: Floats, *, step: float = 0.5
 ) -> Floats:
-    """EPSI from accuracies (cases, levels) that rise strictly with the level; NaN if none is shared.
+    """EPSI from accuracies (cases, levels) that rise with the level; NaN if none is shared.
 
     Over the accuracies that both curves span, the distance from the first to the second is taken
     at every multiple of `step` along the first, then along the second; the two means are averaged.
@@ -27,7 +24,7 @@ def mean_distance(
 
 
 def make_monotonic(accuracy: Floats, trials: Floats) -> Floats:
-    """The nearest rising accuracies (cases, levels) by weighted least squares, ties tilted apart."""
+    """The nearest rising accuracies (cases, levels) by weighted least squares; ties are tilted."""
     size = len(trials)
     sums = np.pad(np.cumsum(accuracy * trials, axis=1), ((0, 0), (1, 0)))
     counts = np.pad(np.cumsum(trials), (1, 0))
@@ -44,7 +41,8 @@ def epsi(first: Curve, second: Curve) -> Reading:
     if first.fit is None or second.fit is None:
         return Reading(note="fewer than two levels were tested on one side")
     sizes = len(first.sample.levels), len(second.sample.levels)
-    nudges = _NUDGE * np.sqrt(np.concatenate([first.sample.noise, second.sample.noise]))
+    # Each accuracy is moved by its standard error, which smooths over the kinks of the distance.
+    nudges = np.sqrt(np.concatenate([first.sample.noise, second.sample.noise]))
     moves = np.vstack([np.zeros(sum(sizes)), np.diag(nudges), -np.diag(nudges)])
     sides = [
         _rising(curve, curve.sample.accuracy + move)

@@ -35,7 +35,7 @@ class Cost:
 
     curve: Curve
     cost: Reading
-    """How much easier a level it needs at the threshold than the reference, in the ladder's unit."""
+    """How much easier a level it needs at the threshold than the reference does."""
 
 
 def costs_by(

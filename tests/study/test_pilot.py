@@ -1,0 +1,82 @@
+import numpy as np
+import polars as pl
+import pytest
+import soundfile
+from support.simulated_curves import World
+from typer.testing import CliRunner
+
+from logatome.cli import app
+from logatome.errors import LogatomeError
+from logatome.files.export import write_csv
+from logatome.study.pilot import pilot
+
+STUDY = """
+[corpus]
+audio = "audio"
+pattern = "{talker}_{word}.wav"
+
+[conditions]
+noise = [{ type = "noise", kind = "white", snr_db = [-18, -12, -6, 0, 6, 12] }]
+"""
+
+
+@pytest.fixture
+def study(tmp_path):
+    (tmp_path / "audio").mkdir()
+    rng = np.random.default_rng(0)
+    for talker in "abcd":
+        for word in "uvwxyz":
+            soundfile.write(tmp_path / f"audio/{talker}_{word}.wav", rng.normal(0, 0.1, 800), 8000)
+    (tmp_path / "study.toml").write_text(STUDY + "[listening]\nlisteners = 3\n", encoding="utf-8")
+    return tmp_path
+
+
+@pytest.fixture(scope="module")
+def trials():
+    return World().trials(np.random.default_rng(1))
+
+
+def test_the_numbers_come_from_the_study_and_the_curves_from_its_last_run(study, trials):
+    write_csv(trials.filter(kind="machine"), study / "results/trials.csv")
+    result = pilot(study)
+    (ladder,) = result.ladders
+    assert (ladder.curve.listener, ladder.unit, result.talkers) == ("machine", "dB", 4)
+    assert [(f.listeners, f.trials) for f in ladder.forecasts] == [(3, 8), (3, 16), (6, 8)]
+    assert "--advantage" in result.notes[-1]
+    shared_out = pilot(study, listeners=2).ladders[0].forecasts[0]
+    assert (shared_out.listeners, shared_out.trials) == (2, 12)
+
+
+def test_people_come_first_and_a_study_needs_no_listening_section(study, trials):
+    (study / "study.toml").write_text(STUDY, encoding="utf-8")
+    write_csv(trials, table := study / "first-try.csv")
+    result = pilot(study, results=table)
+    assert result.ladders[0].curve.listener == "humans"
+    assert "no [listening]" in result.notes[-1]
+    assert pilot(study, results=table, listener="person2").ladders[0].curve.trials == 288
+
+
+def test_the_command_prints_levels_to_paste(study, trials):
+    write_csv(trials, study / "results/trials.csv")
+    printed = CliRunner().invoke(app, ["pilot", str(study), "--steps", "4", "--trials", "300"])
+    assert printed.exit_code == 0
+    levels = pilot(study, steps=4).ladders[0].advice.levels
+    assert f"{[int(level) for level in levels]} dB" in printed.output
+    assert "300" in printed.output
+
+
+def test_bad_input(study, trials):
+    with pytest.raises(LogatomeError, match="run the study first"):
+        pilot(study)
+    write_csv(trials.with_columns(level=pl.lit(None, pl.Float64)), study / "results/trials.csv")
+    with pytest.raises(LogatomeError, match="needs a ladder"):
+        pilot(study)
+    write_csv(trials, study / "results/trials.csv")
+    for options, message in (
+        ({"listener": "machin"}, 'Did you mean "machine"'),
+        ({"steps": 1}, "steps is 1"),
+        ({"trials": 0}, "trials is 0"),
+        ({"advantage": float("nan")}, "advantage is nan"),
+    ):
+        with pytest.raises(LogatomeError, match=message):
+            pilot(study, **options)
