@@ -41,6 +41,17 @@ class Cast:
         word = self.context.words.get(target)
         return word.label if word and word.target is None else target
 
+    def glossed(self, target: str) -> str:
+        """A target phone with its word, where only one word has it: "ɛ (head)"."""
+        words = [word.label for word in self.context.words.values() if word.target == target]
+        is_telling = len(words) == 1 and words[0] != target
+        return f"{target} ({words[0]})" if is_telling else self.phone(target)
+
+    def quoted(self, target: str) -> str:
+        """A target inside a sentence."""
+        phone = self.phone(target)
+        return f"“{phone}”{self.glossed(target).removeprefix(phone)}"
+
     def side_column(self, heading: str = "Listener", name: str = "side") -> Column:
         """A column that names listeners."""
         return text_column(heading, name, self.name)

@@ -18,6 +18,10 @@ from logatome.report.sections.curves import curves
 from logatome.report.sections.examples import examples
 from logatome.report.sections.information import information
 from logatome.report.sections.methods import matrix_methods, methods, provenance
+from logatome.report.sections.mistakes import mistakes
+from logatome.report.sections.people import people
+from logatome.report.sections.significance import significance
+from logatome.report.sections.voicing import voicing
 from logatome.report.views import View, in_page_order, telling_views, within
 from logatome.report.wording import counted
 from logatome.report.writing import write_sections
@@ -33,13 +37,17 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> None:
     results = [
         accuracy(material),
         curves(material),
-        breakdowns(material),
         confusions(material, views, left_out),
         information(
             material,
             in_page_order(material, within(views, matrices=24)),
             detailed=within(views, matrices=4),
         ),
+        voicing(material, views),
+        breakdowns(material),
+        mistakes(material, views),
+        significance(material),
+        people(material),
     ]
     sections = [
         answer(material, results, warnings),

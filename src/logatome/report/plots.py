@@ -18,7 +18,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from logatome.report.shading import printable
-from logatome.report.wording import exact
+from logatome.report.wording import exact, fixed
 
 WIDTH_PT = 504
 """Seven inches: the two columns of a journal."""
@@ -104,6 +104,18 @@ def dots(
             axes.text(
                 -0.015, row, label, ha="right", va="center", transform=axes.get_yaxis_transform()
             )
+        if not named:
+            for row, one in enumerate(series):
+                axes.text(
+                    1.02,
+                    row,
+                    fixed(_floats(one.value)[0]),
+                    va="center",
+                    weight="bold",
+                    transform=axes.get_yaxis_transform(),
+                )
+            box = axes.get_position()
+            axes.set_position((box.x0, box.y0, box.width - 0.05, box.height))
         if not alone:
             stripes = np.arange(0, len(labels), 2)
             axes.fill_between(

@@ -26,11 +26,15 @@ class View:
     """Empty where the report has no other."""
     matrices: Mapping[str, Confusions]
     place: Place | None = None
-    pool: str = ""
 
     def named(self, name: str) -> str:
         """A file name for something of this view."""
         return f"{name}-{self.label}" if self.label else name
+
+    def trials(self, *sides: str) -> pl.DataFrame:
+        """The trials behind these listeners' matrices."""
+        sources = (self.matrices[side].source for side in sides)
+        return pl.concat(source.sample.rows for source in sources if source)
 
     @property
     def aside(self) -> str:
@@ -64,7 +68,7 @@ def telling_views(material: Material) -> tuple[list[View], int]:
             place = condition, level
             rows = trials.filter(at(place)).filter(material.pool == pool)
             names = [material.place(place)] * (len(material.places) > 1) + [pool] * several_pools
-            views.append(View(", ".join(names), matrices_of(material, rows), place, pool))
+            views.append(View(", ".join(names), matrices_of(material, rows), place))
     return views, sizes.height - len(views)
 
 

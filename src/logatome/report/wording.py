@@ -1,6 +1,7 @@
 """Numbers as they are written in sentences and in tables."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import replace
 
 from logatome.report.blocks import Cell, Column, Row
 
@@ -55,12 +56,6 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def listed(items: Iterable[str]) -> str:
-    """Such as "a, b and c"."""
-    *most, last = items
-    return f"{', '.join(most)} and {last}" if most else last
-
-
 def sentence(text: str) -> str:
     """With a capital and a full stop."""
     return text[:1].upper() + text[1:] + ("" if text.endswith(".") else ".")
@@ -104,11 +99,18 @@ def main_column(heading: str, name: str, style: Style = points) -> Column:
     return Column(heading, lambda row: figure_cell(row, name, style, ("ci_low", "ci_high")))
 
 
-def holm_column(name: str = "p_holm") -> Column:
-    """Corrected p-values, in bold under 0.05."""
+def share_column(heading: str, share: str, count: str, trials: str) -> Column:
+    """Shares in per cent, each with its counts."""
     return Column(
-        "p (Holm)",
-        lambda row: (
-            NO_VALUE if row[name] is None else Cell(p_value(row[name]), strong=row[name] < 0.05)
-        ),
+        heading, lambda row: Cell(points(row[share]), f"({row[count]:,}/{row[trials]:,})")
     )
+
+
+def p_column(heading: str = "p (Holm)", name: str = "p_holm", *, marked: bool = True) -> Column:
+    """p-values. If `marked`, as only corrected ones should be, those under 0.05 are bold."""
+
+    def cell(row: Row) -> Cell:
+        is_small = row[name] is not None and row[name] < 0.05
+        return replace(figure_cell(row, name, p_value), strong=marked and is_small)
+
+    return Column(heading, cell)

@@ -16,6 +16,7 @@ from logatome.analysis.curves.reading import Reading
 from logatome.analysis.features import feature_matrices
 from logatome.analysis.figures import Undefined
 from logatome.analysis.information import information
+from logatome.analysis.sinfa import sinfa
 from logatome.corpus.words import REJECTION
 from logatome.report.readings import reading_table
 
@@ -85,6 +86,8 @@ class Group:
                 for name, matrix in self.feature_matrices.items()
             },
         }
+        if not isinstance(steps := sinfa(self.confusions, self.features), Undefined):
+            found["sinfa"] = steps.drop("trials").to_dicts()
         for name, rows in (("curves", self.curve_rows()), ("gaps", self.gap_rows())):
             if rows:
                 found[name] = [

@@ -12,13 +12,23 @@ from logatome.report.wording import (
     count_column,
     counted,
     figure_column,
-    holm_column,
     main_column,
+    p_column,
     text_column,
     two_places,
 )
 
 CREDIT = "A rejection is credited with 1/n, as a guess among n words would be."
+
+_INTERVALS = (
+    "Accuracy is correct answers over trials. Its 95 % intervals treat listeners and talkers as "
+    "crossed random samples, as far as the trials name them."
+)
+_GAPS = (
+    "Gaps between people and machines were computed on the stimuli that both heard, weighted "
+    "alike, with each rejection credited as a guess (1/n)."
+)
+_HOLM = "Within each table, p-values were corrected for multiple comparisons."
 
 ACCURACY_COLUMNS = (
     count_column("Trials", "trials"),
@@ -37,7 +47,7 @@ GAP_COLUMNS = (
     figure_column("People (%)", "human_accuracy"),
     figure_column("Machine (%)", "machine_accuracy"),
     main_column("Gap (points)", "gap"),
-    holm_column(),
+    p_column(),
     figure_column("Relative errors", "error_ratio", two_places),
 )
 
@@ -45,7 +55,8 @@ GAP_COLUMNS = (
 def accuracy(material: Material) -> Section:
     """The tables behind the answer."""
     blocks = [*_accuracy(material), *_gaps(material), *_faults(material)]
-    return Section("accuracy", "Accuracy", blocks)
+    methods = [_INTERVALS, *[_GAPS] * (material.gaps is not None), _HOLM]
+    return Section("accuracy", "Accuracy", blocks, methods=methods)
 
 
 def _keys(material: Material) -> list[Column]:

@@ -77,7 +77,7 @@ def _groupings(material: Material) -> Iterator[_Grouping]:
     )
     order = tuple(material.phone_order)
     if (trials["target"] != trials["word"]).any():
-        yield _Grouping("target phone", pl.col("target"), material.phone, order)
+        yield _Grouping("target phone", pl.col("target"), material.glossed, order)
     if (
         trials["word"].n_unique() > trials["target"].n_unique()
         or (trials["target"] == trials["word"]).all()
@@ -165,12 +165,15 @@ def _figure(material: Material, table: pl.DataFrame, grouping: _Grouping, view: 
     name = f"accuracy-by-{grouping.name}" + f"-{view}" * (view != "all")
     caption = f"Accuracy by {grouping.name}" + f" ({view})" * (view != "all")
     order = _in_order(table["value"], grouping)
+    first = next(side for side in material.looks if side in table["side"])
     if len(order) > plots.MOST_LABELS:
-        means = table.group_by("value", maintain_order=True).agg(pl.mean("accuracy"))
-        order = means.sort("accuracy", maintain_order=True)["value"].to_list()
+        leading = table.sort(pl.col("side") != first, "accuracy", maintain_order=True)
+        order = leading["value"].unique(maintain_order=True).to_list()
     series = material.series(table, along="value", places={v: n for n, v in enumerate(order)})
     if len(order) > plots.MOST_LABELS:
-        across = f"Each {grouping.name}, from the hardest to the easiest"
+        across = (
+            f"Each {grouping.name}, from the hardest to the easiest for {material.mention(first)}"
+        )
         svg = plots.ranks(name, series, across=across, axis="Correct (%)")
         return Figure(name, f"{caption}. The table names them, and has the intervals.", table, svg)
     labels = [grouping.show(value) for value in order]
@@ -193,7 +196,7 @@ def _widest_gap(
     row = found.row(-1, named=True)
     inside = f" in the condition “{row['condition']}”" * (len(material.conditions) > 1)
     text = (
-        f"on the {grouping.name} “{grouping.show(row['value'])}”{inside}, where people score "
+        f"on the {grouping.name} {grouping.show(row['value'])}{inside}, where people score "
         f"{per_cent(row['human_accuracy'])} and {material.name(row['machine'])} "
         f"{per_cent(row['machine_accuracy'])}: a gap of {points(row['gap'])} points "
         f"({between(row['ci_low'], row['ci_high'])}; {p_is(row['p_holm'])} after correction)."

@@ -8,6 +8,7 @@ from logatome.analysis.confusions import Confusions
 from logatome.analysis.features import feature_matrices
 from logatome.analysis.figures import Undefined
 from logatome.analysis.information import information as information_of
+from logatome.analysis.sinfa import sinfa
 from logatome.report import plots
 from logatome.report.blocks import (
     Block,
@@ -33,6 +34,11 @@ from logatome.report.wording import (
     three_places,
 )
 
+_METHODS = (
+    "Transmitted information (Miller and Nicely, 1955) was computed over target phones, pooling "
+    "only closed sets with the same targets, with a rejection as one more response; where there "
+    "were counts, it was also corrected for small samples."
+)
 _RELATIVE = "corrected_relative", "relative_low", "relative_high"
 
 
@@ -48,7 +54,7 @@ def information(cast: Cast, views: Sequence[View], *, detailed: Sequence[View]) 
             for view in views
         ],
     )
-    return Section("information", "Information", blocks)
+    return Section("information", "Information", blocks, methods=[_METHODS])
 
 
 def information_table(cast: Cast, matrices: Mapping[str, Confusions]) -> pl.DataFrame:
@@ -117,6 +123,33 @@ def _details(cast: Cast, view: View) -> Iterator[Block]:
         yield Paragraph(f"Phonetic features are undefined, because {reason}.")
     if by_feature:
         yield Folded("Matrices of phonetic features", list(_features(cast, view, by_feature)))
+        yield Folded("Sequential information analysis (SINFA)", list(_sinfa(cast, view)))
+
+
+def _sinfa(cast: Cast, view: View) -> Iterator[Block]:
+    tables = []
+    for side, matrix in view.matrices.items():
+        steps = sinfa(matrix, cast.context.features)
+        if isinstance(steps, Undefined):
+            yield Paragraph(f"For {cast.mention(side)} it is {steps}.")
+        else:
+            tables.append(steps.select(pl.lit(side).alias("side"), pl.all()))
+    if tables:
+        yield Table(
+            view.named("sinfa"),
+            f"Sequential information analysis{view.aside}, after Wang and Bilger (1973). Each step "
+            "takes the feature with the largest share of its remaining entropy transmitted, given "
+            "the features before it. Ties enter together. The estimates are plain ones.",
+            pl.concat(tables),
+            [
+                cast.side_column(),
+                count_column("Step", "step"),
+                text_column("Feature", "features"),
+                figure_column("Entropy left (bits)", "entropy_bits", three_places),
+                main_column("Transmitted (bits)", "transmitted_bits", three_places),
+                Column("Share (%)", lambda row: points(row["relative"])),
+            ],
+        )
 
 
 def _features(

@@ -1,0 +1,197 @@
+"""Do machines make people's mistakes?"""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from logatome.analysis.consistency import error_consistency, human_consistency
+from logatome.analysis.figures import Undefined
+from logatome.analysis.patterns import Patterns, compare_confusions, one_sided_recordings
+from logatome.report.blocks import (
+    Block,
+    Caveat,
+    Column,
+    Folded,
+    Heading,
+    Paragraph,
+    Row,
+    Section,
+    Table,
+    choice,
+)
+from logatome.report.material import Material
+from logatome.report.views import View
+from logatome.report.wording import (
+    NO_VALUE,
+    between,
+    count_column,
+    counted,
+    main_column,
+    p_column,
+    per_cent,
+    share_column,
+    text_column,
+    two_places,
+)
+from logatome.trials.table import HUMANS
+
+_MOST_COMPARISONS = 12
+_METHODS = (
+    "Error consistency was Cohen's kappa between a person's and a machine's being right on the "
+    "same stimulus, with the consistency among people as the yardstick."
+)
+
+
+def mistakes(material: Material, views: Sequence[View]) -> Section:
+    """Nothing unless people and a machine heard the same stimuli."""
+    if material.gaps is None or not material.gaps["stimuli"].sum():
+        return Section("mistakes", "Shared mistakes", [])
+    pairs = [
+        (view, m)
+        for view in views
+        for m in view.matrices
+        if HUMANS in view.matrices and m != HUMANS
+    ]
+    compared = []
+    findings: list[Paragraph] = []
+    for view, machine in pairs[: max(_MOST_COMPARISONS, len(material.machines))]:
+        rows = view.trials(HUMANS, machine)
+        patterns = compare_confusions(rows, machine)
+        blocks = [
+            *_patterns(material, view, machine, patterns),
+            *_one_sided(material, view, machine, rows),
+        ]
+        compared.append(Folded(material.name(machine) + view.aside, blocks))
+        findings = findings or _finding(material, view, machine, patterns)
+    blocks = list(_consistency(material))
+    if compared:
+        blocks += [Heading("Where the confusions differ"), *choice("People against", compared)]
+    return Section("mistakes", "Shared mistakes", blocks, findings, [_METHODS])
+
+
+def _consistency(material: Material) -> Iterator[Block]:
+    among_people = human_consistency(material.trials, "condition").with_columns(
+        machine=pl.lit(HUMANS)
+    )
+    table = pl.concat(
+        [error_consistency(material.trials, "condition"), among_people], how="diagonal_relaxed"
+    )
+
+    def attainable(row: Row) -> str:
+        if row["kappa_min"] is None:
+            return NO_VALUE
+        return f"{two_places(row['kappa_min'])} to {two_places(row['kappa_max'])}"
+
+    def partner(side: str) -> str:
+        return "other people" if side == HUMANS else material.name(side)
+
+    yield Table(
+        "error-consistency",
+        "Error consistency: kappa between two listeners' being right on the same stimulus. It is 0 "
+        "if their errors coincide only by chance, and 1 if they always do. The two accuracies "
+        "limit what is attainable. The consistency of people with other people is the yardstick.",
+        material.ordered(table, "machine"),
+        [
+            *material.condition_columns(),
+            text_column("People with", "machine", partner),
+            count_column("Stimuli", "stimuli"),
+            count_column("People's trials", "trials"),
+            main_column("Kappa", "kappa", two_places),
+            Column("Attainable", attainable),
+        ],
+    )
+    if among_people.is_empty():
+        yield Paragraph("There is no yardstick, because no two people heard the same stimulus.")
+    if (at_ceiling := table.filter("ceiling")).height:
+        names = ", ".join(at_ceiling["condition"].unique(maintain_order=True))
+        yield Caveat(
+            f"They are right on {per_cent(min(at_ceiling['human_accuracy']))} of trials or more. With so "
+            "few errors to share, kappa is near zero by necessity, and does not show that a machine "
+            "errs differently. A harder condition would tell more.",
+            lead="People are at ceiling" + f" ({names})" * (len(material.conditions) > 1) + ".",
+        )
+
+
+def _patterns(
+    material: Material, view: View, machine: str, patterns: Patterns | Undefined
+) -> Iterator[Block]:
+    name = material.name(machine)
+    if isinstance(patterns, Undefined):
+        yield Paragraph(f"The similarity of the confusions is {patterns}.")
+        return
+    counts = (
+        f"On {counted(patterns.stimuli, 'shared stimulus', 'shared stimuli')}, people made "
+        f"{counted(patterns.human_errors, 'confusion')} and {name} made {patterns.machine_errors:,}."
+    )
+    similarity = patterns.similarity
+    if isinstance(similarity, Undefined) or similarity.ci_low is None or similarity.ci_high is None:
+        yield Paragraph(f"{counts} The similarity of the two patterns is {similarity}.")
+    else:
+        yield Paragraph(
+            f"{counts} Off the diagonal, the two matrices correlate at r = {two_places(similarity.value)} "
+            f"({between(similarity.ci_low, similarity.ci_high, two_places)})."
+        )
+    if patterns.differences.is_empty():
+        return
+
+    def share(heading: str, side: str) -> Column:
+        return share_column(heading, f"{side}_share", f"{side}_count", f"{side}_trials")
+
+    yield Table(
+        view.named(f"differing-confusions-{machine}"),
+        f"The confusions on which people and {name} differ most{view.aside}, in per cent of what was "
+        "spoken. The p-values allow for their being picked from all confusions.",
+        patterns.differences,
+        [
+            text_column("Spoken", "spoken", material.phone),
+            text_column("Response", "response", material.phone),
+            share("People (%)", "human"),
+            share("Machine (%)", "machine"),
+            main_column("Machine − people", "difference"),
+            p_column("p (corrected)", "p_adjusted"),
+        ],
+    )
+
+
+def _one_sided(material: Material, view: View, machine: str, rows: pl.DataFrame) -> Iterator[Block]:
+    table, name = one_sided_recordings(rows, machine), material.name(machine)
+    if table.is_empty():
+        return
+    by_people = int((table["only"] == HUMANS).sum())
+
+    def right(heading: str, side: str) -> Column:
+        return Column(
+            heading, lambda row: f"{row[f'{side}_correct']:,} of {row[f'{side}_trials']:,}"
+        )
+
+    columns = [
+        material.side_column("Right only for", "only"),
+        text_column("Recording", "file"),
+        text_column("Word", "word", material.label),
+        right("People right", "human"),
+        text_column("Their usual response", "human_response", material.label),
+        right("Machine right", "machine"),
+        text_column("Its response", "machine_response", material.label),
+    ]
+    caption = f"Recordings that most people got right and {name} did not, or the reverse{view.aside}. The clearest come first."
+    yield Folded(
+        f"{counted(by_people, 'recording')} that only people got right, and {len(table) - by_people:,} that only {name} did",
+        [Table(view.named(f"one-sided-recordings-{machine}"), caption, table, columns)],
+    )
+
+
+def _finding(
+    material: Material, view: View, machine: str, patterns: Patterns | Undefined
+) -> list[Paragraph]:
+    if isinstance(patterns, Undefined) or view.place != material.main_place:
+        return []
+    sure = patterns.differences.filter(pl.col("p_adjusted") < 0.05)
+    if sure.is_empty():
+        return []
+    row = sure.row(0, named=True)
+    text = (
+        f"is {material.quoted(row['spoken'])} heard as {material.quoted(row['response'])}: "
+        f"{per_cent(row['machine_share'])} of the time for {material.name(machine)}, and "
+        f"{per_cent(row['human_share'])} for people."
+    )
+    return [Paragraph(text, lead="The confusion that differs most")]

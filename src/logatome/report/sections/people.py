@@ -1,0 +1,145 @@
+"""The people who listened: who guessed or rushed, how they agree, and slips of the hand."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from logatome.analysis.consistency import agreement
+from logatome.analysis.figures import Estimate, Undefined
+from logatome.analysis.screening import screen_listeners
+from logatome.analysis.slips import button_slips
+from logatome.errors import some_of
+from logatome.report.blocks import Block, Caveat, Column, Folded, Heading, Paragraph, Section, Table
+from logatome.report.material import PLACE, Material
+from logatome.report.sections.accuracy import CREDIT
+from logatome.report.wording import (
+    between,
+    count_column,
+    counted,
+    figure_column,
+    fixed,
+    main_column,
+    p_is,
+    per_cent,
+    text_column,
+)
+
+_PAIRS = {"between": "two listeners", "within": "one listener, twice"}
+
+
+def people(material: Material) -> Section:
+    """Nothing where only machines listened."""
+    if not material.has_people:
+        return Section("listeners", "Listeners", [])
+    screened = screen_listeners(material.trials)
+    flagged = screened.filter(pl.col("reason").is_not_null())["listener"]
+    blocks = [*_screening(screened, flagged), *_agreement(material), *_slips(material)]
+    warning = Caveat(
+        f"{some_of(flagged)} may have guessed or rushed. Their trials are in every figure.",
+        lead=f"{counted(len(flagged), 'listener')} flagged:",
+    )
+    methods = f"Listeners were screened for guessing and rushing; {len(flagged)} of {len(screened)} were flagged, and none was dropped."
+    return Section(
+        "listeners",
+        "Listeners",
+        blocks,
+        [warning] * bool(len(flagged)),
+        [methods] * bool(len(screened)),
+    )
+
+
+def _screening(screened: pl.DataFrame, flagged: pl.Series) -> Iterator[Block]:
+    if screened.is_empty():
+        return
+    timed = [figure_column("Median time (ms)", "median_rt_ms", lambda ms: fixed(ms, 0))]
+    table = Table(
+        "listeners",
+        f"Each listener over all conditions, beside the others in the same conditions. {CREDIT}",
+        screened.sort(pl.col("reason").is_null(), maintain_order=True),
+        [
+            text_column("Listener", "listener"),
+            count_column("Trials", "trials"),
+            count_column("Correct", "correct"),
+            count_column("Rejected", "rejected"),
+            main_column("Score (%)", "accuracy"),
+            figure_column("The others (%)", "others_accuracy"),
+            *timed * bool(screened["median_rt_ms"].count()),
+            *[text_column("Flagged for", "reason")] * bool(len(flagged)),
+        ],
+    )
+    outcome = (
+        f"{len(flagged):,} may have guessed or rushed"
+        if len(flagged)
+        else "none is flagged for guessing or rushing"
+    )
+    yield Paragraph(f"Of {counted(len(screened), 'named listener')}, {outcome}. Nobody is dropped.")
+    yield table if len(flagged) else Folded("Listener by listener", [table])
+
+
+def _agreement(material: Material) -> Iterator[Block]:
+    if (table := agreement(material.trials, PLACE)).is_empty():
+        return
+    yield Heading("Agreement")
+    yield Table(
+        "agreement",
+        "How often two answers to the same stimulus are the same. Chance is the agreement of "
+        "answers to any two stimuli of a closed set.",
+        material.ordered(table),
+        [
+            *material.place_columns(),
+            text_column("Answers of", "pairs", _PAIRS.__getitem__),
+            count_column("Stimuli", "stimuli"),
+            count_column("Trials", "trials"),
+            main_column("Agreement (%)", "agreement"),
+            figure_column("Chance (%)", "chance"),
+        ],
+    )
+
+
+def _share(share: Estimate | Undefined) -> str:
+    if isinstance(share, Undefined) or share.ci_low is None or share.ci_high is None:
+        return str(share)
+    return f"{per_cent(share.value)}; {between(share.ci_low, share.ci_high)}"
+
+
+def _slips(material: Material) -> Iterator[Block]:
+    if not material.trials["button_row"].count():
+        return
+    yield Heading("Suspected button slips")
+    slips = button_slips(material.trials)
+    if isinstance(slips, Undefined):
+        yield Paragraph(f"The share of slips is {slips}.")
+        return
+    yield Paragraph(
+        f"Of {counted(slips.errors, 'wrong answer')}, {slips.on_neighbour:,} fell on a button next to "
+        f"the right one ({_share(slips.share)}). Judged by {slips.baseline}, "
+        f"{per_cent(slips.expected_share)} would without any slip ({p_is(slips.p)}, one-sided). "
+        "They are flagged, and still count as errors."
+    )
+    if slips.heard_elsewhere:
+        yield Paragraph(
+            f"For {slips.heard_elsewhere:,} of them the recording was also heard in another condition or "
+            f"at another level. The same error recurs there for {slips.recurring:,} "
+            f"({_share(slips.recurring_share)}), which speaks against a slip."
+        )
+    if slips.on_neighbour:
+        columns = [
+            text_column("Listener", "listener"),
+            text_column("Recording", "file"),
+            *material.place_columns(),
+            text_column("Word", "word", material.label),
+            text_column("Response", "response", material.label),
+            Column(
+                "Recurs?",
+                lambda row: (
+                    ("yes" if row["recurs"] else "no")
+                    if row["heard_elsewhere"]
+                    else "not heard again"
+                ),
+                False,
+            ),
+        ]
+        table = Table(
+            "suspected-slips", "The errors on a neighbouring button.", slips.suspects, columns
+        )
+        yield Folded("The suspected slips", [table])

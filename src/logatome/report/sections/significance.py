@@ -1,0 +1,203 @@
+"""Tests between conditions and between machines, and the sources of variance."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from logatome.analysis.figures import Undefined
+from logatome.analysis.gaps import machine_differences
+from logatome.analysis.groups import of_side
+from logatome.analysis.mixed_model import attribute_effect, mixed_model
+from logatome.analysis.multiple import with_holm
+from logatome.analysis.sign_test import sign_tests
+from logatome.errors import some_of
+from logatome.report.blocks import Block, Column, Folded, Heading, Paragraph, Section, Table
+from logatome.report.material import PLACE, Material
+from logatome.report.wording import (
+    count_column,
+    figure_column,
+    main_column,
+    p_column,
+    text_column,
+    two_places,
+)
+from logatome.trials.table import attribute_columns
+
+_MOST_MODELS = 3
+_MOST_VALUES = 12
+
+_METHODS = {
+    "signs": "Conditions were compared by a sign test, paired by listener.",
+    "machines": "Machines were compared on the same stimuli, with talkers as the sample.",
+    "models": (
+        "Sources of variance and effects of attributes were estimated by logistic models with "
+        "crossed random effects."
+    ),
+}
+
+
+def significance(material: Material) -> Section:
+    """Each test that the trials allow."""
+    parts = {
+        "signs": list(_sign_tests(material)),
+        "machines": list(_machines(material)),
+        "models": list(_models(material)),
+    }
+    blocks = [block for part in parts.values() for block in part]
+    methods = [_METHODS[name] for name, part in parts.items() if part]
+    return Section("tests", "Tests", blocks, methods=methods)
+
+
+def _sign_tests(material: Material) -> Iterator[Block]:
+    if len(material.conditions) < 2 or (table := sign_tests(material.trials)).is_empty():
+        return
+
+    def place(heading: str, name: str) -> Column:
+        return Column(heading, lambda row: material.place((row[name], row[f"{name}_level"])), False)
+
+    yield Heading("Between conditions")
+    yield Table(
+        "sign-tests",
+        "Cox's sign test: how many listeners did better in each of two conditions. Rejections are "
+        "errors, and ties are left out. The one-sided p is in the direction found, so it holds only "
+        "if that was predicted. Holm's correction is of the two-sided p.",
+        table,
+        [
+            place("First", "first"),
+            place("Second", "second"),
+            count_column("First better", "first_better"),
+            count_column("Second better", "second_better"),
+            count_column("Ties", "ties"),
+            p_column("p, one-sided", "p_one_sided", marked=False),
+            p_column("p, two-sided", "p_two_sided", marked=False),
+            p_column(),
+        ],
+    )
+
+
+def _machines(material: Material) -> Iterator[Block]:
+    if len(material.machines) < 2:
+        return
+    by = PLACE if len(material.machines) <= 4 else ["condition"]
+    if (table := machine_differences(material.trials, by)).is_empty():
+        return
+    pooled = " A ladder's levels are pooled." * (by != PLACE and bool(material.ladders))
+    yield Heading("Between machines")
+    yield Table(
+        "machine-differences",
+        "The first machine's accuracy minus the second's, on the stimuli that both heard. The test "
+        f"is paired, and treats talkers as the sample.{pooled}",
+        material.ordered(table, "first"),
+        [
+            *(material.place_columns() if by == PLACE else material.condition_columns()),
+            material.side_column("First", "first"),
+            material.side_column("Second", "second"),
+            count_column("Stimuli", "stimuli"),
+            figure_column("First (%)", "first_accuracy"),
+            figure_column("Second (%)", "second_accuracy"),
+            main_column("Difference (points)", "difference"),
+            p_column(),
+        ],
+    )
+
+
+def _models(material: Material) -> Iterator[Block]:
+    sides = list(material.looks)[:_MOST_MODELS]
+    variances, effects, contrasts, missing = [], [], [], []
+    for side in sides:
+        trials, named = of_side(material.trials, side), pl.lit(side).alias("side")
+        model = mixed_model(trials)
+        if isinstance(model, Undefined):
+            missing.append(Paragraph(f"The model of {material.mention(side)} is {model}."))
+            continue
+        variances.append(
+            model.variances.select(named, pl.lit(model.trials).alias("trials"), pl.all())
+        )
+        for name in attribute_columns(trials):
+            if not 1 < trials[name].drop_nulls().n_unique() <= _MOST_VALUES:
+                continue
+            effect, row = attribute_effect(trials, name), {"attribute": name, "side": side}
+            if isinstance(effect, Undefined):
+                effects.append(row | {"undefined": effect.reason})
+                continue
+            effects.append(row | {"trials": effect.trials, "p": effect.p})
+            keys = (
+                pl.lit(name).alias("attribute"),
+                named,
+                pl.lit(effect.reference).alias("reference"),
+            )
+            contrasts.append(effect.contrasts.select(*keys, pl.all()))
+    yield Heading("What accuracy varies with")
+    if left_out := [material.name(side) for side in material.looks if side not in sides]:
+        yield Paragraph(
+            f"Models were fitted for the first {len(sides)} listeners, and not for {some_of(left_out)}."
+        )
+    yield from missing
+    if variances:
+        yield from _variances(material, pl.concat(variances))
+    if effects:
+        yield from _effects(material, effects, contrasts)
+
+
+def _variances(material: Material, table: pl.DataFrame) -> Iterator[Block]:
+    """Sources that no listener's trials can show are named under the table, not in it."""
+    is_known = pl.col("sd").is_not_null().any().over("source")
+    yield Table(
+        "variance",
+        "A logistic model of a right answer, with crossed random effects. The standard deviation is "
+        "in log odds. What the shares leave of 100 % is chance from trial to trial. Each level of a "
+        "ladder counts as a condition.",
+        table.filter(is_known),
+        [
+            material.side_column(),
+            text_column("Source", "source"),
+            count_column("Levels", "levels"),
+            count_column("Trials", "trials"),
+            main_column("Standard deviation", "sd", two_places),
+            figure_column("Share of variance (%)", "share"),
+        ],
+    )
+    unknown = table.filter(~is_known).unique("source", keep="first", maintain_order=True)
+    if len(unknown):
+        reasons = (
+            f"{source}, because {why}"
+            for source, why in unknown.select("source", "undefined").rows()
+        )
+        yield Paragraph(f"Undefined: {'; '.join(reasons)}.")
+
+
+def _effects(
+    material: Material, effects: list[dict[str, object]], contrasts: list[pl.DataFrame]
+) -> Iterator[Block]:
+    schema = {
+        "attribute": pl.String,
+        "side": pl.String,
+        "trials": pl.Int64,
+        "p": pl.Float64,
+        "undefined": pl.String,
+    }
+    keys = [text_column("Attribute", "attribute"), material.side_column()]
+    yield Table(
+        "attribute-effects",
+        "Does accuracy depend on an attribute, beyond what listeners, talkers, words and conditions "
+        "explain? Each p is of the test that all its values are alike.",
+        with_holm(pl.DataFrame(effects, schema)).sort("attribute", maintain_order=True),
+        [*keys, count_column("Trials", "trials"), p_column("p", "p", marked=False), p_column()],
+    )
+    if contrasts:
+        table = Table(
+            "attribute-contrasts",
+            "The odds of a right answer with each value, against the value with the most trials. "
+            "Holm's correction is within each attribute and listener.",
+            pl.concat(contrasts).sort("attribute", maintain_order=True),
+            [
+                *keys,
+                text_column("Value", "value"),
+                text_column("Against", "reference"),
+                count_column("Trials", "trials"),
+                count_column("Correct", "correct"),
+                main_column("Odds ratio", "odds_ratio", two_places),
+                p_column(),
+            ],
+        )
+        yield Folded("Value by value", [table])

@@ -1,0 +1,92 @@
+"""What voicing features do for a machine: the question with which Meyer concludes."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from logatome.analysis.confusions import Confusions
+from logatome.analysis.information import information
+from logatome.files.text import normal
+from logatome.report.blocks import Block, Paragraph, Section, Table
+from logatome.report.material import Material
+from logatome.report.views import View, in_page_order
+from logatome.report.wording import (
+    count_column,
+    figure_column,
+    text_column,
+    three_places,
+)
+
+_CONFUSIONS = (("b", "p"), ("p", "b"), ("g", "k"), ("k", "g"))
+
+
+def voicing(material: Material, views: Sequence[View]) -> Section:
+    """Nothing unless two machines differ only by their voicing features."""
+    blocks = [
+        block
+        for name, machine in material.context.machines.items()
+        if name in material.looks and machine.adds_voicing_to in material.looks
+        for block in _pair(
+            material, in_page_order(material, views), str(machine.adds_voicing_to), name
+        )
+    ]
+    return Section("voicing", "Voicing features", blocks)
+
+
+def _pair(material: Material, views: Sequence[View], plain: str, voiced: str) -> Iterator[Block]:
+    rows = [
+        {"view": view.label, "side": side} | figures
+        for view in views
+        if {plain, voiced} <= set(view.matrices)
+        for side in (plain, voiced)
+        if (figures := _figures(material, view.matrices[side]))
+    ]
+    subject = f"{material.name(voiced)} is {material.name(plain)} with voicing features added."
+    if not rows:
+        yield Paragraph(
+            f"{subject} Their effect on the voicing information is undefined, because no closed set "
+            "has both voiced and unvoiced target phones. Their effect on accuracy is under Tests."
+        )
+        return
+    table = pl.DataFrame(rows, infer_schema_length=None)
+    yield Table(
+        f"voicing-{voiced}",
+        f"{subject} The voicing information that each transmits, plain and corrected, and how often "
+        "it takes one stop for its partner in voicing.",
+        table,
+        [
+            *[text_column("Where", "view")] * any(table["view"]),
+            material.side_column("Machine"),
+            count_column("Trials", "trials"),
+            figure_column("Entropy (bits)", "entropy_bits", three_places),
+            figure_column("Plain (bits)", "transmitted_bits", three_places),
+            figure_column("Corrected (bits)", "corrected_bits", three_places),
+            *(
+                figure_column(f"{a} → {b} (%)", f"{a}_as_{b}")
+                for a, b in _CONFUSIONS
+                if f"{a}_as_{b}" in table.columns
+            ),
+        ],
+    )
+
+
+def _figures(material: Material, matrix: Confusions) -> dict[str, object]:
+    found = information(matrix, material.context.features)
+    found = found.filter(pl.col("feature").is_in(["voicing", "voice"]))
+    if found.is_empty():
+        return {}
+    limits = {"corrected_bits_low": "ci_low", "corrected_bits_high": "ci_high"}
+    figures = found.select(
+        "trials", "entropy_bits", "transmitted_bits", "corrected_bits", "undefined", **limits
+    ).row(0, named=True)
+    phones = {normal(phone): phone for phone in matrix.spoken}
+    cells = matrix.cell_intervals()
+    for a, b in _CONFUSIONS:
+        if a in phones and b in phones:
+            cell = cells.filter(spoken=phones[a], response=phones[b]).select(
+                "count", "share", "ci_low", "ci_high"
+            )
+            values = cell.row(0) if len(cell) else (0, 0.0, None, None)
+            names = (f"{a}_as_{b}{end}" for end in ("_count", "", "_low", "_high"))
+            figures |= dict(zip(names, values, strict=True))
+    return figures
