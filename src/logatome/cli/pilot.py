@@ -75,7 +75,7 @@ def _lines(ladder: "LadderPilot", talkers: int) -> Iterator[str]:
         f"{advice.talker_sd:.2g}{unit} among talkers (standard deviations)"
     )
     yield f"  Expected 95 % intervals with {talkers:,} talker{'s' * (talkers != 1)}:"
-    yield f"    {'Listeners':>9}  {'Trials each':>11}  {'Threshold':>12}  {'Gap, at most':>12}"
+    yield f"    {'Listeners':>9}  {'Trials each':>11}  {'Threshold':>12}  {'Gap':>12}"
     for row in ladder.forecasts:
         threshold, gap = (f"±{x:.2g}{unit}" for x in (row.threshold_margin, row.gap_margin))
         yield f"    {row.listeners:>9,}  {row.trials:>11,}  {threshold:>12}  {gap:>12}"

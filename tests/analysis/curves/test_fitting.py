@@ -201,6 +201,12 @@ def test_the_cost_of_a_dialect():
     assert (easy.cost.value, referred.cost) == (0, hard.cost)
 
 
+def test_the_cost_of_one_talker_says_that_it_is_of_one_talker(simulated):
+    cost = costs_by(simulated, "talker")[0]
+    assert cost.curve.sampled == ("listeners", "recordings")
+    assert "one talker" in cost.cost.note
+
+
 def test_among_three_values_each_is_compared_with_the_other_two():
     styles = {"slow": -6, "fast": -6, "soft": -1}
     trials = pl.concat(tallies(logistic(x), trials=10**5, style=s) for s, x in styles.items())

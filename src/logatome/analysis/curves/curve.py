@@ -1,6 +1,6 @@
 """One fitted curve, and what can be read off it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from logatome.analysis.curves import model
 from logatome.analysis.curves.reading import Reading, around
-from logatome.analysis.curves.rows import MOST_LEVELS, Ladder, Rows
+from logatome.analysis.curves.rows import MOST_LEVELS, UNKNOWN, Ladder, Rows
 from logatome.analysis.curves.sampling import Sample, Term, margin_of, take_sample, variance
 from logatome.analysis.groups import Floats
 from logatome.analysis.sampling import Z
@@ -249,18 +249,17 @@ def fit_all(requests: Sequence[Request]) -> list[Curve]:
     fits: dict[int, model.Fit] = {}
     for batch in batches.values():
         fits.update(zip(batch, model.fit(*np.stack(list(batch.values()), axis=1)), strict=True))
-    binned = (f"the levels were pooled into {MOST_LEVELS} bins of equal width",)
     return [
         Curve(
             listener=listener,
             condition=ladder.condition,
             group=group,
             higher_is_easier=ladder.higher_is_easier,
-            notes=binned if ladder.binned else (),
+            notes=tuple(_notes(ladder, rows, samples[place])),
             sample=samples[place],
             fit=fits.get(place),
         )
-        for place, (ladder, listener, group, _) in enumerate(requests)
+        for place, (ladder, listener, group, rows) in enumerate(requests)
     ]
 
 
@@ -271,11 +270,20 @@ def distance(first: Curve, second: Curve, share: float = HALFWAY) -> Reading:
         return Reading(note=f"{_TOO_FEW} on one side")
     value = first.sign * (end.level - start.level)
     if start.term and end.term:
-        return around(value, margin_of(end.term, start.term.times(-1)))
+        note = ", and ".join(dict.fromkeys(first.notes + second.notes))
+        return around(value, margin_of(end.term, start.term.times(-1)), note)
     note = ", and ".join(crossing.note for crossing in (start, end) if crossing.note)
     if start.beyond == end.beyond:
         return Reading(note=note)
     return _bound(value, first.sign * (end.beyond - start.beyond), note)
+
+
+def _notes(ladder: Ladder, rows: Rows, sample: Sample) -> Iterator[str]:
+    if ladder.binned:
+        yield f"the levels were pooled into {MOST_LEVELS} bins of equal width"
+    if "talkers" not in sample.sampled:
+        why = "no talkers are named" if rows.talker[0] == UNKNOWN else "a curve is of one talker"
+        yield f"where {why}, the intervals leave out how talkers differ"
 
 
 def _bound(value: float, side: int, note: str) -> Reading:

@@ -27,7 +27,7 @@ class Forecast:
     """Of each listener, over all levels of the ladder."""
     threshold_margin: float
     gap_margin: float
-    """Of the gap to a machine, if a talker who is hard for one is no harder for the other."""
+    """Of the gap to a machine that varies as much with the talker, but independently of people."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,8 @@ def advise(
         towards = "higher" if crossing.beyond > 0 else "lower"
         return Undefined(f"{crossing.note}. Extend the ladder to {towards} levels and run it again")
     notes = []
-    ends = [curve.crossing(part * model.logistic(curve.fit.parameters[2])) for part in _RISE]
+    ceiling = float(model.logistic(curve.fit.parameters[2]))
+    ends = [curve.crossing(part * ceiling) for part in _RISE]
     for end, limit in zip(ends, ("floor", "ceiling"), strict=True):
         if end and end.beyond:
             notes.append(

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logatome.analysis.groups import CREDITED, IS_HUMAN, SIDE, Codes, Floats
+from logatome.analysis.groups import CREDITED, IS_HUMAN, SIDE, Codes, Floats, values
 from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.trials.table import HUMANS
 
@@ -80,7 +80,7 @@ def split_ladders(
         raise LogatomeError("A level is infinite or not a number. Leave it empty for quiet.")
     numbers = trials.select(
         pl.col("level").fill_null(np.inf),
-        pl.col("count").cast(pl.Float64),
+        "count",
         SIDE,
         credit=CREDITED,
         chance=1 / pl.col("alternatives"),
@@ -91,8 +91,13 @@ def split_ladders(
     condition, conditions = _encode(trials["condition"])
     side, side_names = _encode(numbers["side"])
     everything = Rows(
-        **{name: numbers[name].to_numpy() for name in ("level", "count", "credit", "chance")},
-        **{name: _encode(trials[name])[0] for name in ("talker", "file", "word")},
+        level=values(numbers, "level"),
+        count=values(numbers, "count"),
+        credit=values(numbers, "credit"),
+        chance=values(numbers, "chance"),
+        talker=_encode(trials["talker"])[0],
+        file=_encode(trials["file"])[0],
+        word=_encode(trials["word"])[0],
         weight=np.ones(len(trials)),
         listener=listener,
         group=group,
@@ -146,7 +151,7 @@ def on_shared_recordings(first: Rows, second: Rows) -> tuple[Rows, Rows, str]:
         key[on_ladder] if (on_ladder := np.isfinite(rows.level)).any() else key
         for rows, key in zip(sides, keys, strict=True)
     ]
-    shared = np.intersect1d(*heard)
+    shared = np.intersect1d(heard[0], heard[1])
     shared = shared[shared != UNKNOWN]
     matched = []
     for rows, key in zip(sides, keys, strict=True):

@@ -71,15 +71,15 @@ def take_sample(rows: Rows) -> Sample:
     """Sum up some trials, of which there is at least one."""
     levels, step = np.unique(rows.level, return_inverse=True)
     mass = rows.count * rows.weight
-    total = np.bincount(step, mass)
+    total = _sums(step, mass)
     part = mass / total[step]
-    accuracy = np.bincount(step, mass * rows.credit) / total
+    accuracy = _sums(step, mass * rows.credit) / total
     residual = part * (rows.credit - accuracy[step])
 
     def cluster(codes: Codes) -> Clusters:
         ids, member = np.unique(codes, return_inverse=True)
         place, size = member * len(levels) + step, len(ids) * len(levels)
-        sums = (np.bincount(place, x, size).reshape(len(ids), -1) for x in (residual, part))
+        sums = (_sums(place, x, size).reshape(len(ids), -1) for x in (residual, part))
         return Clusters(ids, *sums)
 
     kinds = [
@@ -96,19 +96,19 @@ def take_sample(rows: Rows) -> Sample:
             listener = np.where(rows.listener == UNKNOWN, codes + _UNNAMED, rows.listener)
             sampled.insert(0, "listeners")
             crossed = cluster(listener), cluster((listener << 32) + codes)
-    chance = np.bincount(step, part * rows.chance)
+    chance = _sums(step, part * rows.chance)
     tallied = (rows.listener == UNKNOWN) & (rows.file != UNKNOWN)
     stimulus = np.unique((rows.file * len(levels) + step)[tallied], return_inverse=True)[1]
-    fewest = np.bincount(stimulus, rows.count[tallied]).max(initial=0)
+    fewest = _sums(stimulus, rows.count[tallied]).max(initial=0)
     unnamed = np.zeros(len(levels))
     if fewest > 1:
         sampled.insert(0, "unnamed listeners")
         per_logit = np.maximum(accuracy - chance, 0) * (1 - accuracy) / (1 - chance)
-        unnamed = UNNAMED_LISTENER_SD * per_logit * np.bincount(step, part * tallied) / fewest**0.5
+        unnamed = UNNAMED_LISTENER_SD * per_logit * _sums(step, part * tallied) / fewest**0.5
     return Sample(
         levels=levels,
-        trials=np.bincount(step, rows.count),
-        effective_trials=total**2 / np.bincount(step, mass * rows.weight),
+        trials=_sums(step, rows.count),
+        effective_trials=total**2 / _sums(step, mass * rows.weight),
         accuracy=accuracy,
         chance=chance,
         sampled=tuple(sampled),
@@ -233,3 +233,7 @@ def _degrees(sides: Sequence[tuple[Codes, Floats]], degrees: Sequence[Floats]) -
         return np.min(degrees, axis=0)
     parts = np.array([_squares([side]) for side in sides])
     return np.maximum(parts.sum(axis=0) ** 2 / ((parts**2 / degrees).sum(axis=0) + _TINY), 1.0)
+
+
+def _sums(groups: Codes, addends: Floats, size: int = 0) -> Floats:
+    return np.bincount(groups, addends, size).astype(float)
