@@ -5,16 +5,12 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from logatome.errors import LogatomeError, some_of
-from logatome.files.text import normal
+from logatome.files.text import folded, normal
 
 _EXTENSION = re.compile(
     r"\.(wave?|flac|sph|nist|aif[fc]?|au|snd|mp3|ogg|opus|m4a|webm|rec|lab|mfc|htk|txt)$",
     re.IGNORECASE,
 )
-
-
-def _folded(text: str) -> str:
-    return normal(text).casefold()
 
 
 def _index(names: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
@@ -46,7 +42,7 @@ class Names:
 
     @cached_property
     def _by_folded(self) -> dict[str, list[str]]:
-        return _index(self._names, _folded)
+        return _index(self._names, folded)
 
     def find(self, text: str, *, fold_case: bool = True) -> str | None:
         """The name that `text` means, or None. Raises if it could mean several."""
@@ -54,7 +50,7 @@ class Names:
             return text
         found = self._by_normal.get(normal(text.strip()))
         if not found and fold_case:
-            found = self._by_folded.get(_folded(text.strip()))
+            found = self._by_folded.get(folded(text.strip()))
         return _only(text, found) if found else None
 
 
@@ -71,7 +67,7 @@ def without_extension(name: str) -> str:
 
 
 def _file_key(text: str) -> str:
-    return without_extension("/".join(path_parts(_folded(text))))
+    return without_extension("/".join(path_parts(folded(text))))
 
 
 def _tails(key: str) -> list[str]:

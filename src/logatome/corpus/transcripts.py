@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Callable, Sequence
 
 from logatome.corpus.words import REJECTION, Word
-from logatome.files.text import normal
+from logatome.files.text import folded, normal
 
 RULE = (
     "A transcript counted as the alternative whose id, label or spelling it equalled, if need be "
-    "without case and punctuation, or else as the only alternative whose label or spelling stood "
-    "in it as whole words. Any other transcript counted as a rejection."
+    "without case and punctuation, or else as the only alternative whose label, spelling or "
+    "number stood in it as whole words. Any other transcript counted as a rejection."
 )
 """The rule in the words of a methods paragraph."""
 
@@ -22,7 +22,7 @@ def _bare(text: str) -> str:
     """Without case, and with single spaces for punctuation. A colon marks length, and stays."""
     kept = (
         " " if unicodedata.category(letter).startswith("P") and letter != ":" else letter
-        for letter in normal(text).casefold().replace("'", "")
+        for letter in folded(text).replace("'", "")
     )
     return " ".join("".join(kept).split())
 
@@ -47,7 +47,8 @@ def match_transcript(transcript: str, alternatives: Sequence[Word]) -> str:
     bare = _bare(speech)
 
     def inside(word: Word) -> bool:
-        return any(f" {_bare(name)} " in f" {bare} " for name in _written(word) if _bare(name))
+        forms = (*_written(word), word.id) if word.id.isdigit() else _written(word)
+        return any(f" {form} " in f" {bare} " for form in map(_bare, forms) if form)
 
     tests: tuple[Callable[[Word], bool], ...] = (
         lambda word: normal(word.id) in (said, speech),

@@ -15,10 +15,10 @@ from logatome.files.export import FORMULA
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 50_000_000
+MAX_LINE = 5_000_000
 
 _SAMPLE = re.compile(r"(?:\s*\S.*\n){0,40}")
 _BATCH_CELLS = 30_000
-_END = "\N{END OF TEXT}end"
 
 Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
@@ -87,7 +87,7 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 def rows_grid(path: Path, rows: Iterable[Row], *, separator: str = "", unit: str = "line") -> Grid:
     """A grid from rows of any widths, taken a batch at a time to bound the memory."""
-    parts, lines, widths = [pl.DataFrame()], [], []
+    parts, lines, widths = [pl.DataFrame()], list[int](), list[int]()
     width = 1
     for batch in _batches(rows):
         starts, texts = zip(*batch, strict=True)
@@ -117,23 +117,34 @@ def _separator(text: str) -> str:
 
 
 def _split(path: Path, text: str, separator: str) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), len(text) + len(_END)))
-    lines = map(re.Match.group, re.finditer(r".*\n|.+", text))
-    reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
+    csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for match in re.finditer(r".*\n|.+", text):
+            taken.append(match[0])
+            yield match[0]
+        taken.append("")
+
     line = 1
-    for row in reader:
-        if row and row[-1].endswith(_END):
-            if row != [_END]:
+    for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+        if len(taken) > 1:  # a line break in a cell, or a stray quotation mark that swallows rows
+            try:
+                list(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
+            except csv.Error:
                 raise LogatomeError(
-                    f'{path}, line {line}: a quotation mark (") is opened and never closed.'
-                )
-        else:
-            yield line, row
-        line = reader.line_num + 1
+                    f'{path}, line {line}: a quotation mark (") opens a cell and does not close it.'
+                ) from None
+        yield line, row
+        line += len(taken)
+        taken.clear()
 
 
 def text_grid(path: Path, text: str) -> Grid:
     """The cells of text with commas, semicolons or tabs between them."""
+    for end in range(MAX_LINE, len(text), MAX_LINE):
+        if text.find("\n", end - MAX_LINE, end) < 0:
+            raise LogatomeError(f"{path}: a line is past the limit of {MAX_LINE:,} characters.")
     separator = _separator(text)
     height = text.count("\n") + 1
     check_size(path, rows=height, columns=text.count(separator) // height)

@@ -11,7 +11,7 @@ import polars as pl
 
 from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.files.grids import Grid, text_grid
-from logatome.files.text import normal, read_text
+from logatome.files.text import folded, normal, read_text
 from logatome.files.workbooks import workbook_grids
 
 _WORKBOOKS = (".xlsx", ".xlsm")
@@ -54,6 +54,19 @@ class Table:
             shown = value if len(value) <= 60 else f"{value[:60]}…"
             raise self.error(row, f'"{shown}" in the column "{column}" {problem}')
 
+    def ids(self, column: str, what: str) -> list[str]:
+        """A column in which each row names another `what`."""
+        first: dict[str, int] = {}
+        names: list[str] = self.cells[column].to_list()
+        for row, name in enumerate(names):
+            if not name:
+                raise self.error(row, f"this row names no {what}.")
+            if (earlier := first.setdefault(normal(name), row)) != row:
+                raise self.error(
+                    row, f'the {what} "{name}" has a row already, on line {self.lines[earlier]}.'
+                )
+        return names
+
     def numbers(
         self, column: str, *, missing: Collection[str] = (), decimals: bool = False
     ) -> pl.Series:
@@ -89,7 +102,7 @@ _UNCLEAR = "could have decimals or thousands. Write it without a mark between th
 
 
 def _heading(name: str) -> str:
-    return re.sub(r"[\s_.\-]+", "", normal(name).casefold())
+    return re.sub(r"[\s_.\-]+", "", folded(name))
 
 
 def find_column(columns: Iterable[str], name: str) -> str | None:
@@ -229,12 +242,6 @@ def table_under(
             )
     names = _named(table, header, [*required, *optional], line=grid.lines[row])
     table = replace(table, cells=pl.DataFrame({new: body[old] for old, new in names.items()}))
-    for name in required:
-        table.refuse(
-            table.cells[name].str.contains("\n", literal=True),
-            name,
-            'runs over several lines. A quotation mark (") may be astray.',
-        )
     if len(required) > 1:  # files that were joined end to end repeat their header
         first = [(pl.col(old) == text) for old, text in zip(body.columns, header, strict=False)]
         table = table.filter(~body.select(pl.all_horizontal(first)).to_series())

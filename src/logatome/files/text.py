@@ -10,7 +10,7 @@ MAX_FILE_MB = 400
 
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1257))),
     *("gb18030", "big5"),
 )
 _LOOK_ALIKES = str.maketrans(
@@ -37,6 +37,11 @@ def normal(text: str) -> str:
         return text
     plain = unicodedata.normalize("NFD", text).translate(_LOOK_ALIKES)
     return unicodedata.normalize("NFC", plain)
+
+
+def folded(text: str) -> str:
+    """`normal`, and without case."""
+    return normal(text).casefold()
 
 
 def read_bytes(path: Path) -> bytes:

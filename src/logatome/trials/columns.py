@@ -95,6 +95,12 @@ def typed_rows(sheet: Sheet, tool: Tool, settings: ImportSettings) -> tuple[Tabl
         columns["rt_ms"] = columns.pop("rt_s")
         if tool is PRAAT:  # it writes 0 where it measured nothing
             columns["rt_ms"] = columns["rt_ms"].replace(0, None)
+    if "kind" in columns:
+        listeners = columns.get(
+            "listener", pl.repeat(None, len(table.cells), dtype=pl.String, eager=True)
+        )
+        nameless = (columns["kind"] == MACHINE) & listeners.is_null()
+        columns["listener"] = listeners.set(nameless, table.path.stem)
     for name in names:
         cells = table.cells[name].replace("", None)
         unused = tool.is_log and (cells.is_null() | (cells == "0") & (tool is PRAAT)).all()

@@ -6,7 +6,6 @@ import polars as pl
 
 from logatome.errors import LogatomeError
 from logatome.files.tables import grid_table, has_header, read_grids
-from logatome.files.text import normal
 
 _PHONE = ("phone", "phoneme", "target", "word")
 
@@ -29,20 +28,16 @@ def read_features(path: str | Path) -> pl.DataFrame:
     required = has_header(grids, [(name,) for name in _PHONE]) or ()
     table = grid_table(grids, required=required)
     name = required[0] if required else table.cells.columns[0]
-    phones = table.cells[name]
     features = [cells for cells in table.cells if cells.name != name]
-    if not (features and len(phones)):
+    if not (features and len(table.cells)):
         raise LogatomeError(
             f"{path}: it needs a row for each phone, and a column for each feature."
         )
-    if (phones == "").any():
-        raise table.error((phones == "").arg_true()[0], "this row names no phone.")
-    if (again := ~pl.Series(map(normal, phones)).is_first_distinct()).any():
-        row = again.arg_true()[0]
-        raise table.error(row, f'the phone "{phones[row]}" has a row already.')
-    columns = {"phone": phones}
+    columns = {"phone": pl.Series(table.ids(name, "phone"))}
     for cells in features:
-        if (feature := cells.name.lower()) in (*columns, "total"):
-            raise LogatomeError(f'{path}: the name "{feature}" is taken. Rename that feature.')
+        if (feature := cells.name.lower().rstrip("_")) in columns:
+            raise LogatomeError(f'{path}: two columns are called "{feature}".')
+        if feature == "total":
+            raise LogatomeError(f'{path}: the name "total" is taken. Rename that feature.')
         columns[feature] = _classes(cells)
     return pl.DataFrame(columns)

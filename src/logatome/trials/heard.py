@@ -15,8 +15,13 @@ Levels = Mapping[str, Sequence[float | None]]
 """The levels of each condition of a study: `(None,)` off a ladder."""
 
 
-def _rendered(table: Table, files: pl.Series, names: Names) -> tuple[pl.Series, pl.Series]:
-    """What the folders tell in names like those of `render`: `CONDITION[/LEVEL]/FILE`."""
+def _rendered(
+    table: Table, files: pl.Series, names: Names, *, expected: bool
+) -> tuple[pl.Series, pl.Series]:
+    """What the folders tell in names like those of `render`: `CONDITION[/LEVEL]/FILE`.
+
+    Where such names are `expected`, a folder under `stimuli` has to be a condition.
+    """
 
     def place(pair: str) -> str | None:
         file, _, written = pair.partition("\n")
@@ -27,6 +32,8 @@ def _rendered(table: Table, files: pl.Series, names: Names) -> tuple[pl.Series, 
             except ValueError:
                 pass
         condition = names.find(folders[-1]) if folders else None
+        if condition is None and expected and "stimuli" in folders[-3:-1]:
+            raise LogatomeError(f'"{written}" is not in the folder of a condition of this study.')
         return None if condition is None else f"\n{condition}"
 
     written = table.cells.get_column("file", default=files)
@@ -75,7 +82,8 @@ def conditions_heard(
         rows = rows.with_columns(condition_text=column)  # the user's own use of the word
         column = every_row(None, pl.String)
     in_column = recode(table, column, lambda text: _condition(text, names, levels))
-    in_path, level_in_path = _rendered(table, files, names)
+    expected = settings.machine is not None and not stated
+    in_path, level_in_path = _rendered(table, files, names, expected=expected)
     condition = _agreed(table, "condition", [every_row(stated, pl.String), in_column, in_path])
     if len(levels) == 1:
         condition = condition.fill_null(next(iter(levels)))
@@ -92,9 +100,9 @@ def conditions_heard(
     for name in condition.unique(maintain_order=True):
         here = condition == name
         given, first = level.filter(here), here.arg_true()[0]
-        if None in levels[name] and given.n_unique() > 1:
+        if None in levels[name] and (given.n_unique() > 1 or settings.level is not None):
             raise table.error(
-                first, f'the answers have several levels, but the condition "{name}" is no ladder.'
+                first, f'the answers have levels, but the condition "{name}" is no ladder.'
             )
         if None in levels[name]:
             level = level.set(here, None)

@@ -12,7 +12,7 @@ from logatome.corpus.transcripts import match_transcript
 from logatome.corpus.words import REJECTION, Word
 from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.files.tables import find_column
-from logatome.files.text import normal
+from logatome.files.text import folded, normal
 from logatome.trials.answers import (
     R_MISSING,
     Answers,
@@ -22,7 +22,8 @@ from logatome.trials.answers import (
     source_answers,
     trial_header,
 )
-from logatome.trials.matrices import is_matrix, read_matrix, unspoken_note
+from logatome.trials.matrices import read_matrix, unspoken_note
+from logatome.trials.matrix_layout import is_matrix
 from logatome.trials.settings import ResultsSettings
 from logatome.trials.sources import open_source
 from logatome.trials.table import MACHINE, complete
@@ -48,11 +49,10 @@ class Results:
         """The column of `trials` that a user means, by our name for it or by the file's."""
         if self.trials is None:
             raise LogatomeError(f'A confusion matrix has no column "{name}" to go by.')
-        ours = {theirs: role for role, theirs in self.roles.items() if role in self.trials.columns}
-        ours |= {column: column for column in self.trials.columns}
-        ours |= {
-            c.removesuffix("_text"): c for c in ours if c.removesuffix("_text") not in self.roles
-        }
+        columns = self.trials.columns
+        ours = {theirs: role for role, theirs in self.roles.items() if role in columns}
+        ours |= {column: column for column in columns}
+        ours |= {n: f"{n}_text" for n in columns if f"{n}_text" in columns and n not in self.roles}
         if (found := find_column(ours, name.removeprefix("Spreadsheet: "))) is None:
             known = [name for name, column in ours.items() if self.trials[column].count()]
             hint = did_you_mean(name, known) or f" There are {some_of(known, most=30)}."
@@ -67,8 +67,8 @@ def _with_words(answers: Answers) -> pl.DataFrame:
         stems = recode(
             table, rows["file"], lambda name: without_extension(path_parts(f"_/{name}")[-1])
         )
-        words = {normal(stem).casefold() for stem in stems.drop_nulls().unique()}
-        known = sum(normal(text).casefold() in words for text in rows["response"].unique())
+        words = {folded(stem) for stem in stems.drop_nulls().unique()}
+        known = sum(folded(text) in words for text in rows["response"].unique())
         if 2 * known < min(len(words), rows["response"].n_unique()):
             raise LogatomeError(
                 f'{table.path}: there is no column "word". Name it with `columns`, or take the '
@@ -107,8 +107,8 @@ def _one_spelling(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     names, meant = Names(words), {}
     for text, spelling in _first_spellings(rows["response"]).items():
         meant[text] = names.find(text, fold_case=len(cased) == 1) or spelling
-    if folded := [f"{text} as {w}" for text, w in meant.items() if normal(text) != normal(w)]:
-        notes.append(f"Responses in another case than the words were read: {some_of(folded)}.")
+    if recased := [f"{text} as {w}" for text, w in meant.items() if normal(text) != normal(w)]:
+        notes.append(f"Responses in another case than the words were read: {some_of(recased)}.")
     return rows.with_columns(pl.col("word").replace(spellings), pl.col("response").replace(meant))
 
 
