@@ -90,9 +90,9 @@ def _cut(field: _Field) -> list[_Field]:
 def _without_needless_folders(fields: list[_Field]) -> list[_Field]:
     """Drop leading folders for as long as the rest tells the files apart."""
     for end in reversed([i + 1 for i, field in enumerate(fields) if "/" in field.after]):
-        if len(set(zip(*(f.values for f in fields[end:]), strict=True))) == len(fields[0].values):
-            if sum(field.varies for field in fields[end:]) >= 2:
-                return fields[end:]
+        names = set(zip(*(field.values for field in fields[end:]), strict=True))
+        if len(names) == len(fields[0].values) and sum(f.varies for f in fields[end:]) >= 2:
+            return fields[end:]
     return fields
 
 

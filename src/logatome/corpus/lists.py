@@ -103,7 +103,7 @@ def read_words(path: Path) -> dict[str, Word]:
 
 
 def words_to_table(words: Sequence[Word]) -> pl.DataFrame:
-    """The inverse of `read_words`. Columns from `set` on are there only where they say something."""
+    """The inverse of `read_words`. From `set` on, an empty column is left out."""
     rows = [
         {
             "word": word.id,

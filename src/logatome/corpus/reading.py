@@ -8,7 +8,7 @@ from logatome.corpus.lists import read_talkers, read_words, with_attributes
 from logatome.corpus.lookup import Files, Names
 from logatome.corpus.model import Corpus, Recording
 from logatome.corpus.settings import CorpusSettings
-from logatome.corpus.sources import from_folder, from_manifest
+from logatome.corpus.sources import cut_by_labels, from_folder, from_manifest
 from logatome.corpus.survey import survey
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError, did_you_mean, some_of
@@ -30,7 +30,11 @@ def read_corpus(settings: CorpusSettings, *, cache: Cache | None = None) -> Corp
         listed, notes = from_manifest(settings.manifest, folder, known), list[str]()
     else:
         assert settings.audio
-        listed, notes = from_folder(settings.audio, settings.pattern or "", known)
+        listed, notes = from_folder(
+            settings.audio, settings.pattern or "", known, labelled=bool(settings.labels)
+        )
+        if settings.labels:
+            listed = cut_by_labels(listed, settings.labels, settings.tier, known)
     for path in settings.tables:
         listed = with_attributes(listed, path)
     words = words or {name: Word(name, name) for name in naturally_sorted(r.word for r in listed)}
@@ -47,9 +51,7 @@ def read_corpus(settings: CorpusSettings, *, cache: Cache | None = None) -> Corp
     _check_attributes_agree(everything)
     chosen = _choose(everything, settings)
     if len(chosen) < len(listed):
-        notes.append(
-            f"The study's `only` and `leave_out` keep {len(chosen):,} of {len(listed):,} recordings."
-        )
+        notes.append(f"`only` and `leave_out` keep {len(chosen):,} of {len(listed):,} recordings.")
     found = survey(chosen, channel=settings.channel, cache=cache)
     commonest_hz = max(sorted(found.rates_hz), key=found.rates_hz.__getitem__, default=16000)
     rate_hz = settings.rate_hz or commonest_hz
@@ -65,7 +67,7 @@ def read_corpus(settings: CorpusSettings, *, cache: Cache | None = None) -> Corp
         settings.channel,
         tuple(notes),
         found.damaged,
-        {name: samples for name, (samples, rate) in found.decoded.items() if rate == rate_hz},
+        found.decoded_at(rate_hz),
     )
 
 
@@ -122,7 +124,8 @@ def _as_spelled_in(
     for written, values in wanted.items():
         if (name := Names(list(rows[0])).find(written)) is None:
             raise LogatomeError(
-                f'[corpus] {key}: there is no attribute "{written}".{did_you_mean(written, rows[0])}'
+                f'[corpus] {key}: there is no attribute "{written}".'
+                + did_you_mean(written, rows[0])
             )
         present = list({row[name] for row in rows})
         lookup = Files(present) if name == "file" else Names(present)

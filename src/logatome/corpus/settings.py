@@ -1,6 +1,6 @@
 """The `[corpus]` section."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -16,6 +16,10 @@ class CorpusSettings(Settings):
     """How a file's name gives its fields: `{name}`, or `{name:3}` for exactly three characters."""
     manifest: StudyPath | None = None
     """In place of `pattern`: a table of `file`, `word`, `talker` and any attributes."""
+    labels: Literal["textgrid", "htk"] | None = None
+    """Cut the words out of each file by the TextGrid or HTK label file of the same name."""
+    tier: str | None = None
+    """The TextGrid's tier of words, where it has several."""
     words: StudyPath | None = None
     """A table of `word`, and optionally `label`, `phones`, `target`, `set`, `spellings`, `use`."""
     talkers: StudyPath | None = None
@@ -39,4 +43,8 @@ class CorpusSettings(Settings):
             raise ValueError("give either `pattern` or `manifest`, not both")
         if not self.manifest and not (self.audio and self.pattern):
             raise ValueError("give `audio` and `pattern`, or else `manifest`")
+        if self.labels and self.manifest:
+            raise ValueError("a manifest gives `start` and `end` itself, so it takes no `labels`")
+        if self.tier and self.labels != "textgrid":
+            raise ValueError('`tier` goes with `labels = "textgrid"`')
         return self

@@ -3,11 +3,13 @@
 import os
 import posixpath
 import unicodedata
-from collections.abc import Callable, Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from logatome.audio.files import SUFFIXES
+from logatome.audio.files import LONGEST_S, SUFFIXES
+from logatome.corpus import labels
 from logatome.corpus.lookup import Files, Names
 from logatome.corpus.model import Recording
 from logatome.corpus.pattern import Pattern
@@ -65,10 +67,15 @@ def _resolver(known: Known, what: str) -> Callable[[str], str]:
     return resolve
 
 
-def from_folder(folder: Path, pattern_text: str, known: Known) -> tuple[list[Recording], list[str]]:
-    """The recordings whose names fit the pattern, and a note on those that do not."""
+def from_folder(
+    folder: Path, pattern_text: str, known: Known, *, labelled: bool = False
+) -> tuple[list[Recording], list[str]]:
+    """The recordings whose names fit the pattern, and a note on those that do not.
+
+    `labelled` files have no word yet: `cut_by_labels` gives them theirs.
+    """
     pattern = Pattern(pattern_text, known=known)
-    for field in ("word", "talker"):
+    for field in ("talker",) if labelled else ("word", "talker"):
         if field not in pattern.fields:
             raise LogatomeError(f'The pattern "{pattern_text}" has no {{{field}}}.')
     word_of, talker_of = _resolver(known, "word"), _resolver(known, "talker")
@@ -78,7 +85,8 @@ def from_folder(folder: Path, pattern_text: str, known: Known) -> tuple[list[Rec
             unmatched.append(file)
             continue
         try:
-            word, talker = word_of(fields.pop("word")), talker_of(fields.pop("talker"))
+            written = fields.pop("word", "")
+            word, talker = "" if labelled else word_of(written), talker_of(fields.pop("talker"))
         except LogatomeError as error:
             raise LogatomeError(f"{path}: {error}") from None
         recordings.append(Recording(file, path, word, talker, fields))
@@ -93,6 +101,40 @@ def from_folder(folder: Path, pattern_text: str, known: Known) -> tuple[list[Rec
         f"and were left out: {some_of(unmatched)}."
     )
     return recordings, [note] if unmatched else []
+
+
+def _stretch_name(file: str, start_s: float, end_s: float | None) -> str:
+    if not 0 <= start_s < (LONGEST_S if end_s is None else end_s) <= LONGEST_S:
+        raise LogatomeError(f"the start must be before the end, and both from 0 to {LONGEST_S} s.")
+    stem, suffix = posixpath.splitext(file)
+    return f"{stem}@{round(start_s * 1000)}{suffix}"
+
+
+def cut_by_labels(
+    files: Sequence[Recording], kind: str, tier: str | None, known: Known
+) -> list[Recording]:
+    """A recording for each labelled word, with its `take` counted for each talker and word."""
+    word_of, takes = _resolver(known, "word"), Counter[tuple[str, str]]()
+    pauses = labels.PAUSES - set(known.get("word", ()))
+    recordings: dict[str, Recording] = {}
+    for whole in files:
+        path = labels.label_file(Path(whole.path), kind)
+        found = labels.read_htk_labels(path) if kind == "htk" else labels.read_textgrid(path, tier)
+        for start_s, end_s, label, line in (each for each in found if each.label not in pauses):
+            try:
+                word, name = word_of(label), _stretch_name(whole.file, start_s, end_s)
+                if name in recordings:
+                    raise LogatomeError("another word starts at the same time.")
+            except LogatomeError as error:
+                raise LogatomeError(f"{path}, line {line}: {error}") from None
+            takes[whole.talker, word] += 1
+            attributes = {"take": str(takes[whole.talker, word]), **whole.attributes}
+            recordings[name] = Recording(
+                name, whole.path, word, whole.talker, attributes, start_s, end_s
+            )
+    if not recordings:
+        raise LogatomeError(f"{path}: neither this nor any other file of labels names a word.")
+    return [recordings[name] for name in sorted(recordings)]
 
 
 def from_manifest(path: Path, folder: Path, known: Known) -> list[Recording]:
@@ -124,10 +166,10 @@ def from_manifest(path: Path, folder: Path, known: Known) -> list[Recording]:
             continue
         file, audio_path = located
         if start_s is not None or end_s is not None:
-            if (start_s or 0) < 0 or (end_s is not None and end_s <= (start_s or 0)):
-                raise table.error(position, "`start` must be 0 or more, and `end` after it.")
-            stem, suffix = posixpath.splitext(file)
-            file = f"{stem}@{round((start_s or 0) * 1000)}{suffix}"
+            try:
+                file = _stretch_name(file, start_s or 0, end_s)
+            except LogatomeError as error:
+                raise table.error(position, str(error)) from None
         if first_line.setdefault(file, line) != line:
             raise table.error(position, f'"{written}" is on line {first_line[file]} already.')
         recordings.append(Recording(file, audio_path, word, talker, row, start_s, end_s))

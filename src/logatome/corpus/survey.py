@@ -31,6 +31,10 @@ class Survey:
     decoded: dict[str, tuple[Samples, int]]
     """Samples and their rate by digest, as far as there was room."""
 
+    def decoded_at(self, rate_hz: int) -> dict[str, Samples]:
+        """The kept samples that need no resampling to be at `rate_hz`."""
+        return {name: samples for name, (samples, rate) in self.decoded.items() if rate == rate_hz}
+
 
 def _stamp(recording: Recording, channel: int | None, now_ns: int) -> str | None:
     """Text that changes whenever the file does; None if that cannot be relied on."""
@@ -65,7 +69,8 @@ def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache
     """Read each recording, unless the cache knows it and its file has not been touched since."""
     now_ns = time.time_ns()
     stamps = [_stamp(recording, channel, now_ns) for recording in recordings]
-    remembered = (cache.value("survey") if cache else None) or {}
+    key = f"survey {os.path.dirname(recordings[0].path)}"
+    remembered = (cache.value(key) if cache else None) or {}
     facts = [remembered.get(stamp) for stamp in stamps]
     unread = [position for position, known in enumerate(facts) if known is None]
     causes: dict[int, str] = {}
@@ -93,9 +98,7 @@ def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache
         with progress.track("Reading the recordings", len(unread)) as advance:
             cores.spread(read_chunk, range(0, len(unread), _CHUNK))
         if cache:
-            cache.keep_value(
-                "survey", {s: f for s, f in zip(stamps, facts, strict=True) if s and f}
-            )
+            cache.keep_value(key, {s: f for s, f in zip(stamps, facts, strict=True) if s and f})
     return Survey(
         [
             Recording(r.file, r.path, r.word, r.talker, r.attributes, r.start_s, r.end_s, *f[:3])

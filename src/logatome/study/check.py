@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from logatome import cores, progress
@@ -62,12 +61,17 @@ def examine(study: Study) -> CheckResult:
     corpus, notes = study.surveyed, list(study.surveyed.notes)
     measures = _measure(corpus, study.settings.seed)
     flags = judge_corpus(corpus.recordings, list(measures.values()))
-    sound = tuple(r for r in corpus.testable if r.file not in flags)
+    doubtful = {file for file, flag in flags.items() if flag.fault == "truncated"}
+    sound = tuple(r for r in corpus.testable if r.file in doubtful or r.file not in flags)
     recognised, by_machine = _recognise(study, replace(corpus, recordings=sound), measures, notes)
     heard = _people(study, notes)
     by_people = {} if heard is None else wrong_words.by_answers(heard, corpus.words)
     unreadable = {r.file: Flag("empty", why.rstrip("."), 10) for r, why in corpus.damaged.items()}
-    flags = by_machine | by_people | flags | unreadable
+    # A word that is cut off sounds like another, and the other way round: the stronger case wins.
+    for file, flag in by_machine.items():
+        if file not in flags or flag.severity > flags[file].severity:
+            flags[file] = flag
+    flags = by_people | flags | unreadable
     faults = pl.DataFrame(
         [(file, f.fault, f.detail, round(float(f.severity), 2)) for file, f in flags.items()],
         {"file": pl.String, "fault": pl.String, "detail": pl.String, "severity": pl.Float64},
@@ -122,10 +126,10 @@ def _recognise(
     for (_, name), table in trials.scores.items():
         table = table.filter(pl.any_horizontal(pl.col("^score_.*$").is_finite()))
         if len(table):
-            seconds = np.array([[measures[file].active_s] for file in table["file"]])
             flags |= wrong_words.by_scores(
                 [corpus.by_file[file] for file in table["file"]],
-                table.select("^score_.*$").to_numpy() / seconds,
+                [measures[file] for file in table["file"]],
+                table.select("^score_.*$").to_numpy(),
                 corpus.closed_sets[name],
             )
     return assemble([trials.rows], own.corpus, (), faulty=()), flags
@@ -134,10 +138,8 @@ def _recognise(
 def _people(study: Study, notes: list[str]) -> pl.DataFrame | None:
     try:
         sources, _ = given_answers(study)
-    except LogatomeError as error:
-        if not study.surveyed.damaged:
-            raise
-        notes.append(f"People's answers were not used. {error}".splitlines()[0].rstrip(":") + ".")
+    except LogatomeError as error:  # such as the very damage that is being looked for
+        notes.append(f"People's answers were not used. {error}")
         return None
     if not sources:
         return None

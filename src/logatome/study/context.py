@@ -80,6 +80,8 @@ def _methods(study: Study) -> list[str]:
         f"The words formed {f'{sets} closed sets' if sets > 1 else 'one closed set'} "
         f"of {' or '.join(map(str, sizes))} alternatives.",
     ]
+    if study.settings.prepare:
+        sentences.append(study.settings.prepare.describe())
     if any(machine.learns for machine in study.settings.machines.values()):
         sentences.append(describe_split(study.settings.split, study.folds))
     return sentences + listening_methods(study)

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
+from logatome.corpus.preparation import Preparation
 from logatome.corpus.settings import CorpusSettings
 from logatome.design.folds import Split
 from logatome.errors import LogatomeError, did_you_mean
@@ -43,6 +44,7 @@ class StudyFile(Settings):
     seed: int = 1
     """Decides every noise, order and fold. The same seed gives the same study."""
     corpus: CorpusSettings
+    prepare: Preparation | None = None
     split: Split = Split()
     conditions: ConditionSettings = Field(default={CLEAN: []}, validate_default=True)
     machines: MachineSettings = {}

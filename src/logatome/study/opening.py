@@ -9,6 +9,7 @@ from pathlib import Path
 from logatome import cores
 from logatome.audio.files import read_audio, samples_to_pcm
 from logatome.corpus.model import Corpus, Recording
+from logatome.corpus.preparation import read_prepared
 from logatome.corpus.reading import read_corpus, refuse_damaged
 from logatome.design.folds import Fold, make_folds
 from logatome.errors import LogatomeError
@@ -58,14 +59,22 @@ class Study:
 
     @cached_property
     def surveyed(self) -> Corpus:
-        """The corpus, whether or not some of its files are damaged."""
+        """The original recordings, whether or not some of the files are damaged."""
         return read_corpus(self.settings.corpus, cache=self.cache)
+
+    @property
+    def prepared_folder(self) -> Path:
+        """Holds the copies that `[prepare]` asks for."""
+        return self.folder / "prepared"
 
     @cached_property
     def corpus(self) -> Corpus:
-        """The corpus. Damaged files are an error."""
-        refuse_damaged(self.surveyed)
-        return self.surveyed
+        """The recordings that are heard: prepared, if the study asks. Damage is an error."""
+        refuse_damaged(corpus := self.surveyed)
+        if steps := self.settings.prepare:
+            corpus = read_prepared(corpus, steps, self.prepared_folder, cache=self.cache)
+            refuse_damaged(corpus)
+        return corpus
 
     @cached_property
     def conditions(self) -> dict[str, Condition]:

@@ -210,7 +210,7 @@ class Work:
         return digest("".join(keys))
 
     def stages(self, units: Sequence[Unit]) -> tuple[list[Task], list[Task]]:
-        """Tasks for `units`, in two stages. The first trains the models that several cells share."""
+        """Tasks for `units`, in two stages. The first trains the models that cells share."""
         by_cell: dict[tuple[str, Cell | None], list[Unit]] = {}
         shared: dict[tuple[str, Cell | None], dict[str, Unit]] = {}
         for unit in units:

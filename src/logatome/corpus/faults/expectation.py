@@ -1,4 +1,4 @@
-"""What is usual for a recording's word, talker and style, and how much likelier a fault makes it."""
+"""What is usual for a recording's word, talker and style, and how likely a departure is."""
 
 from collections.abc import Sequence
 

@@ -18,7 +18,7 @@ def duplicates(corpus: Corpus) -> pl.DataFrame:
 def gaps(corpus: Corpus) -> pl.DataFrame:
     """What is missing from the table of talker x word x take, with how many are `missing`.
 
-    A word is expected from every talker in each combination of attributes, and as often, as at least
+    A word is expected from every talker in those combinations of attributes, and as often, as
     half of the talkers have it. A word that no combination fits is expected at least once.
     """
     recordings = [*corpus.recordings, *corpus.damaged]

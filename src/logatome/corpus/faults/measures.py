@@ -39,6 +39,11 @@ class Measures:
     edges_if_cut: Vector
     """The same, had a random 25 to 45 % of the word been lost at that end."""
 
+    @property
+    def shape(self) -> Vector:
+        """The levels of four bands in each quarter of the word."""
+        return self.edges[:, -_BANDS:].ravel()
+
 
 def measure(recordings: Sequence[Samples], rate_hz: int, cuts: Sequence[float]) -> list[Measures]:
     """Measure recordings. `cuts` are random numbers from 0 to 1, one for each."""
@@ -107,13 +112,19 @@ def _piled_up(samples: Samples) -> int:
 
 
 def _edge(relative_db: Vector) -> Vector:
-    """The first frame's bands, the level soon after it, the length, and where the weight lies."""
+    """The first frame's bands, the level soon after, lengths, and then the first half's shape."""
     level_db = relative_db[:, -1]
     weight = np.maximum(level_db + _ACTIVE_DB, 1e-3)
     active = np.flatnonzero(level_db > min(-_ACTIVE_DB, level_db.max() - 1))
-    centre = weight @ np.arange(len(weight)) / weight.sum() - active[0]
+    centre = max(weight @ np.arange(len(weight)) / weight.sum() - active[0], 0)
+    lengths = [
+        len(weight),
+        len(active),
+        weight.sum(),
+        centre + 1,
+        level_db.argmax() - active[0] + 3,
+    ]
+    half = active[0] + np.arange(6) * (active[-1] - active[0]) // 11
+    shape = relative_db[half, :-1].reshape(2, 3, -1, 2).sum(axis=(1, 3)).ravel() / 6
     onset_db = level_db.take([2, 5, 9], mode="clip")
-    lengths = np.log(
-        [len(active), weight.sum(), max(centre, 0) + 1, level_db.argmax() - active[0] + 3]
-    )
-    return np.concatenate([relative_db[0], onset_db, lengths])
+    return np.concatenate([relative_db[0], onset_db, np.log(lengths), shape])

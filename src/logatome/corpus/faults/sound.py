@@ -7,30 +7,30 @@ import numpy as np
 from logatome.audio.files import Samples
 from logatome.corpus.faults.expectation import Densities, Groups, expected, numbered, spread
 from logatome.corpus.faults.flags import Flag
-from logatome.corpus.faults.measures import Measures, measure
+from logatome.corpus.faults.measures import Measures, Vector, measure
 from logatome.corpus.model import Recording
 
 STEADY_DB = 6.0
 """Steady noise rises less than this above itself."""
-CLIPPED = 0.005
+CLIPPED = 0.01
 TOO_QUIET_DB = 18.0
-TOO_LOUD_DB = 18.0
-LOG_ODDS = 6.0
-"""A fault must explain a recording e^6, or 400, times better than no fault."""
+TOO_LOUD_DB = 24.0
+LOG_ODDS = 5.5
+"""A cut must explain a recording e^5.5, or 250, times better than no fault."""
 
 _SILENT_EDGE_DB = -30.0
-_LOUD_EDGE_DB = -15.0
+_LOUD_EDGE_DB = -10.0
 _FAINT_TAKE_DB = -50.0
 
 
 def _evident(measures: Measures) -> Flag | None:
     """What is a fault in any corpus."""
-    if measures.contrast_db < STEADY_DB:
-        detail = f"nothing rises more than {measures.contrast_db:.0f} dB above the background"
-        return Flag("empty", detail, 10 - measures.contrast_db)
     if measures.clipped > CLIPPED:
         detail = f"clipped: {measures.clipped:.1%} of the word's samples are at the limit"
         return Flag("level", detail, 1 + np.log10(measures.clipped / CLIPPED))
+    if measures.contrast_db < STEADY_DB:
+        detail = f"nothing rises more than {measures.contrast_db:.0f} dB above the background"
+        return Flag("empty", detail, 10 - measures.contrast_db)
     return None
 
 
@@ -90,12 +90,27 @@ def _truncated(measures: Sequence[Measures], groupings: list[Groups]) -> Iterato
             densities = Densities(examples - usual, words, words.max() + 1, scale=scale)
             log_odds += sign * densities.log(whole - usual, words)
         if np.quantile(edge_db, 0.8) < _SILENT_EDGE_DB:  # the corpus has silence at this end
-            log_odds[edge_db > _LOUD_EDGE_DB] = np.maximum(log_odds, LOG_ODDS)[
-                edge_db > _LOUD_EDGE_DB
-            ]
+            abrupt = edge_db > _LOUD_EDGE_DB
+            log_odds[abrupt] = np.maximum(log_odds[abrupt], LOG_ODDS)
+        else:
+            log_odds -= _habit(log_odds, groupings[-1])
         for position in np.flatnonzero((log_odds >= LOG_ODDS) & (edge_db > _SILENT_EDGE_DB - 10)):
             detail = (
                 f"the {end} seems cut off: it is {abs(edge_db[position]):.0f} dB from the peak, "
                 f"and the word lasts {measures[position].active_s * 1000:.0f} ms"
             )
             yield int(position), Flag("truncated", detail, log_odds[position] / LOG_ODDS)
+
+
+def _habit(log_odds: Vector, cells: Groups) -> Vector:
+    """How cut off the talker's other takes of the word look: that much is the corpus's trimming.
+
+    It is the highest of the other takes once the top 5 % of them, and at least one, are set aside.
+    """
+    habit = np.zeros(len(cells))
+    order = np.lexsort((-log_odds, cells))
+    for takes in np.split(order, np.flatnonzero(np.diff(cells[order])) + 1):
+        aside = max(len(takes) // 20, 1)
+        if len(takes) > aside + 1:
+            habit[takes] = log_odds[takes[aside + (np.arange(len(takes)) <= aside)]]
+    return np.maximum(habit, 0)

@@ -1,4 +1,4 @@
-"""Recordings of another word than the one asked for, by a recogniser's scores or people's answers."""
+"""Recordings of the wrong word, found by a recogniser's scores or by people's answers."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,30 +14,36 @@ from logatome.corpus.faults.expectation import (
     spread,
 )
 from logatome.corpus.faults.flags import Flag
-from logatome.corpus.faults.sound import LOG_ODDS
+from logatome.corpus.faults.measures import Measures
 from logatome.corpus.model import Recording
 from logatome.corpus.words import REJECTION, Word
 
+LOG_ODDS = 9.0
+"""Another word must explain a recording e^9, or 8,000, times better than its own."""
 AGREEING = 0.85
 """The share of people's answers that must name one and the same other word."""
 _AUDIBLE = 0.8  # people's accuracy in a condition, below which their errors say little
 
 
 def by_scores(
-    recordings: Sequence[Recording], scores: Matrix, alternatives: Sequence[Word]
+    recordings: Sequence[Recording],
+    measures: Sequence[Measures],
+    scores: Matrix,
+    alternatives: Sequence[Word],
 ) -> dict[str, Flag]:
     """Flag recordings whose scores look like another word's, as this talker says it.
 
-    `scores` are for a second of speech, from a recogniser that was not trained on the talker. Being
+    `scores` are from a recogniser that was not trained on the talker. Being
     misrecognised is not enough: an accent misleads a recogniser in the same way in every take.
     """
     size, number = len(alternatives), {word.id: i for i, word in enumerate(alternatives)}
     words = np.array([number[recording.word] for recording in recordings])
     talkers = numbered([recording.talker for recording in recordings])
-    behind = scores.max(axis=1, keepdims=True) - scores
+    behind = (scores.max(axis=1, keepdims=True) - scores) / [[m.active_s] for m in measures]
     finite = np.isfinite(behind)
     behind[~finite] = behind[finite].max()
     profiles = np.log1p(behind / (np.median(behind[behind > 0]) / 4 if behind.any() else 1))
+    profiles = np.hstack([profiles, [m.shape for m in measures]])
     usual = (
         group_sums(profiles, words, size) / np.maximum(np.bincount(words, None, size), 1)[:, None]
     )

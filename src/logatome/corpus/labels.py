@@ -1,0 +1,89 @@
+"""Words cut out of long recordings by Praat TextGrids or HTK label files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from logatome.errors import LogatomeError, some_of
+from logatome.files.praat import Values, is_praat
+from logatome.files.text import read_text
+
+SUFFIXES = {"textgrid": (".TextGrid", ".textgrid"), "htk": (".lab", ".LAB")}
+PAUSES = frozenset({"", "sil", "sp", "<sil>", "<p:>", "pau", "h#", "#"})
+"""Labels that mark no word, unless the table of words has them."""
+
+_HTK_TICKS_PER_S = 10**7
+
+
+class Interval(NamedTuple):
+    """A labelled stretch of a file, and the line that gives it."""
+
+    start_s: float
+    end_s: float
+    label: str
+    line: int
+
+
+def label_file(audio: Path, kind: str) -> Path:
+    """The labels that lie beside an audio file."""
+    candidates = [audio.with_suffix(suffix) for suffix in SUFFIXES[kind]]
+    return next((path for path in candidates if path.is_file()), candidates[0])
+
+
+def read_htk_labels(path: Path) -> list[Interval]:
+    """Lines of start, end and label, with times in units of 100 ns."""
+    intervals = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if not (cells := line.split()):
+            continue
+        if len(cells) < 3 or not all(cell.isdecimal() and len(cell) < 16 for cell in cells[:2]):
+            raise LogatomeError(
+                f"{path}, line {number}: a line of HTK labels has a start and an end, as whole "
+                f'numbers of 100 ns, and then the word. This is "{line[:60]}".'
+            )
+        start_s, end_s = (int(cell) / _HTK_TICKS_PER_S for cell in cells[:2])
+        intervals.append(Interval(start_s, end_s, cells[2].strip('"'), number))
+    return intervals
+
+
+def read_textgrid(path: Path, tier: str | None) -> list[Interval]:
+    """The intervals of the named tier, or of the only interval tier."""
+    text = read_text(path)
+    values = Values(path, text)
+    if not is_praat(text) or (values.text(), values.text())[1] != "TextGrid":
+        raise LogatomeError(f'{path}: not a TextGrid. In Praat, choose "Save as text file".')
+    tiers = list(_interval_tiers(values))
+    chosen = [intervals for name, intervals in tiers if tier in (None, name)]
+    if len(chosen) != 1:
+        names = some_of(f'"{name}"' for name, _ in tiers) or "none"
+        raise LogatomeError(
+            f"{path}: its interval tiers are {names}. Name the one that has the words with "
+            "`tier` under [corpus]."
+        )
+    return chosen[0]
+
+
+def _interval_tiers(values: Values) -> Iterator[tuple[str, list[Interval]]]:
+    def time() -> float:
+        try:
+            return float(values.number())
+        except ValueError:
+            raise values.error("this is not a time in seconds.") from None
+
+    origin_s, _ = time(), time()  # a part of a longer sound can keep that one's times
+    for _ in range(values.count()):
+        kind, name, _, _ = values.text(), values.text(), time(), time()
+        if kind == "IntervalTier":
+            yield (
+                name,
+                [
+                    Interval(
+                        time() - origin_s, time() - origin_s, values.text().strip(), values.line
+                    )
+                    for _ in range(values.count())
+                ],
+            )
+        else:
+            for _ in range(values.count()):
+                time(), values.text()
+    values.finish()
