@@ -1,0 +1,100 @@
+"""The active speech level of ITU-T P.56, method B."""
+
+import math
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from logatome.audio.files import Samples
+
+_TIME_CONSTANT_S = 0.03
+_HANGOVER_S = 0.2
+_MARGIN_DB = 15.9
+_BLOCK_S = 0.001  # the envelope is so slow that it can be followed in steps of this length
+_SILENT = 1e-18  # energy
+
+
+class SpeechMeter:
+    """The level of one sound, as it is and after any gain.
+
+    P.56 counts 200 ms after speech as active, so a tightly trimmed word would read about 2 dB
+    high. The meter therefore hears `silence_s` of zeros after the sound.
+    """
+
+    def __init__(self, samples: Samples, rate_hz: int, *, silence_s: float = 0.5) -> None:
+        self._block = round(_BLOCK_S * rate_hz)
+        block_s = self._block / rate_hz
+        self._hangover = round(_HANGOVER_S / block_s)
+        # One type of array, writable or not, so that Numba compiles once.
+        view = np.ascontiguousarray(samples, np.float32).view()
+        view.flags.writeable = False
+        self._envelope = np.zeros(-(-len(view) // self._block) + round(silence_s / block_s))
+        decay = math.exp(-block_s / _TIME_CONSTANT_S)
+        self._energy = _follow(view, self._block, decay, self._envelope)
+
+    @property
+    def silent(self) -> bool:
+        """Whether there is nothing to measure."""
+        return self._energy < _SILENT
+
+    def level_db(self, gain_db: float = 0.0) -> float:
+        """What P.56 reads, in dBov, after this gain; minus infinity for silence."""
+        if self.silent:
+            return -math.inf
+        energy = self._energy / self._block
+        return _level_db(self._envelope, energy, self._hangover, float(gain_db))
+
+    def gain_db_to(self, level_db: float) -> float:
+        """The gain after which P.56 reads `level_db`; 0 for silence.
+
+        The standard interpolates between fixed thresholds, so a gain moves its reading by not
+        quite as much, and the first guess is refined.
+        """
+        gain_db = 0.0
+        for _ in range(0 if self.silent else 3):
+            gain_db += level_db - self.level_db(gain_db)
+        return gain_db
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _follow(samples: Samples, block: int, decay: float, envelope: NDArray[np.float64]) -> float:
+    """Fill `envelope` with the magnitude, smoothed twice, and return the energy."""
+    energy = once = twice = 0.0
+    for position in range(len(envelope)):
+        part = samples[position * block : (position + 1) * block]
+        magnitude = square = np.float32(0)
+        for index in range(len(part)):
+            magnitude += abs(part[index])
+            square += part[index] * part[index]
+        energy += float(square)
+        once = decay * once + (1 - decay) / block * float(magnitude)
+        twice = decay * twice + (1 - decay) * once
+        envelope[position] = twice
+    return energy
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _level_db(envelope: NDArray[np.float64], energy: float, hangover: int, gain_db: float) -> float:
+    """Go down the thresholds, a factor of 2 apart, until the level lies the margin above one."""
+    gain = 10 ** (gain_db / 20)
+    highest = 0.0
+    for value in envelope:
+        highest = max(highest, value)
+    threshold = 2.0 ** math.floor(math.log2(highest * gain * (1 - 1e-9)))
+    above_db = above_excess = 0.0
+    first = True
+    while True:
+        active, last, unscaled = 0, -hangover - 1, threshold / gain
+        for position in range(len(envelope)):
+            if envelope[position] >= unscaled:
+                last = position
+            active += position - last <= hangover
+        level_db = 10 * math.log10(energy / active) + gain_db
+        excess = level_db - 20 * math.log10(threshold) - _MARGIN_DB
+        if excess >= 0:
+            if first:
+                return level_db
+            return level_db + (above_db - level_db) * excess / (excess - above_excess)
+        above_db, above_excess, first = level_db, excess, False
+        threshold /= 2

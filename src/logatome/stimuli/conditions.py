@@ -1,0 +1,88 @@
+"""Named chains of steps, and their ladders."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from logatome.stimuli.noise import Noise
+from logatome.stimuli.step import Ladder, Step
+from logatome.stimuli.steps import Band
+
+CLEAN = "clean"
+"""The one condition of a study that names none."""
+
+MOST_STEPS = 16
+LONGEST_NAME = 60
+
+AnyStep = Annotated[Band | Noise, Field(discriminator="type")]
+
+
+def _one_ladder(steps: list[AnyStep]) -> list[AnyStep]:
+    if len(steps) > MOST_STEPS:
+        raise ValueError(f"a condition has at most {MOST_STEPS} steps, not {len(steps):,}.")
+    lists = [f"{name} of step {n}" for n, step in enumerate(steps, 1) for name in step.lists()]
+    if len(lists) > 1:
+        raise ValueError(
+            f"{lists[0]} and {lists[1]} are both lists, but a condition has one ladder. "
+            "Make a condition for each value of one of them."
+        )
+    return steps
+
+
+def _distinct_folders(conditions: dict[str, list[AnyStep]]) -> dict[str, list[AnyStep]]:
+    seen: dict[str, str] = {}
+    for name in conditions:
+        if name != name.strip() or not 1 <= len(name) <= LONGEST_NAME:
+            raise ValueError(
+                f'"{name}" cannot name a condition: a name has 1 to {LONGEST_NAME} characters, '
+                "and no space at either end."
+            )
+        other = seen.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+        if other != name:
+            raise ValueError(
+                f'"{other}" and "{name}" would be one folder on Windows and macOS. Rename one.'
+            )
+    return conditions
+
+
+ConditionSettings = Annotated[
+    dict[str, Annotated[list[AnyStep], AfterValidator(_one_ladder)]],
+    AfterValidator(_distinct_folders),
+]
+"""The `[conditions]` section."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A named chain of steps, of which one may hold a ladder."""
+
+    name: str
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def is_clean(self) -> bool:
+        """Whether it leaves the recordings as they are."""
+        return not self.steps
+
+    @property
+    def levels(self) -> tuple[float | None, ...]:
+        """In the order of the study file; `(None,)` off a ladder."""
+        return next((levels for step in self.steps for levels in step.lists().values()), (None,))
+
+    @property
+    def ladder(self) -> Ladder | None:
+        """What the levels measure."""
+        return next((step.ladder(name) for step in self.steps for name in step.lists()), None)
+
+    def describe(self) -> str:
+        """A phrase that can follow "the recordings were"."""
+        return ", then ".join(step.describe() for step in self.steps) or "unprocessed"
+
+
+def build_conditions(settings: Mapping[str, Sequence[Step]]) -> dict[str, Condition]:
+    """The conditions of a study, in the order of its file."""
+    named = settings or {CLEAN: ()}
+    return {name: Condition(name, tuple(steps)) for name, steps in named.items()}

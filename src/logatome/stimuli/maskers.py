@@ -1,0 +1,186 @@
+"""Where the noise of a `noise` step comes from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from logatome import cores
+from logatome.audio.files import Samples, read_audio, resample
+from logatome.audio.levels import peak, rms
+from logatome.audio.noises import Spectrum, power_shares, shaped_noise, white_noise
+from logatome.corpus.model import Corpus, Recording
+from logatome.errors import LogatomeError
+from logatome.files.cache import Cache
+from logatome.files.digests import digest
+from logatome.stimuli.step import Turn
+
+SPECTRUM_RECORDINGS = 2000
+BABBLE_TALKERS = 24
+_STREAM_S = 20
+_PAUSE_DB = 35
+_DRAWS = 50
+
+
+class Masker(Protocol):
+    """A source of noise at an arbitrary level."""
+
+    @property
+    def digest(self) -> str:
+        """Of all that it is made from."""
+
+    def draw(self, length: int, turn: Turn, rng: np.random.Generator) -> Samples:
+        """A new array that is not silent."""
+
+
+@dataclass(frozen=True)
+class White:
+    """Gaussian noise with a flat spectrum."""
+
+    digest: str = "white"
+
+    def draw(self, length: int, turn: Turn, rng: np.random.Generator) -> Samples:
+        return white_noise(length, rng=rng)
+
+
+@dataclass(frozen=True, eq=False)
+class Shaped:
+    """Gaussian noise with a given spectrum."""
+
+    spectrum: Spectrum
+
+    @property
+    def digest(self) -> str:
+        return digest(self.spectrum.data)
+
+    def draw(self, length: int, turn: Turn, rng: np.random.Generator) -> Samples:
+        return shaped_noise(self.spectrum, length, rng=rng)
+
+
+def _shuffled(recordings: Iterable[Recording]) -> list[Recording]:
+    """Those that hold sound, in an order that depends on nothing else."""
+    return sorted((r for r in recordings if r.peak), key=lambda r: r.digest)
+
+
+def corpus_spectrum(corpus: Corpus, cache: Cache) -> Spectrum:
+    """The long-term spectrum, in which each recording counts alike, however loud or long."""
+    chosen = _shuffled(corpus.recordings)[:SPECTRUM_RECORDINGS]
+
+    def measure() -> list[float]:
+        shares = cores.spread(lambda r: power_shares(corpus.load(r), corpus.rate_hz), chosen)
+        power = np.sum(shares, axis=0)
+        if not power.any():
+            raise LogatomeError("all recordings are silent, so no noise can have their spectrum.")
+        return np.sqrt(power / power.max()).tolist()
+
+    key = digest("spectrum", corpus.rate_hz, *(r.digest for r in chosen))
+    return np.array(cache.remember(key, measure), np.float32)
+
+
+def _halves(samples: Samples) -> tuple[Samples, Samples]:
+    """The stretch for tests, and the stretch for training."""
+    return samples[: len(samples) // 2], samples[len(samples) // 2 :]
+
+
+@dataclass(frozen=True)
+class NoiseFile:
+    """The user's noise."""
+
+    path: Path
+    channel: int | None
+    digest: str
+
+    def halves(self, rate_hz: int) -> tuple[Samples, ...]:
+        """The stretch for tests, and the stretch for training."""
+        return _file_halves(self, rate_hz)
+
+    def draw(self, length: int, turn: Turn, rng: np.random.Generator) -> Samples:
+        half = self.halves(turn.rate_hz)[turn.held_out is not None]
+        if len(half) < length:
+            raise LogatomeError(
+                f"{self.path}: it lasts {2 * len(half) / turn.rate_hz:.1f} s, but must last "
+                f"{2 * length / turn.rate_hz + 0.05:.1f} s: its first half is for tests and its "
+                "second for training, and each must hold a whole stimulus."
+            )
+        for start in rng.integers(len(half) - length + 1, size=_DRAWS):
+            if rms(stretch := half[start : start + length]):
+                return stretch.copy()
+        which = "first" if turn.held_out is None else "second"
+        raise LogatomeError(f"{self.path}: its {which} half is silent, or nearly all of it is.")
+
+
+@lru_cache(maxsize=4)
+def _file_halves(file: NoiseFile, rate_hz: int) -> tuple[Samples, ...]:
+    samples, own_hz = read_audio(file.path, channel=file.channel)
+    return tuple(resample(half, own_hz, rate_hz) for half in _halves(samples))
+
+
+class Babble:
+    """Several talkers of the corpus at once, each at the same level.
+
+    A talker's recordings are joined without pauses into a stream. As with a file, tests draw on
+    its first half and training on its second.
+    """
+
+    def __init__(self, corpus: Corpus, voices: int) -> None:
+        self.voices = voices
+        self.digest = digest(
+            "babble", voices, [(t, [r.digest for r in rs]) for t, rs in _speech(corpus).items()]
+        )
+        self.__setstate__(self.__getstate__())
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"voices": self.voices, "digest": self.digest}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        self.__dict__.update(state)
+        self._speech: dict[str, list[Recording]] = {}
+        self._streams: dict[str, tuple[Samples, Samples]] = {}
+
+    def _stream(self, talker: str, turn: Turn) -> Samples:
+        if talker not in self._streams:
+            words = [_without_pauses(turn.corpus.load(r)) for r in self._speech[talker]]
+            self._streams[talker] = _halves(np.concatenate(words))
+        return self._streams[talker][turn.held_out is not None]
+
+    def draw(self, length: int, turn: Turn, rng: np.random.Generator) -> Samples:
+        self._speech = self._speech or _speech(turn.corpus)
+        barred = {turn.recording.talker, *(turn.held_out or ())}
+        talkers = [talker for talker in self._speech if talker not in barred]
+        talkers = talkers[: max(BABBLE_TALKERS, self.voices)]
+        if not talkers:
+            who = "talker" if turn.held_out is None else "training talker"
+            raise LogatomeError(
+                f'babble is made from other talkers, but "{turn.recording.talker}" is the only '
+                f"{who}. Use more talkers, or a file of babble."
+            )
+        babble = np.zeros(length, np.float32)
+        for choice in np.resize(rng.permutation(len(talkers)), self.voices):
+            stream = self._stream(talkers[choice], turn)
+            start, done = int(rng.integers(len(stream))), 0
+            while done < length:
+                part = stream[start : start + length - done]
+                babble[done : done + len(part)] += part
+                start, done = 0, done + len(part)
+        return babble
+
+
+def _speech(corpus: Corpus) -> dict[str, list[Recording]]:
+    """The recordings of each talker's stream."""
+    speech: dict[str, list[Recording]] = {}
+    seconds: dict[str, float] = {}
+    for recording in _shuffled(corpus.recordings):
+        if seconds.setdefault(recording.talker, 0) < _STREAM_S and recording.duration_s >= 0.01:
+            speech.setdefault(recording.talker, []).append(recording)
+            seconds[recording.talker] += recording.duration_s
+    return speech
+
+
+def _without_pauses(samples: Samples) -> Samples:
+    """From the first to the last loud sample, with an RMS of 1."""
+    loud = np.flatnonzero(np.abs(samples) >= peak(samples) * 10 ** (-_PAUSE_DB / 20))
+    word = samples[loud[0] : loud[-1] + 2]
+    return word / np.float32(rms(word) or 1)

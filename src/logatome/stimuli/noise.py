@@ -1,0 +1,242 @@
+"""The `noise` step."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from logatome.audio.files import Samples
+from logatome.audio.levels import db_to_gain, peak, rms
+from logatome.audio.noises import modulation, pink_spectrum
+from logatome.errors import LogatomeError
+from logatome.files.digests import digest, file_digest
+from logatome.settings import StudyPath
+from logatome.stimuli.maskers import Babble, Masker, NoiseFile, Shaped, White, corpus_spectrum
+from logatome.stimuli.step import (
+    Effect,
+    Ladder,
+    Numbers,
+    Setup,
+    Sound,
+    Step,
+    Turn,
+    each,
+    in_words,
+    within,
+)
+
+if TYPE_CHECKING:
+    from logatome.audio.speech_level import SpeechMeter
+
+NOMINAL_DB = -26.0
+"""The usual active level of speech in listening tests, in dBov."""
+
+_QUIETEST_DB = -80.0  # below it, rounding to 16 bits would add noise of its own
+_RAMP_S = 0.01
+_GAUSSIAN_CREST = 7.5  # fewer than one sample in 10^13 lies further out
+_ONLY_FOR = {
+    "file": "file",
+    "channel": "file",
+    "voices": "babble",
+    "modulation_hz": "modulated",
+    "depth": "modulated",
+}
+
+
+class Noise(Step):
+    """Add noise that starts before the word and ends after it."""
+
+    type: Literal["noise"] = "noise"
+    kind: Literal["white", "pink", "speech-shaped", "modulated", "babble", "file"] = "speech-shaped"
+    """Which noise. With `file` given, the default is "file"."""
+    snr_db: Annotated[Numbers, within(-60, 60)]
+    """The active speech level (ITU-T P.56) less the RMS level of the noise."""
+    hold: Literal["noise", "speech"] = "noise"
+    """Which of the two has one level in all stimuli. The other is scaled to it."""
+    level_db: float | None = Field(None, ge=_QUIETEST_DB, le=0)
+    """The level that is held, in dBov. By default the louder of the two is at most -26."""
+    lead_s: float = Field(0.3, ge=_RAMP_S, le=10)
+    """The noise before the recording starts."""
+    tail_s: float = Field(0.2, ge=_RAMP_S, le=10)
+    """The noise after the longest recording ends."""
+    duration_s: float | None = Field(None, gt=0, le=150)
+    """The length of all stimuli. By default the longest recording decides it."""
+    file: StudyPath | None = None
+    """An audio file of noise. Its first half is used for tests and its second for training."""
+    channel: int | None = Field(None, ge=1)
+    """The channel of `file`, from 1."""
+    voices: int = Field(6, ge=1, le=64)
+    """How many talk at once in babble."""
+    modulation_hz: Annotated[Numbers, within(0.5, 200)] = 8.0
+    """The rate at which modulated noise swells and fades."""
+    depth: Annotated[Numbers, within(0, 1)] = 1.0
+    """The depth of that modulation."""
+
+    ladders: ClassVar = {
+        "snr_db": Ladder("SNR", "dB", higher_is_easier=True),
+        "modulation_hz": Ladder("Modulation rate", "Hz", higher_is_easier=False),
+        "depth": Ladder("Modulation depth", "", higher_is_easier=True),
+    }
+    random: ClassVar = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _file_implies_kind(cls, given: Any) -> Any:
+        return {"kind": "file", **given} if isinstance(given, dict) and given.get("file") else given
+
+    @model_validator(mode="after")
+    def _settings_suit_kind(self) -> Self:
+        for setting, kind in _ONLY_FOR.items():
+            given = getattr(self, setting) != Noise.model_fields[setting].default
+            if given and self.kind != kind:
+                raise ValueError(f'{setting} is for kind = "{kind}", not "{self.kind}".')
+        if self.kind == "file" and self.file is None:
+            raise ValueError('say which noise, such as file = "cafe.wav".')
+        top_db = max(each(self.snr_db))
+        if self.hold == "speech" and self.held_db - top_db < _QUIETEST_DB:
+            raise ValueError(
+                f"at an SNR of {top_db:g} dB the noise would lie below {_QUIETEST_DB:g} dBov, too "
+                "faint for 16 bits. Raise level_db or lower snr_db."
+            )
+        return self
+
+    @property
+    def held_db(self) -> float:
+        """The level that is held, before any gain for headroom."""
+        if self.level_db is not None:
+            return self.level_db
+        if self.hold == "speech":
+            return NOMINAL_DB
+        return max(NOMINAL_DB - max(0, *each(self.snr_db)), _QUIETEST_DB)
+
+    def describe(self) -> str:
+        noise = {
+            "modulated": f"speech-shaped noise modulated at {in_words(self.modulation_hz)} Hz "
+            f"to a depth of {in_words(self.depth)}",
+            "babble": f"{self.voices}-voice babble from other talkers",
+            "file": f"the noise of {self.file.name if self.file else ''}",
+        }.get(self.kind, f"{self.kind} noise")
+        return (
+            f"mixed with {noise} at {in_words(self.snr_db)} dB SNR "
+            f"(speech level by ITU-T P.56; {self.hold} held at one level)"
+        )
+
+    def prepare(self, setup: Setup) -> Effect:
+        rate_hz = setup.corpus.rate_hz
+        needed_s = self.lead_s + setup.longest() / rate_hz + self.tail_s
+        # Rounded up, so that a slightly longer recording seldom changes the other stimuli.
+        rounded_s = math.ceil(round(needed_s * 10, 6)) / 10
+        if self.duration_s and self.duration_s < needed_s - 1e-9:
+            raise LogatomeError(
+                f"duration_s is {self.duration_s:g}, but the longest recording needs "
+                f"{rounded_s:g} with lead_s and tail_s."
+            )
+        masker = self._masker(setup)
+        return Masking(self, masker, masker.digest, round((self.duration_s or rounded_s) * rate_hz))
+
+    def _masker(self, setup: Setup) -> Masker:
+        if self.file:
+            if not self.file.is_file():
+                raise LogatomeError(f"{self.file}: there is no such file.")
+            return NoiseFile(self.file, self.channel, file_digest(self.file))
+        if self.kind == "babble":
+            return Babble(setup.corpus, self.voices)
+        if self.kind == "white":
+            return White()
+        if self.kind == "pink":
+            return Shaped(pink_spectrum(setup.corpus.rate_hz))
+        return Shaped(corpus_spectrum(setup.corpus, setup.cache))
+
+
+@lru_cache(maxsize=8)
+def _ramp(rate_hz: int) -> Samples:
+    length = int(_RAMP_S * rate_hz)
+    return (np.sin(np.pi / 2 * np.arange(length) / length) ** 2).astype(np.float32)
+
+
+def speech_meter(sound: Sound, rate_hz: int) -> "SpeechMeter":
+    """The P.56 meter on the speech in a sound."""
+    from logatome.audio.speech_level import SpeechMeter
+
+    return SpeechMeter(sound.speech(), rate_hz)
+
+
+@dataclass(frozen=True)
+class Masking:
+    """The effect of a `noise` step."""
+
+    step: Noise
+    masker: Masker
+    masker_digest: str
+    length: int
+
+    @property
+    def training_differs(self) -> bool:
+        return self.step.kind in ("babble", "file")
+
+    def _levels_db(self, snr_db: float) -> tuple[float, float]:
+        """Of the speech and of the noise."""
+        held_db = self.step.held_db
+        if self.step.hold == "noise":
+            return held_db + snr_db, held_db
+        return held_db, held_db - snr_db
+
+    def _place(self, sound: Sound, rate_hz: int) -> tuple[slice, int]:
+        """Where the sound goes, and the length of the stimulus."""
+        own = len(sound.samples)
+        if sound.without_noise:
+            return slice(0, own), own
+        lead = round(self.step.lead_s * rate_hz)
+        if lead + own < self.length:
+            return slice(lead, lead + own), self.length
+        return slice(lead, lead + own), lead + own + round(self.step.tail_s * rate_hz)
+
+    def _noise(self, length: int, turn: Turn) -> Samples:
+        step, rng = self.step, turn.rng()
+        noise = self.masker.draw(length, turn, rng)
+        if step.kind == "modulated":
+            hz, depth = turn.number(step.modulation_hz), turn.number(step.depth)
+            noise *= modulation(length, turn.rate_hz, modulation_hz=hz, depth=depth, rng=rng)
+        ramp = _ramp(turn.rate_hz)
+        noise[: len(ramp)] *= ramp
+        noise[-len(ramp) :] *= ramp[::-1]
+        return noise
+
+    def apply(self, sound: Sound, turn: Turn) -> Sound:
+        speech_db, noise_db = self._levels_db(turn.number(self.step.snr_db))
+        meter = speech_meter(sound, turn.rate_hz)
+        gain_db = meter.gain_db_to(speech_db)
+        scaled = sound.scaled(gain_db)
+        place, length = self._place(sound, turn.rate_hz)
+        mixture = self._noise(length, turn)
+        mixture *= np.float32(db_to_gain(noise_db) / rms(mixture))
+        snr_db = None if meter.silent else meter.level_db(gain_db) - 20 * math.log10(rms(mixture))
+        mixture[place] += scaled.samples
+
+        def without_noise() -> Samples:
+            return np.pad(scaled.speech(), (place.start, length - place.stop))
+
+        return Sound(mixture, without_noise, scaled.gain_db, snr_db)
+
+    def peak_bound(self, sound: Sound, rate_hz: int) -> float:
+        """What no mixture of this sound exceeds at any level, found without drawing noise."""
+        if self.training_differs:
+            return math.inf
+        levels = [self._levels_db(snr_db) for snr_db in each(self.step.snr_db)]
+        speech_db, noise_db = map(max, zip(*levels, strict=True))
+        gain = db_to_gain(speech_meter(sound, rate_hz).gain_db_to(speech_db))
+        crest = _GAUSSIAN_CREST * (2 if self.step.kind == "modulated" else 1)
+        return gain * peak(sound.samples) + crest * db_to_gain(noise_db)
+
+    def key(self, level: float | None) -> str:
+        settings = self.step.key(level, without=("file",))
+        return digest(settings, self.step.held_db, self.masker_digest, self.length)
+
+    def peak_gain(self, rate_hz: int) -> float:
+        return math.inf
+
+    def added_samples(self) -> int | None:
+        return None

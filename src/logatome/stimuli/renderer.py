@@ -1,0 +1,117 @@
+"""From a recording, a condition and a level to the exact samples that listeners get."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from logatome.audio.files import Pcm, samples_to_pcm
+from logatome.corpus.model import Corpus, Recording
+from logatome.errors import LogatomeError, some_of
+from logatome.files.cache import Cache
+from logatome.files.digests import digest
+from logatome.stimuli.chain import Chain, Link, Overload
+from logatome.stimuli.conditions import Condition
+from logatome.stimuli.noise import Masking
+from logatome.stimuli.step import Setup
+from logatome.stimuli.survey import headroom_db, longest
+
+_DRAWS = 20
+
+
+def stimulus_digest(pcm: Pcm, rate_hz: int) -> str:
+    """What a trial carries to show which samples it had."""
+    return digest(pcm.data, rate_hz)
+
+
+@dataclass(frozen=True, slots=True)
+class Stimulus:
+    """The exact samples of one recording in one condition at one level, and what it got."""
+
+    pcm: Pcm
+    rate_hz: int
+    digest: str
+    snr_db: float | None = None
+    """As measured at the last `noise` step; None without one, or for a silent recording."""
+    gain_db: float | None = None
+    """All the plain gain that the speech has had, that for headroom included."""
+    seed: int | None = None
+    """Of its random numbers, if it has any."""
+
+
+@dataclass(frozen=True)
+class Renderer:
+    """A condition that is ready for one corpus. It is small, and threads may share it."""
+
+    condition: Condition
+    chain: Chain
+
+    @property
+    def training_differs(self) -> bool:
+        """Whether stimuli for training need `held_out`, and so depend on the fold."""
+        return any(effect.training_differs for effect in self.chain.effects)
+
+    @property
+    def headroom_db(self) -> float:
+        """The gain that all its stimuli get so that none clips: 0 or less."""
+        return sum(link.gain_db for link in self.chain.links)
+
+    @property
+    def masker_digests(self) -> list[str]:
+        """One for each `noise` step."""
+        return [e.masker_digest for e in self.chain.effects if isinstance(e, Masking)]
+
+    def key(self, level: float | None) -> str:
+        """The digest of all but the recording that decides the samples."""
+        return self.chain.key(self._checked(level))
+
+    def _checked(self, level: float | None) -> float | None:
+        if level not in self.condition.levels:
+            has = f"has the levels {some_of(self.condition.levels)}"
+            raise LogatomeError(
+                f'The condition "{self.condition.name}" '
+                f"{has if self.condition.ladder else 'is no ladder'}, so {level} is no level of it."
+            )
+        return None if level is None else level + 0.0
+
+    def render(
+        self,
+        corpus: Corpus,
+        recording: Recording,
+        level: float | None,
+        *,
+        held_out: frozenset[str] | None = None,
+    ) -> Stimulus:
+        """The stimulus for tests or, given the test talkers of a fold, for training in it."""
+        chain, level = self.chain, self._checked(level)
+        # The headroom covers the first draw of every test stimulus. A draw for training may
+        # still peak higher, and is then replaced, not rescaled.
+        for draw in range(_DRAWS if chain.random else 1):
+            try:
+                sound = chain.run(corpus, recording, level, held_out=held_out, draw=draw)
+            except Overload:
+                continue
+            pcm, rate_hz = samples_to_pcm(sound.samples), chain.rate_hz
+            seed = chain.seed_of(recording) if chain.random else None
+            name = stimulus_digest(pcm, rate_hz)
+            return Stimulus(pcm, rate_hz, name, sound.snr_db, sound.gain_db, seed)
+        raise LogatomeError(
+            f'{recording.path}: it would clip in the condition "{self.condition.name}". If it was '
+            'changed during the run, run again. If not, end the condition with a quieter "level".'
+        )
+
+
+def prepare(corpus: Corpus, condition: Condition, *, seed: int, cache: Cache) -> Renderer:
+    """Check the steps against the corpus, make their maskers, and find the headroom."""
+
+    def with_headroom(chain: Chain) -> Chain:
+        return chain.then(Link(gain_db=headroom_db(chain, corpus, cache)))
+
+    chain = Chain(seed, corpus.rate_hz)
+    try:
+        for step in condition.steps:
+            if step.needs_full_scale:
+                chain = with_headroom(chain)
+            setup = Setup(corpus, cache, partial(longest, chain, corpus, cache))
+            chain = chain.then(Link(step, step.prepare(setup)))
+        return Renderer(condition, with_headroom(chain))
+    except LogatomeError as error:
+        raise LogatomeError(f'The condition "{condition.name}": {error}') from error

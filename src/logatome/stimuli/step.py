@@ -1,0 +1,211 @@
+"""What a step of a condition is, and what it is given."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+from pydantic import BeforeValidator
+
+from logatome.audio.files import Samples
+from logatome.corpus.model import Corpus, Recording
+from logatome.files.cache import Cache
+from logatome.files.digests import digest
+from logatome.seeds import derive_rng
+from logatome.settings import Settings
+
+MOST_LEVELS = 50
+
+Numbers = float | tuple[float, ...]
+"""A number, or a ladder of them."""
+
+
+def within(low: float, high: float, *, whole: bool = False) -> BeforeValidator:
+    """The check of a setting of type `Numbers`."""
+
+    def one(value: Any) -> float:
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            raise ValueError(f"{value!r} is not a number. Write numbers without quotes or units.")
+        if not low <= value <= high:
+            raise ValueError(f"{value} is not between {low:g} and {high:g}.")
+        if whole and value % 1:
+            raise ValueError(f"{value} is not a whole number.")
+        return value + 0.0  # also turns -0.0 into 0.0
+
+    def check(value: Any) -> Numbers | None:
+        if not isinstance(value, list | tuple):
+            return None if value is None else one(value)
+        if not 1 <= len(value) <= MOST_LEVELS:
+            raise ValueError(f"a ladder has 1 to {MOST_LEVELS} levels, not {len(value):,}.")
+        levels = tuple(map(one, value))
+        for level in levels:
+            if levels.count(level) > 1:
+                raise ValueError(f"the level {level_text(level)} is in the ladder twice.")
+        return levels
+
+    return BeforeValidator(check)
+
+
+def each(numbers: Numbers) -> tuple[float, ...]:
+    """The levels of a ladder, or the one number."""
+    return numbers if isinstance(numbers, tuple) else (numbers,)
+
+
+def level_text(level: float) -> str:
+    """The shortest text that gives the number back, as in the names of folders."""
+    return repr(float(level)).removesuffix(".0")
+
+
+def in_words(numbers: Numbers) -> str:
+    """Such as "6", or "-6, 0 and 6"."""
+    *most, last = map(level_text, each(numbers))
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """What the levels of a condition measure."""
+
+    parameter: str
+    unit: str
+    higher_is_easier: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Sound:
+    """A stimulus on its way through the steps."""
+
+    samples: Samples
+    without_noise: Callable[[], Samples] | None = None
+    """Once a `noise` step has passed: makes what the samples would be without its noise."""
+    gain_db: float = 0.0
+    """All the plain gain that the speech has had."""
+    snr_db: float | None = None
+    """As measured at the last `noise` step."""
+
+    def speech(self) -> Samples:
+        """The part on which levels are measured."""
+        return self.without_noise() if self.without_noise else self.samples
+
+    def through(self, process: Callable[[Samples], Samples]) -> "Sound":
+        """The sound after `process`. An empty sound stays empty."""
+        if not len(self.samples):
+            return self
+        before = self.without_noise
+        after = (lambda: process(before())) if before else None
+        return Sound(process(self.samples), after, self.gain_db, self.snr_db)
+
+    def scaled(self, gain_db: float) -> "Sound":
+        """The sound after a plain gain."""
+        gain = np.float32(10 ** (gain_db / 20))
+        return replace(self.through(lambda samples: samples * gain), gain_db=self.gain_db + gain_db)
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One step's turn at one stimulus."""
+
+    corpus: Corpus
+    recording: Recording
+    level: float | None
+    held_out: frozenset[str] | None
+    """The test talkers, if the stimulus is for training."""
+    seed: int
+    purpose: tuple[object, ...]
+
+    @property
+    def rate_hz(self) -> int:
+        """The rate of the samples."""
+        return self.corpus.rate_hz
+
+    def number(self, numbers: Numbers) -> float:
+        """The value that a setting has for this stimulus."""
+        if isinstance(numbers, tuple):
+            assert self.level is not None
+            return self.level
+        return numbers
+
+    def rng(self) -> np.random.Generator:
+        """A generator that starts with the same numbers at each call."""
+        return derive_rng(self.seed, *self.purpose)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a step may need in order to become an `Effect`."""
+
+    corpus: Corpus
+    cache: Cache
+    longest: Callable[[], int]
+    """The most samples that a testable recording has when it reaches the step."""
+
+
+class Effect(Protocol):
+    """A step that is ready for one corpus: small, picklable, and shared by threads."""
+
+    @property
+    def training_differs(self) -> bool:
+        """Whether it looks at `Turn.held_out`."""
+
+    def apply(self, sound: Sound, turn: Turn) -> Sound:
+        """The sound after the step."""
+
+    def key(self, level: float | None) -> str:
+        """The digest of all but the recording and the seed that decides what it does."""
+
+    def peak_gain(self, rate_hz: int) -> float:
+        """The most by which it can raise a peak, at any level; infinite if there is no saying."""
+
+    def added_samples(self) -> int | None:
+        """The most by which it lengthens a sound; None if there is no saying."""
+
+
+class Step(Settings):
+    """The settings of one step. Most steps need nothing more, and are their own `Effect`."""
+
+    type: str
+
+    ladders: ClassVar[dict[str, Ladder]] = {}
+    """The settings that may be lists."""
+    random: ClassVar[bool] = False
+    needs_full_scale: ClassVar[bool] = False
+    """Whether it would clip what reaches it above full scale."""
+
+    def lists(self) -> dict[str, tuple[float, ...]]:
+        """The settings that are lists."""
+        values = {name: getattr(self, name) for name in self.ladders}
+        return {name: value for name, value in values.items() if isinstance(value, tuple)}
+
+    def ladder(self, setting: str) -> Ladder:
+        """What a list in this setting measures."""
+        return self.ladders[setting]
+
+    def describe(self) -> str:
+        """A phrase for the methods paragraph."""
+        raise NotImplementedError
+
+    def prepare(self, setup: Setup) -> Effect:
+        """Check the step against the corpus, and find what it needs of it."""
+        return self
+
+    def process(self, samples: Samples, turn: Turn) -> Samples:
+        """The samples after the step. Those given are not changed."""
+        raise NotImplementedError
+
+    @property
+    def training_differs(self) -> bool:
+        return False
+
+    def apply(self, sound: Sound, turn: Turn) -> Sound:
+        return sound.through(lambda samples: self.process(samples, turn))
+
+    def key(self, level: float | None, *, without: tuple[str, ...] = ()) -> str:
+        settings = self.model_dump(exclude=set(without))
+        return digest(settings | {name: [level] for name in self.lists()})
+
+    def peak_gain(self, rate_hz: int) -> float:
+        return math.inf
+
+    def added_samples(self) -> int | None:
+        return 0
