@@ -31,6 +31,7 @@ def select(design: Design, corpus: Corpus) -> list[Selected]:
     chosen = [a for a in known if any(_matches(a, wanted) for wanted in design.select or [{}])]
     if not chosen:
         raise LogatomeError("listening: the corpus has no recording that can be tested.")
+    _check_labels(corpus, {attributes["set"] for attributes in chosen})
     sessions = _session_values(design, chosen)
     by, repeats = next(iter(design.repeats.items()), ("", {}))
     if repeats:
@@ -65,6 +66,17 @@ def _check_values(
                 f'listening.{setting}: no recording has {name} "{value}". '
                 f"There are {some_of(sorted(present))}.{did_you_mean(value, present)}"
             )
+
+
+def _check_labels(corpus: Corpus, sets: Collection[str]) -> None:
+    for name in sorted(sets):
+        seen: dict[str, str] = {}
+        for word in corpus.closed_sets[name]:
+            if (other := seen.setdefault(word.label, word.id)) != word.id:
+                raise LogatomeError(
+                    f'listening: the words "{other}" and "{word.id}" both have the label '
+                    f'"{word.label}", so their buttons would look the same.'
+                )
 
 
 def _session_values(design: Design, chosen: Sequence[Mapping[str, str]]) -> list[str]:

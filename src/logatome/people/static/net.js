@@ -58,3 +58,8 @@ export function postJson(url, body = {}) {
   const options = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
   return persist(url, options, (response) => response.json());
 }
+
+/** 128 random bits in hexadecimal. `crypto.randomUUID` would need HTTPS. */
+export function randomName() {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

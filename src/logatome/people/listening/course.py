@@ -1,0 +1,143 @@
+"""Where a listener stands in the test, and all that their page is told about it."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from logatome.people.listening.roster import Listener
+from logatome.people.listening.sounds import HEADPHONE_TRIALS, MOST_TONES, shortfall_db
+from logatome.people.settings import LISTENING_TEXTS, Listening
+from logatome.people.store import Database
+from logatome.people.texts import built_in_texts
+
+ENDED = ("done", "screened", "excluded", "replaced", "withdrawn")
+"""The stages after which nothing follows."""
+
+AHEAD = 3
+"""How many trials' sounds may be fetched beyond the current one."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """The settings of a test, and what its plan has in common for all listeners."""
+
+    settings: Listening
+    texts: dict[str, str]
+    rate_hz: int
+    level_dbov: float
+    alternatives: dict[str, list[tuple[str, str]]]
+    """The response and the label of each button, by closed set."""
+    sizes: dict[tuple[int, int], int]
+    """The number of trials, by list and session; session 0 is practice."""
+    sessions: int
+
+    @classmethod
+    def load(cls, db: Database, settings: Listening) -> "Course":
+        """The course of the stored plan."""
+        alternatives: dict[str, list[tuple[str, str]]] = {}
+        for name, _, response, label in db.execute("SELECT * FROM alternatives ORDER BY 1, 2"):
+            alternatives.setdefault(name, []).append((response, label))
+        counted = db.execute("SELECT list, session, count(*) FROM trials GROUP BY 1, 2")
+        sizes = {(number, session): size for number, session, size in counted}
+        texts = built_in_texts(LISTENING_TEXTS, settings.language) | settings.texts
+        rate_hz, level_dbov = db.execute("SELECT rate_hz, level_dbov FROM plan").fetchone()
+        sessions = max(session for _, session in sizes)
+        return cls(settings, texts, rate_hz, level_dbov, alternatives, sizes, sessions)
+
+    def stage(self, listener: Listener) -> str:
+        """The step that is next, or the reason why there is none."""
+        if listener["status"] != "active":
+            return listener["status"]
+        due = {
+            "done": listener["session"] > self.sessions,
+            "consent": listener["consented_at"] is None,
+            "questions": self.settings.questions and listener["attributes"] is None,
+            "sound": not listener["sound_checked"],
+            "level": listener["gain_db"] is None,
+            "headphones": self.settings.headphone_check != "off" and not listener["headphones"],
+            "wait": self._wait_s(listener) > 0,
+        }
+        return next((stage for stage, is_due in due.items() if is_due), "trials")
+
+    def _wait_s(self, listener: Listener) -> float:
+        if listener["pilot"] or listener["session"] == 1 or not self._is_between(listener):
+            return 0
+        return listener["answered_at"] + 3600 * self.settings.min_gap_hours - time.time()
+
+    @staticmethod
+    def _is_between(listener: Listener) -> bool:
+        """Whether nothing of the next session, practice included, has been started."""
+        return listener["turn"] is None and not listener["practising"]
+
+    def offers_practice(self, listener: Listener) -> bool:
+        """Whether the listener may choose to practise now."""
+        return bool(self.settings.practice) and self._is_between(listener)
+
+    @staticmethod
+    def part(listener: Listener) -> int:
+        """The session of the plan that the listener is in: 0 while practising."""
+        return 0 if listener["practising"] else listener["session"]
+
+    @property
+    def level_by_speech(self) -> bool:
+        """Whether the level is set on the practice words, and not on noise."""
+        return self.settings.level == "comfort" and self.settings.practice > 0
+
+    def view(self, db: Database, listener: Listener) -> dict[str, Any]:
+        """What the page needs for the listener's stage. It tells nothing of right answers."""
+        stage, settings = self.stage(listener), self.settings
+        view = {
+            "stage": stage,
+            "pilot": bool(listener["pilot"]),
+            "rate_hz": self.rate_hz,
+            "gain_db": listener["gain_db"] or 0,
+            "session": listener["session"],
+            "sessions": self.sessions,
+            "attempt": listener["attempt"],
+            "meter_db": None,
+        }
+        if settings.level == "meter":
+            view["meter_db"] = settings.level_db_spl - shortfall_db(self.level_dbov)
+        match stage:
+            case "questions":
+                view["questions"] = [question.shown() for question in settings.questions]
+            case "sound":
+                view["most_tones"] = MOST_TONES
+            case "headphones":
+                view["trials"] = HEADPHONE_TRIALS
+            case "wait":
+                view["wait_s"] = self._wait_s(listener)
+            case "trials":
+                view |= self._trial_view(db, listener)
+            case "done" if not listener["pilot"]:
+                view |= self._completion(listener)
+        return view
+
+    def _trial_view(self, db: Database, listener: Listener) -> dict[str, Any]:
+        part, trial = self.part(listener), listener["trial"]
+        closed_set = planned(db, listener["list"], part, trial)["closed_set"]
+        return {
+            "part": part,
+            "trial": trial,
+            "trials": self.sizes[listener["list"], part],
+            "ahead": AHEAD,
+            "labels": [label for _, label in self.alternatives[closed_set]],
+            "reject": self.settings.reject,
+            "offers_practice": self.offers_practice(listener),
+        }
+
+    def _completion(self, listener: Listener) -> dict[str, Any]:
+        code, url = self.settings.completion_code or listener["code"], self.settings.completion_url
+        for field, value in (("{participant}", listener["participant"] or ""), ("{code}", code)):
+            url = url and url.replace(field, quote(value, safe=""))
+        return {"code": code, "url": url}
+
+
+def planned(db: Database, number: int, session: int, trial: int) -> Any:
+    """The row of `stimuli` for a trial of a list, or None."""
+    return db.execute(
+        """SELECT stimuli.* FROM trials JOIN stimuli ON id = stimulus
+        WHERE list = ? AND session = ? AND trial = ?""",
+        (number, session, trial),
+    ).fetchone()

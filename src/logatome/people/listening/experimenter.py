@@ -1,0 +1,107 @@
+"""The experimenter's page: links, progress and running accuracy, behind a key."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from logatome.people.links import require_key
+from logatome.people.listening import roster
+from logatome.people.listening.course import Course
+from logatome.people.listening.tables import TABLES, is_frozen
+from logatome.people.store import Database, Store, snapshot
+from logatome.people.web import Body, page, read_json
+
+_SHOWN = ("id", "name", "token", "pilot", "participant", "code", "headphones", "answered_at")
+
+
+class Order(Body):
+    act: Literal["pilot", "replace", "delete"]
+    listener: int = Field(default=0, ge=0, le=2**62)
+
+
+@dataclass(frozen=True)
+class ExperimenterPage:
+    """The endpoints of the experimenter's page."""
+
+    store: Store
+    course: Course
+    title: str
+    key: str
+    open_key: str | None
+
+    def routes(self) -> list[Route]:
+        """Each endpoint at its address."""
+        return [
+            Route("/experimenter/{key}", self._page),
+            Route("/experimenter/{key}/overview", self._overview),
+            Route("/experimenter/{key}/order", self._order, methods=["POST"]),
+        ]
+
+    async def _page(self, request: Request) -> Response:
+        require_key(request.path_params["key"], self.key)
+        return await page("experimenter")(request)
+
+    async def _overview(self, request: Request) -> Response:
+        require_key(request.path_params["key"], self.key)
+        return JSONResponse(await run_in_threadpool(self._count))
+
+    def _count(self) -> dict[str, Any]:
+        """On a copy, so that no answer waits for the counting."""
+        with snapshot(self.store.path.parent, TABLES) as db:
+            tally = "count(*) AS answered, sum(response = word) AS correct"
+            tallies = {
+                row["listener"]: dict(row)
+                for row in db.execute(
+                    f"SELECT listener, {tally} FROM answers WHERE NOT practice GROUP BY 1"
+                )
+            }
+            conditions = db.execute(
+                f"""SELECT pilot, condition, level, {tally}
+                FROM answers JOIN listeners ON id = listener WHERE NOT practice GROUP BY 1, 2, 3"""
+            )
+            listeners = db.execute(
+                """SELECT * FROM listeners WHERE status != 'replaced' OR opened_at OR answered_at
+                ORDER BY list, id"""
+            )
+            return {
+                "title": self.title,
+                "frozen": is_frozen(db),
+                "sessions": self.course.sessions,
+                "open_key": self.open_key,
+                "parameter": self.course.settings.participant_parameter,
+                "conditions": [dict(row) for row in conditions],
+                "listeners": [self._shown(row) | tallies.get(row["id"], {}) for row in listeners],
+            }
+
+    def _shown(self, listener: roster.Listener) -> dict[str, Any]:
+        stage = self.course.stage(listener)
+        sessions = range(1, self.course.sessions + 1)
+        return {name: listener[name] for name in _SHOWN} | {
+            "stage": "unopened" if stage == "consent" and not listener["opened_at"] else stage,
+            "session": listener["session"],
+            "trials": sum(self.course.sizes.get((listener["list"], s), 0) for s in sessions),
+        }
+
+    async def _order(self, request: Request) -> Response:
+        require_key(request.path_params["key"], self.key)
+        order = await read_json(request, Order)
+
+        def work(db: Database) -> str | None:
+            if order.act == "pilot":
+                return roster.add_pilot(db)
+            found = db.execute("SELECT * FROM listeners WHERE id = ?", (order.listener,)).fetchone()
+            if found is None:
+                raise HTTPException(404)
+            if order.act == "delete":
+                roster.withdraw(db, found)
+            elif found["status"] == "active" and self.course.stage(found) != "done":
+                roster.release(db, found, "replaced")
+            return None
+
+        return JSONResponse(await self.store.run(work))

@@ -1,0 +1,132 @@
+"""Who holds which list. Every list has exactly one active listener, if only an unopened link."""
+
+import itertools
+import re
+import secrets
+import sqlite3
+import time
+
+from starlette.exceptions import HTTPException
+
+from logatome.people.links import new_token
+from logatome.people.listening.tables import count_lists, list_name
+from logatome.people.store import Database
+
+Listener = sqlite3.Row
+
+ABANDONED_S = 3600
+"""After this long without an answer, a list from the open link may be handed out again."""
+
+_CODE_LETTERS = "ACDEFHJKLMNPRTUVWXY3479"  # none that looks like another
+_UNGUESSABLE_ID = re.compile(r"[0-9a-f]{24,}")  # as Prolific's are
+
+
+def by_token(db: Database, token: str) -> Listener:
+    """The listener of a link. Answers 404 if there is none."""
+    listener = db.execute("SELECT * FROM listeners WHERE token = ?", (token,)).fetchone()
+    if listener is None:
+        raise HTTPException(404)
+    return listener
+
+
+def update(db: Database, listener: Listener, **values: object) -> None:
+    """Set some columns of a listener."""
+    columns = ", ".join(f"{name} = ?" for name in values)
+    db.execute(f"UPDATE listeners SET {columns} WHERE id = ?", (*values.values(), listener["id"]))
+
+
+def _add(db: Database, name: str, number: int, *, pilot: bool) -> str:
+    token, code = new_token(), "".join(secrets.choice(_CODE_LETTERS) for _ in range(8))
+    db.execute(
+        "INSERT INTO listeners (name, list, pilot, token, code) VALUES (?, ?, ?, ?, ?)",
+        (name, number, pilot, token, code),
+    )
+    return token
+
+
+def fill_lists(db: Database) -> None:
+    """Make a link for each list that lacks a listener. Names with answers are not used again."""
+    held = {
+        n for (n,) in db.execute("SELECT list FROM listeners WHERE status = 'active' AND NOT pilot")
+    }
+    taken = {name for (name,) in db.execute("SELECT name FROM listeners WHERE answered_at")}
+    for number in sorted(set(range(1, count_lists(db) + 1)) - held):
+        later = (f"{list_name(number)}-{n}" for n in itertools.count(2))
+        name = next(n for n in itertools.chain([list_name(number)], later) if n not in taken)
+        _add(db, name, number, pilot=False)
+
+
+def add_pilot(db: Database) -> str:
+    """The token of a new pilot, who takes the lists in turn and holds none."""
+    (pilots,) = db.execute("SELECT count(*) FROM listeners WHERE pilot").fetchone()
+    return _add(db, f"pilot-{pilots + 1}", pilots % count_lists(db) + 1, pilot=True)
+
+
+def release(db: Database, listener: Listener, status: str) -> None:
+    """End a listener's part, and give their list a new link. Their answers stay."""
+    update(db, listener, status=status)
+    fill_lists(db)
+
+
+def withdraw(db: Database, listener: Listener) -> None:
+    """Delete all that is known of a listener. Their link then only says so."""
+    db.execute("DELETE FROM answers WHERE listener = ?", (listener["id"],))
+    db.execute(
+        """REPLACE INTO listeners (id, name, list, pilot, token, code, status)
+        VALUES (?, ?, ?, ?, ?, '', 'withdrawn')""",
+        [listener[column] for column in ("id", "name", "list", "pilot", "token")],
+    )
+    fill_lists(db)
+
+
+def follow_new_plan(db: Database, lists: int) -> None:
+    """Before the first answer the plan may change. Links stay valid where their list remains."""
+    db.execute(
+        "UPDATE listeners SET status = 'replaced' WHERE status = 'active' AND (pilot OR list > ?)",
+        (lists,),
+    )
+    db.execute(
+        """UPDATE listeners SET gain_db = NULL, practising = 0, plays = 0, turn = NULL
+        WHERE status = 'active'"""
+    )
+
+
+def join(db: Database, participant: str | None, browser: str) -> str:
+    """The token for someone who comes through the open link; the same one if they come again.
+
+    An id that could be guessed opens its test only in the browser that first came with it, and
+    answers 403 in others. Answers 410 if no list is free.
+    """
+    known = db.execute(
+        "SELECT * FROM listeners WHERE participant IS ?1 AND (?1 NOT NULL OR browser = ?2)",
+        (participant, browser),
+    ).fetchone()
+    if known:
+        if known["browser"] != browser and not _UNGUESSABLE_ID.fullmatch(participant or ""):
+            raise HTTPException(403)
+        return known["token"]
+    if abandoned := None if _free(db) else _abandoned(db):
+        release(db, abandoned, "replaced")
+        update(db, abandoned, participant=None, browser=None)
+    free = _free(db)
+    if free is None:
+        raise HTTPException(410)
+    token = new_token()  # the list's own link may be in someone else's hands
+    update(db, free, token=token, participant=participant, browser=browser, opened_at=time.time())
+    return token
+
+
+def _free(db: Database) -> Listener | None:
+    """The last list whose link is unopened, since personal links are handed out from the top."""
+    return db.execute(
+        """SELECT * FROM listeners WHERE status = 'active' AND NOT pilot AND opened_at IS NULL
+        ORDER BY list DESC"""
+    ).fetchone()
+
+
+def _abandoned(db: Database) -> Listener | None:
+    return db.execute(
+        """SELECT * FROM listeners WHERE status = 'active' AND browser NOT NULL
+        AND answered_at IS NULL AND opened_at < ? ORDER BY opened_at""",
+        (time.time() - ABANDONED_S,),
+    ).fetchone()

@@ -1,0 +1,65 @@
+"""The sounds before the trials: tones to count, something to set the level by, Huggins pitch."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from logatome.audio.files import Pcm, Samples, samples_to_pcm
+from logatome.audio.huggins import INTERVALS, huggins_trial
+from logatome.audio.levels import db_to_gain, rms
+from logatome.audio.noises import power_shares, shaped_noise
+from logatome.seeds import derive_rng
+
+MOST_TONES = 6
+HEADPHONE_TRIALS = 6
+
+_LOUDEST_NOISE_DBOV = -15  # Gaussian noise then stays below full scale
+_NOISE_S = 10
+
+
+def shortfall_db(level_dbov: float) -> int:
+    """By how many whole dB a noise has to stay below speech of this level, so as not to clip."""
+    return max(0, int(np.ceil(level_dbov - _LOUDEST_NOISE_DBOV)))
+
+
+def _rms(level_dbov: float) -> float:
+    return db_to_gain(level_dbov - shortfall_db(level_dbov))
+
+
+def calibration_noise(
+    speech: Sequence[Samples], *, rate_hz: int, level_dbov: float, rng: np.random.Generator
+) -> Pcm:
+    """Steady noise with the long-term spectrum of `speech`."""
+    spectrum = np.sqrt(power_shares(np.concatenate(speech), rate_hz))
+    noise = shaped_noise(spectrum.astype(np.float32), _NOISE_S * rate_hz, rng=rng)
+    return samples_to_pcm(noise * _rms(level_dbov) / rms(noise))
+
+
+def one_after_another(speech: Sequence[Samples], rate_hz: int) -> Pcm:
+    """Words with a pause after each."""
+    return samples_to_pcm(np.concatenate([np.pad(word, (0, rate_hz // 3)) for word in speech]))
+
+
+def tone_count(puzzle: str) -> int:
+    """The right answer to the sound check."""
+    return int(derive_rng(0, puzzle, "tones").integers(2, MOST_TONES + 1))
+
+
+def tones(puzzle: str, *, rate_hz: int, level_dbov: float) -> Pcm:
+    """The tones to count, in a sound whose length does not tell how many there are."""
+    length = rate_hz // 4
+    tone = np.sin(2 * np.pi * 660 * np.arange(length) / rate_hz) * np.hanning(length)
+    sound = np.zeros((MOST_TONES, 2 * length))
+    sound[: tone_count(puzzle), length:] = tone * _rms(level_dbov)
+    return samples_to_pcm(sound.ravel())
+
+
+def pitched_noises(puzzle: str) -> list[int]:
+    """The right answers to the headphone check, from 0. Each is drawn on its own."""
+    return derive_rng(0, puzzle, "pitch").integers(INTERVALS, size=HEADPHONE_TRIALS).tolist()
+
+
+def headphone_trial(puzzle: str, number: int, *, rate_hz: int, level_dbov: float) -> Pcm:
+    """Trial `number`, from 0, of the headphone check. Shape (frames, 2)."""
+    target, rng = pitched_noises(puzzle)[number], derive_rng(0, puzzle, number)
+    return samples_to_pcm(huggins_trial(target, rate_hz=rate_hz, rms=_rms(level_dbov), rng=rng))

@@ -1,0 +1,73 @@
+"""The listening plan of a study."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from logatome.design.balance import Balance, describe
+from logatome.design.plan import COLUMNS, Planner
+from logatome.files.export import write_csv
+from logatome.files.publishing import publishing
+from logatome.people.listening.tables import TABLES, is_frozen, list_name
+from logatome.people.store import Database, snapshot
+from logatome.study.freezing import heard_levels, listening_settings, stored_plan_holds
+from logatome.study.opening import Study, open_study
+
+
+@dataclass(frozen=True)
+class PlanResult:
+    """A listening plan, and where it was written."""
+
+    path: Path
+    trials: pl.DataFrame
+    """As in `plan.csv`."""
+    balance: Balance
+    frozen: bool
+    """Whether listeners have answered, so that it can no longer change."""
+
+
+def plan(
+    study: str | Path, *, out: str | Path | None = None, jobs: int | None = None
+) -> PlanResult:
+    """Allocate trials to listeners, and write `plan.csv`. A frozen plan is written as it stands."""
+    with open_study(study, out=out, jobs=jobs) as opened:
+        planner = planner_of(opened)
+        with snapshot(opened.folder, TABLES) as db:
+            holds = stored_plan_holds(opened, db)
+            frozen = holds and is_frozen(db)
+            trials = pl.concat(stored_and_added(planner, db)) if holds else planner.plan()
+        recordings = [s.recording for s in planner.selected]
+        table = trials.filter(pl.col("session") > 0).select(
+            pl.col("list")
+            .replace_strict({n: list_name(n) for n in trials["list"].unique()})
+            .alias("listener"),
+            "session",
+            "trial",
+            "file",
+            pl.col("file").replace_strict({r.file: r.talker for r in recordings}).alias("talker"),
+            pl.col("file").replace_strict({r.file: r.word for r in recordings}).alias("word"),
+            "condition",
+            "level",
+        )
+        with publishing(opened.out, "plan") as folder:
+            write_csv(table, folder / "plan.csv")
+    return PlanResult(opened.out / "plan.csv", table, describe(trials, planner), frozen)
+
+
+def planner_of(study: Study) -> Planner:
+    """What makes the plan of a study."""
+    return Planner(
+        listening_settings(study), study.corpus, heard_levels(study), study.settings.seed
+    )
+
+
+def stored_and_added(planner: Planner, db: Database) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The stored plan, and the trials of listeners that the study has added to it."""
+    rows = db.execute(
+        """SELECT list, session, trial, file, condition, level
+        FROM trials JOIN stimuli ON id = stimulus ORDER BY 1, 2, 3"""
+    )
+    stored = pl.DataFrame(map(tuple, rows), schema=COLUMNS, orient="row")
+    (first_round,) = db.execute("SELECT first_round FROM plan").fetchone()
+    return stored, planner.extension(stored, first_round=first_round)
