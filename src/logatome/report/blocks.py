@@ -22,6 +22,8 @@ class Cell:
     reason: str | None = None
     """Why it is undefined, or what limits it. It becomes a footnote."""
     strong: bool = False
+    sound: int | None = None
+    """The key of a sound that the page carries, to play from this cell."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,7 @@ class Example:
     """One stimulus to play."""
 
     label: str
+    file: str
     sound: int
     """Its key among the sounds that the page carries."""
     spectrogram: str

@@ -6,13 +6,14 @@ import polars as pl
 
 from logatome.analysis.curves.reading import Reading
 from logatome.report.blocks import Cell, Column, Row
-from logatome.report.wording import Style, between, fixed, sentence
+from logatome.report.material import Material
+from logatome.report.wording import Style, between, fixed, sentence, text_column
 
 _PARTS = {"": "value", "_low": "low", "_high": "high", "_above": "above", "_below": "below"}
 
 
 def reading_table(rows: Iterable[Mapping[str, object]]) -> pl.DataFrame:
-    """Rows in which each reading becomes `NAME`, `_low`, `_high`, `_above`, `_below` and `_note`."""
+    """Rows with each reading as `NAME`, `_low`, `_high`, `_above`, `_below` and `_note`."""
     flat = []
     for row in rows:
         cells: dict[str, object] = {}
@@ -58,3 +59,15 @@ def in_words(reading: Reading, unit: str) -> str:
         if value is not None:
             return f"{words}{fitting_style(value)(value)}{unit}"
     return "undefined"
+
+
+def ladder_columns(material: Material, table: pl.DataFrame) -> tuple[list[Column], str]:
+    """A column that names the ladders if they are several, and the unit if they share one."""
+    ladders = table["condition"].unique()
+    units = {material.info(name).unit for name in ladders}
+    shared = f" ({min(units)})" if len(units) == 1 and all(units) else ""
+
+    def named(name: str) -> str:
+        return name + (f" ({unit})" if (unit := material.info(name).unit) and not shared else "")
+
+    return [text_column("Ladder", "condition", named)] * (len(ladders) > 1), shared

@@ -60,7 +60,7 @@ def printable(text: str) -> str:
 
 def upright(matrix: Matrix) -> bool:
     """Whether the names of the responses are too long to lie above their columns."""
-    return max(map(len, matrix.responses)) > 4
+    return max(map(len, matrix.responses)) > (4 if len(matrix.responses) > 6 else 12)
 
 
 def layout(matrices: Sequence[Matrix]) -> dict[str, Any]:
@@ -68,7 +68,9 @@ def layout(matrices: Sequence[Matrix]) -> dict[str, Any]:
     longest = max(len(name) for one in matrices for name in (*one.spoken, *one.responses))
     left = 12 + _LETTER_PT * longest
     top = 32 + (_LETTER_PT * longest + 4 if any(map(upright, matrices)) else 10)
-    grid = left + _CELL_WIDTH_PT * max(len(one.responses) for one in matrices)
+    lying = [len(name) for one in matrices if not upright(one) for name in one.responses]
+    wide = max(_CELL_WIDTH_PT, _LETTER_PT * max(lying, default=0) + 1)
+    grid = left + wide * max(len(one.responses) for one in matrices)
     titles = _LETTER_PT * max(max(len(one.title), len(one.subtitle)) for one in matrices)
     panel_width = 10 + max(grid, titles)
     panel_height = 10 + top + _CELL_HEIGHT_PT * max(len(one.spoken) for one in matrices)
@@ -82,6 +84,6 @@ def layout(matrices: Sequence[Matrix]) -> dict[str, Any]:
         "height": panel_height * math.ceil(len(matrices) / across),
         "left": left,
         "top": top,
-        "wide": _CELL_WIDTH_PT,
+        "wide": wide,
         "high": _CELL_HEIGHT_PT,
     }

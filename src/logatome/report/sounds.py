@@ -18,7 +18,7 @@ Stimulus = tuple[str, str, float | None]
 """File, condition and level."""
 
 _RANGE_DB = 60
-_WINDOW_S = 0.012
+_WINDOW_S = 0.006
 _COLUMNS = 200
 
 
@@ -53,7 +53,9 @@ class Sounds:
         key = self._store(stimulus, pcm, rate_hz)
         if key is None:
             return None
-        return Example(label, key, _spectrogram(pcm, rate_hz), len(pcm) / rate_hz, rate_hz / 2000)
+        return Example(
+            label, stimulus[0], key, _spectrogram(pcm, rate_hz), len(pcm) / rate_hz, rate_hz / 2000
+        )
 
     def _store(self, stimulus: Stimulus, pcm: Pcm, rate_hz: int) -> int | None:
         if not len(pcm):
@@ -75,12 +77,12 @@ def _spectrogram(pcm: Pcm, rate_hz: int) -> str:
     padded = np.pad(pcm.astype(np.float32), (length // 2, length))
     starts = np.linspace(0, len(pcm), _COLUMNS).astype(int)
     frames = padded[starts[:, None] + np.arange(length)] * np.hanning(length)
-    level_db = 10 * np.log10(np.abs(np.fft.rfft(frames)) ** 2 + 1e-3)
+    level_db = 10 * np.log10(np.abs(np.fft.rfft(frames, 2 * length)) ** 2 + 1e-3)
     top_db = max(level_db.max(), _RANGE_DB - 30)
     png = io.BytesIO()
     imsave(
         png,
-        level_db.T,
+        3 * np.round(level_db.T / 3),  # few greys make a small file
         vmin=top_db - _RANGE_DB,
         vmax=top_db,
         cmap="gray_r",

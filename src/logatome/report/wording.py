@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from logatome.analysis.figures import Estimate, Undefined
 from logatome.report.blocks import Cell, Column, Row
 
 Style = Callable[[float], str]
@@ -64,6 +65,15 @@ def sentence(text: str) -> str:
 def between(low: float, high: float, style: Style = points) -> str:
     """An interval in a sentence."""
     return f"95{SPACE}% interval {style(low)} to {style(high)}"
+
+
+def estimated(figure: Estimate | Undefined, style: Style = points, unit: str = f"{SPACE}%") -> str:
+    """A figure and its interval inside a sentence, or why there is none."""
+    if isinstance(figure, Undefined):
+        return str(figure)
+    if figure.ci_low is None or figure.ci_high is None:
+        return style(figure.value) + unit
+    return f"{style(figure.value)}{unit} ({between(figure.ci_low, figure.ci_high, style)})"
 
 
 def text_column(heading: str, name: str, show: Callable[[str], str] = str) -> Column:

@@ -134,9 +134,7 @@ def _of_trials(trials: pl.DataFrame, grouping: Mapping[str, str], context: Conte
         if kept.is_empty():
             raise LogatomeError(f"No trial is left. {notes[-1]}")
     pooled = [
-        name
-        for name in ("condition", "level")
-        if name not in grouping.values() and kept[name].n_unique() > 1
+        n for n in ("condition", "level") if n not in grouping.values() and kept[n].n_unique() > 1
     ]
     if pooled:
         options = " ".join(f"--by {name}" for name in pooled)

@@ -1,7 +1,7 @@
 """Accuracy by every attribute, as in Meyer's Figs. 1 to 6."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -12,7 +12,7 @@ from logatome.report import plots
 from logatome.report.blocks import Block, Figure, Folded, Heading, Paragraph, Section, Table, choice
 from logatome.report.material import PLACE, Material
 from logatome.report.sections.accuracy import ACCURACY_COLUMNS, CREDIT, GAP_COLUMNS
-from logatome.report.wording import between, p_is, per_cent, points, text_column
+from logatome.report.wording import between, per_cent, points, text_column
 from logatome.trials.table import SCHEMA, attribute_columns
 
 MOST_VALUES = 500
@@ -27,7 +27,7 @@ class _Grouping:
     name: str
     value: pl.Expr
     show: Callable[[str], str] = str
-    order: tuple[str, ...] = ()
+    order: Sequence[str] = ()
     is_attribute: bool = True
 
 
@@ -43,6 +43,7 @@ def breakdowns(material: Material) -> Section:
             skipped.append(grouping.name)
         elif values > 1:
             rows = trials.select(*SCHEMA, material.pool, value=grouping.value).drop_nulls("value")
+            grouping = replace(grouping, order=_in_order(rows["value"], grouping))
             gaps = _gaps(material, rows, grouping)
             blocks += [Heading(f"By {grouping.name}"), *_blocks(material, rows, grouping, gaps)]
             findings += _widest_gap(material, gaps, grouping)
@@ -99,7 +100,7 @@ def _in_order(values: pl.Series, grouping: _Grouping) -> list[str]:
 
 
 def _sorted(table: pl.DataFrame, grouping: _Grouping) -> pl.DataFrame:
-    order = pl.Enum(_in_order(table["value"], grouping))
+    order = pl.Enum(grouping.order)
     return table.sort(pl.col("condition").rle_id(), _VALUE.cast(order), maintain_order=True)
 
 
@@ -188,17 +189,16 @@ def _widest_gap(
     if gaps is None:
         return []
     least = pl.max_horizontal("ci_low", -pl.col("ci_high")).alias("least")
-    found = (
-        gaps.filter(pl.col("p_holm") < 0.05).with_columns(least).sort("least", maintain_order=True)
-    )
+    found = gaps.filter(pl.col("gap") != 0).with_columns(least).sort("least", maintain_order=True)
     if found.is_empty():
         return []
     row = found.row(-1, named=True)
     inside = f" in the condition “{row['condition']}”" * (len(material.conditions) > 1)
     text = (
-        f"on the {grouping.name} {grouping.show(row['value'])}{inside}, where people score "
+        f"on the {grouping.name} {grouping.show(row['value'])}{inside}: people score "
         f"{per_cent(row['human_accuracy'])} and {material.name(row['machine'])} "
-        f"{per_cent(row['machine_accuracy'])}: a gap of {points(row['gap'])} points "
-        f"({between(row['ci_low'], row['ci_high'])}; {p_is(row['p_holm'])} after correction)."
+        f"{per_cent(row['machine_accuracy'])}, a gap of {points(row['gap'])} points "
+        f"({between(row['ci_low'], row['ci_high'])})."
     )
-    return [(row["least"], Paragraph(text, lead="They differ most"))]
+    doubt = " Picked from so many, that could be chance." * (row["p_holm"] >= 0.05)
+    return [(row["least"], Paragraph(text + doubt, lead="They differ most clearly"))]

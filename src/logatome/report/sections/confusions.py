@@ -27,7 +27,7 @@ from logatome.report.listeners import Cast
 from logatome.report.listing import list_trials
 from logatome.report.material import PLACE, Material
 from logatome.report.views import View, in_page_order
-from logatome.report.wording import count_column, counted, main_column, per_cent, text_column
+from logatome.report.wording import count_column, main_column, per_cent, text_column
 
 TITLE = "Confusions"
 
@@ -64,10 +64,10 @@ def confusions(material: Material, views: Sequence[View], left_out: int) -> Sect
 
 def shown(title: str, matrix: Confusions, show: Callable[[str], str] = str) -> Matrix:
     """A matrix as the page draws it, with `show` naming its rows and columns."""
-    trials = "" if matrix.trials is None else f" of {counted(matrix.trials, 'trial')}"
+    trials = "" if matrix.trials is None else f" of {matrix.trials:,}"
     return Matrix(
         title,
-        f"{per_cent(matrix.cells.trace() / matrix.cells.sum())}{trials} on the diagonal",
+        f"{per_cent(matrix.cells.trace() / matrix.cells.sum())}{trials} right",
         [show(name) for name in matrix.spoken],
         [show(name) for name in matrix.responses],
         matrix.shares.tolist(),

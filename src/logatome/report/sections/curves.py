@@ -1,16 +1,12 @@
 """Curves along each ladder, and the gaps, costs and ratings that are read off them."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 
 import polars as pl
 
-from logatome.analysis.curves.calibration import Rating, rate_machines
 from logatome.analysis.curves.curve import Curve
 from logatome.analysis.curves.fitting import costs_by, fit_curves
-from logatome.analysis.curves.gaps import Gap, ladder_gaps
 from logatome.analysis.curves.monotonicity import check_monotonicity
-from logatome.analysis.curves.reading import Reading
 from logatome.errors import some_of
 from logatome.report import plots
 from logatome.report.blocks import (
@@ -25,8 +21,10 @@ from logatome.report.blocks import (
     choice,
 )
 from logatome.report.material import Material
-from logatome.report.readings import in_words, reading_column, reading_table
+from logatome.report.readings import ladder_columns, reading_column, reading_table
 from logatome.report.sections.accuracy import CREDIT
+from logatome.report.sections.equal import at_equal_accuracy
+from logatome.report.sections.ladder_gaps import gaps_along
 from logatome.report.wording import (
     count_column,
     figure_column,
@@ -35,60 +33,51 @@ from logatome.report.wording import (
     sentence,
     text_column,
 )
-from logatome.trials.table import HUMANS, attribute_columns
+from logatome.trials.table import attribute_columns
 
-_MOST_FINDINGS = 3
+_MOST_FIGURES = 3
 _MOST_VALUES = 20
 _MOST_CURVES_TO_SPLIT = 12
-_MOST_TO_PAIR = 5
 
 _METHODS = (
     "A psychometric curve with the guessing rate of the closed set and a free ceiling was fitted "
     "to each ladder, and its threshold taken halfway between chance and 100 %."
 )
-_GAP_METHODS = (
-    "Gaps between curves were taken on the recordings that both sides heard, at the threshold and "
-    "as the equal-performance SNR increase (EPSI)."
-)
 
 
 def curves(material: Material) -> Section:
     """Nothing unless a condition has at least two levels."""
-    if not (material.ladders or material.tracks):
-        return Section("curves", "Curves", [])
-    trials, directions = material.as_heard, material.directions
-    fitted = fit_curves(trials, higher_is_easier=directions, each_person=True)
-    pooled = [curve for curve in fitted if curve.listener in material.looks]
-    if not pooled:
-        return Section("curves", "Curves", [])
-    pooled.sort(
-        key=lambda c: (
-            material.conditions.index(c.condition),
-            list(material.looks).index(c.listener),
+    fitted = []
+    if material.ladders or material.tracks:
+        fitted = fit_curves(
+            material.as_heard, higher_is_easier=material.directions, each_person=True
         )
-    )
-    ladders = {c.condition: [o for o in pooled if o.condition == c.condition] for c in pooled}
-    gaps = ladder_gaps(trials, _pairs(material), higher_is_easier=directions)
-    gaps.sort(key=lambda gap: material.conditions.index(gap.condition))
-    ratings = (
-        rate_machines(trials, clean=material.clean, higher_is_easier=directions)
-        if material.gaps is not None
-        else []
-    )
+    found = {(curve.condition, curve.listener): curve for curve in fitted}
+    ladders = {
+        condition: each
+        for condition in material.conditions
+        if (each := [found[condition, s] for s in material.looks if (condition, s) in found])
+    }
+    if not ladders:
+        return Section("curves", "Curves", [])
+    pooled = [curve for each in ladders.values() for curve in each]
+    gaps = gaps_along(material, ladders)
+    figures = [Folded(name, [_figure(material, each)]) for name, each in ladders.items()]
     blocks = [
-        *choice(
-            "Ladder", [Folded(name, [figure(material, each)]) for name, each in ladders.items()]
+        *(
+            choice("Ladder", figures)
+            if len(figures) > _MOST_FIGURES
+            else (view.blocks[0] for view in figures)
         ),
         *_thresholds(material, pooled, [c for c in fitted if c.listener not in material.looks]),
-        *_gaps(material, gaps),
-        *_ratings(material, ratings),
+        *gaps.blocks,
+        *at_equal_accuracy(material, ladders),
         *_costs(material, ladders),
     ]
-    findings = [*_findings(material, ladders, gaps), *_rating_finding(material, ratings)]
-    return Section("curves", "Curves", blocks, findings, [_METHODS, *[_GAP_METHODS] * bool(gaps)])
+    return Section("curves", "Curves", blocks, gaps.findings, [_METHODS, *gaps.methods])
 
 
-def figure(material: Material, curves: Sequence[Curve]) -> Figure:
+def _figure(material: Material, curves: Sequence[Curve]) -> Figure:
     """The curves of one ladder."""
     condition = curves[0].condition
     info = material.info(condition)
@@ -117,24 +106,6 @@ def figure(material: Material, curves: Sequence[Curve]) -> Figure:
     return Figure(name, " ".join([caption, CREDIT, *notes]), table, svg)
 
 
-def _pairs(material: Material) -> list[tuple[str, str]]:
-    """Every two listeners if they are few, or else the first with each of the others."""
-    pairs = list(combinations(material.looks, 2))
-    return pairs if len(material.looks) <= _MOST_TO_PAIR else pairs[: len(material.looks) - 1]
-
-
-def _ladder_columns(material: Material, table: pl.DataFrame) -> tuple[list[Column], str]:
-    """A column that names the ladders if they are several, and the unit if they share one."""
-    ladders = table["condition"].unique()
-    units = {material.info(name).unit for name in ladders}
-    shared = f" ({min(units)})" if len(units) == 1 and all(units) else ""
-
-    def named(name: str) -> str:
-        return name + (f" ({unit})" if (unit := material.info(name).unit) and not shared else "")
-
-    return [text_column("Ladder", "condition", named)] * (len(ladders) > 1), shared
-
-
 def _curve_row(curve: Curve) -> dict[str, object]:
     return {
         "condition": curve.condition,
@@ -161,7 +132,7 @@ def _thresholds(
     table = reading_table(
         _curve_row(c) | {"misfit": c.misfit, "monotonic": _verdict(material, c)} for c in pooled
     )
-    ladder, unit = _ladder_columns(material, table)
+    ladder, unit = ladder_columns(material, table)
     ceiling = reading_column("Ceiling (%)", "ceiling", points)
     criteria = some_of(dict.fromkeys(per_cent(curve.criterion) for curve in pooled))
     yield Table(
@@ -182,7 +153,7 @@ def _thresholds(
     )
     if len({curve.listener for curve in people}) > 1:
         table = reading_table(map(_curve_row, people))
-        ladder, unit = _ladder_columns(material, table)
+        ladder, unit = ladder_columns(material, table)
         columns = [*ladder, text_column("Listener", "listener"), *_curve_columns(unit), ceiling]
         caption = "The curve of each listener."
         yield Folded(
@@ -198,72 +169,6 @@ def _verdict(material: Material, curve: Curve) -> str:
         )
         return f"{check.verdict}: {points(worst.rise)} points better at {harder} than at {easier}"
     return check.verdict
-
-
-def _gaps(material: Material, gaps: Sequence[Gap]) -> Iterator[Block]:
-    if not gaps:
-        return
-    table = reading_table(
-        {
-            "condition": gap.condition,
-            "first": gap.first,
-            "second": gap.second,
-            "matched_on": gap.matched_on,
-            "trials": sum(curve.trials for curve in gap.curves or ()),
-            "at_threshold": gap.at_threshold,
-            "epsi": gap.epsi,
-        }
-        for gap in gaps
-    )
-    ladder, unit = _ladder_columns(material, table)
-    yield Heading("The gap along the ladder")
-    yield Table(
-        "ladder-gaps",
-        "How much easier a level the second listener needs than the first, on the recordings that "
-        "both heard: at the threshold, and averaged over the accuracies that both reach (EPSI). "
-        f"A positive gap means that the first is the better. {CREDIT}",
-        table,
-        [
-            *ladder,
-            material.side_column("First", "first"),
-            material.side_column("Second", "second"),
-            count_column("Trials", "trials"),
-            reading_column(f"At the threshold{unit}", "at_threshold"),
-            reading_column(f"EPSI{unit}", "epsi"),
-            *[text_column("Matched on", "matched_on")]
-            * (set(table["matched_on"]) != {"recording"}),
-        ],
-    )
-
-
-def _ratings(material: Material, ratings: Sequence[Rating]) -> Iterator[Block]:
-    if not ratings:
-        return
-    table = reading_table(
-        {
-            "condition": r.condition,
-            "machine": r.rated,
-            "trials": r.trials,
-            "clean_accuracy": r.accuracy,
-            "level": r.level,
-        }
-        for r in ratings
-    )
-    ladder, unit = _ladder_columns(material, table)
-    yield Heading("Machines rated on people's scale")
-    yield Table(
-        "calibration",
-        "Cox's calibration: the level of impairment at which people do as badly as the machine "
-        "does on clean speech. It is a scale only where people's accuracy falls along the ladder.",
-        table,
-        [
-            *ladder,
-            material.side_column("Machine", "machine"),
-            count_column("Clean trials", "trials"),
-            figure_column("Clean accuracy (%)", "clean_accuracy"),
-            reading_column(f"People equal that at{unit}", "level"),
-        ],
-    )
 
 
 def _costs(material: Material, ladders: dict[str, list[Curve]]) -> Iterator[Block]:
@@ -289,7 +194,7 @@ def _cost_table(material: Material, trials: pl.DataFrame, attribute: str) -> Tab
         _curve_row(cost.curve) | {"value": cost.curve.group, "cost": cost.cost} for cost in costs
     )
     table = material.ordered(reading_table(rows), "listener")
-    ladder, unit = _ladder_columns(material, table)
+    ladder, unit = ladder_columns(material, table)
     return Table(
         f"cost-by-{attribute}",
         f"Curves by {attribute}. The cost is how much easier a level each value needs at the "
@@ -305,57 +210,3 @@ def _cost_table(material: Material, trials: pl.DataFrame, attribute: str) -> Tab
             reading_column(f"Cost{unit}", "cost"),
         ],
     )
-
-
-def _findings(
-    material: Material, ladders: dict[str, list[Curve]], gaps: Sequence[Gap]
-) -> Iterator[Paragraph]:
-    """For the first ladders, the threshold of the first listener and the gaps of the others."""
-    heard_by_people = sorted(ladders, key=lambda name: ladders[name][0].listener != HUMANS)
-    for condition in heard_by_people[:_MOST_FINDINGS]:
-        first, unit = ladders[condition][0], material.unit(condition)
-        who, criterion = material.mention(first.listener), per_cent(first.criterion)
-        verb = "reach" if first.listener == HUMANS else "reaches"
-        parameter = material.info(condition).parameter or "level"
-        if first.threshold.value is None:
-            text = f"the threshold of {who} is {in_words(first.threshold, unit)}: {first.threshold.note}."
-        else:
-            text = f"{who} {verb} {criterion} correct at {parameter} {in_words(first.threshold, unit)}."
-        others = [gap for gap in gaps if (gap.condition, gap.first) == (condition, first.listener)]
-        others.sort(key=lambda gap: gap.epsi.value if gap.epsi.value is not None else float("inf"))
-        told = [_gap_in_words(material, gap) for gap in others[:_MOST_FINDINGS]]
-        yield Paragraph(" ".join([text, *told]), lead=f"Along {material.ladder(condition)},")
-
-
-def _gap_in_words(material: Material, gap: Gap) -> str:
-    first, second, unit = (
-        material.mention(gap.first),
-        material.name(gap.second),
-        material.unit(gap.condition),
-    )
-    averaged = gap.at_threshold.value is None and gap.epsi.value is not None
-    size = gap.epsi if averaged else gap.at_threshold
-    if size.value is None or size.low is None or size.high is None:
-        return f"The gap from {first} to {second} is {in_words(size, unit)}: {size.note}."
-    behind = size.value >= 0
-    if not behind:
-        size = Reading(-size.value, -size.high, -size.low)
-    if material.info(gap.condition).parameter == "SNR":
-        verb, than = "needs", f"{'more' if behind else 'less'} signal than {first}"
-    else:
-        verb, than = "is", f"{'behind' if behind else 'ahead of'} {first}"
-    amount, _, interval = in_words(size, unit).partition(" (")
-    over = ", averaged over the accuracies that both reach" * averaged
-    return f"{second} {verb} {amount} {than}{over} ({interval}."
-
-
-def _rating_finding(material: Material, ratings: Sequence[Rating]) -> Iterator[Paragraph]:
-    rated = [rating for rating in ratings if rating.level.value is not None]
-    if rated:
-        best = max(rated, key=lambda rating: rating.accuracy or 0)
-        parameter = material.info(best.condition).parameter or "level"
-        yield Paragraph(
-            f"{material.name(best.rated)} does as well as people do at {parameter} "
-            f"{in_words(best.level, material.unit(best.condition))} along {material.ladder(best.condition)}.",
-            lead="On clean speech,",
-        )

@@ -49,7 +49,10 @@ def information(cast: Cast, views: Sequence[View], *, detailed: Sequence[View]) 
         [
             Folded(
                 view.label,
-                [*_table(cast, view), *(_details(cast, view) if view in detailed else ())],
+                [
+                    *information_blocks(cast, view),
+                    *(_details(cast, view) if view in detailed else ()),
+                ],
             )
             for view in views
         ],
@@ -57,7 +60,7 @@ def information(cast: Cast, views: Sequence[View], *, detailed: Sequence[View]) 
     return Section("information", "Information", blocks, methods=[_METHODS])
 
 
-def information_table(cast: Cast, matrices: Mapping[str, Confusions]) -> pl.DataFrame:
+def _table(cast: Cast, matrices: Mapping[str, Confusions]) -> pl.DataFrame:
     """Each listener's information, feature by feature."""
     table = pl.concat(
         information_of(matrix, cast.context.features).select(pl.lit(side).alias("side"), pl.all())
@@ -67,8 +70,7 @@ def information_table(cast: Cast, matrices: Mapping[str, Confusions]) -> pl.Data
     return table.sort(pl.col("feature").cast(order), maintain_order=True)
 
 
-def information_columns() -> list[Column]:
-    """The figures of `information_table`."""
+def _columns() -> list[Column]:
     return [
         count_column("Trials", "trials"),
         figure_column("Entropy (bits)", "entropy_bits", three_places),
@@ -79,8 +81,9 @@ def information_columns() -> list[Column]:
     ]
 
 
-def _table(cast: Cast, view: View) -> Iterator[Block]:
-    table = information_table(cast, view.matrices)
+def information_blocks(cast: Cast, view: View) -> Iterator[Block]:
+    """The table of a view, under a figure where there are phonetic features."""
+    table = _table(cast, view.matrices)
     features = table["feature"].unique(maintain_order=True).to_list()
     if len(features) > 1:
         corrected = not table[_RELATIVE[0]].has_nulls()
@@ -105,7 +108,7 @@ def _table(cast: Cast, view: View) -> Iterator[Block]:
         "estimate is that of Miller and Nicely, with a rejection as one more response. Few trials "
         "inflate it, and the corrected estimate allows for that.",
         table,
-        [text_column("Feature", "feature"), cast.side_column(), *information_columns()],
+        [text_column("Feature", "feature"), cast.side_column(), *_columns()],
     )
 
 

@@ -85,4 +85,4 @@ def _machines(material: Material) -> Iterator[str]:
         clauses += [_TRAINING[machine.train]] if machine.train else []
         clauses += ["adapted to each test talker"] * machine.adapted
         clauses += ["choosing among all the words at once"] * machine.semi_open
-        yield f"The machine “{name}” was {', '.join(clauses)}."
+        yield f"The machine “{name}” used {', '.join(clauses)}."

@@ -10,6 +10,7 @@ from logatome.analysis.patterns import Patterns, compare_confusions, one_sided_r
 from logatome.report.blocks import (
     Block,
     Caveat,
+    Cell,
     Column,
     Folded,
     Heading,
@@ -19,13 +20,13 @@ from logatome.report.blocks import (
     Table,
     choice,
 )
-from logatome.report.material import Material
+from logatome.report.material import Material, place_of
 from logatome.report.views import View
 from logatome.report.wording import (
     NO_VALUE,
-    between,
     count_column,
     counted,
+    estimated,
     main_column,
     p_column,
     per_cent,
@@ -89,7 +90,8 @@ def _consistency(material: Material) -> Iterator[Block]:
         "error-consistency",
         "Error consistency: kappa between two listeners' being right on the same stimulus. It is 0 "
         "if their errors coincide only by chance, and 1 if they always do. The two accuracies "
-        "limit what is attainable. The consistency of people with other people is the yardstick.",
+        "limit what is attainable, and kappa is near zero by necessity when people are at ceiling. "
+        "The consistency of people with other people is the yardstick.",
         material.ordered(table, "machine"),
         [
             *material.condition_columns(),
@@ -123,14 +125,8 @@ def _patterns(
         f"On {counted(patterns.stimuli, 'shared stimulus', 'shared stimuli')}, people made "
         f"{counted(patterns.human_errors, 'confusion')} and {name} made {patterns.machine_errors:,}."
     )
-    similarity = patterns.similarity
-    if isinstance(similarity, Undefined) or similarity.ci_low is None or similarity.ci_high is None:
-        yield Paragraph(f"{counts} The similarity of the two patterns is {similarity}.")
-    else:
-        yield Paragraph(
-            f"{counts} Off the diagonal, the two matrices correlate at r = {two_places(similarity.value)} "
-            f"({between(similarity.ci_low, similarity.ci_high, two_places)})."
-        )
+    similarity = estimated(patterns.similarity, two_places, "")
+    yield Paragraph(f"{counts} The correlation of their matrices off the diagonal is {similarity}.")
     if patterns.differences.is_empty():
         return
 
@@ -164,9 +160,12 @@ def _one_sided(material: Material, view: View, machine: str, rows: pl.DataFrame)
             heading, lambda row: f"{row[f'{side}_correct']:,} of {row[f'{side}_trials']:,}"
         )
 
+    def recording(row: Row) -> Cell:
+        return Cell(row["file"], sound=material.sounds.key((row["file"], *place_of(row))))
+
     columns = [
         material.side_column("Right only for", "only"),
-        text_column("Recording", "file"),
+        Column("Recording", recording, numeric=False),
         text_column("Word", "word", material.label),
         right("People right", "human"),
         text_column("Their usual response", "human_response", material.label),
@@ -185,7 +184,7 @@ def _finding(
 ) -> list[Paragraph]:
     if isinstance(patterns, Undefined) or view.place != material.main_place:
         return []
-    sure = patterns.differences.filter(pl.col("p_adjusted") < 0.05)
+    sure = patterns.differences.head(1).filter(pl.col("p_adjusted") < 0.05)
     if sure.is_empty():
         return []
     row = sure.row(0, named=True)

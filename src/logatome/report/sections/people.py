@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from logatome.analysis.consistency import agreement
-from logatome.analysis.figures import Estimate, Undefined
+from logatome.analysis.figures import Undefined
 from logatome.analysis.screening import screen_listeners
 from logatome.analysis.slips import button_slips
 from logatome.errors import some_of
@@ -13,9 +13,9 @@ from logatome.report.blocks import Block, Caveat, Column, Folded, Heading, Parag
 from logatome.report.material import PLACE, Material
 from logatome.report.sections.accuracy import CREDIT
 from logatome.report.wording import (
-    between,
     count_column,
     counted,
+    estimated,
     figure_column,
     fixed,
     main_column,
@@ -96,12 +96,6 @@ def _agreement(material: Material) -> Iterator[Block]:
     )
 
 
-def _share(share: Estimate | Undefined) -> str:
-    if isinstance(share, Undefined) or share.ci_low is None or share.ci_high is None:
-        return str(share)
-    return f"{per_cent(share.value)}; {between(share.ci_low, share.ci_high)}"
-
-
 def _slips(material: Material) -> Iterator[Block]:
     if not material.trials["button_row"].count():
         return
@@ -112,7 +106,7 @@ def _slips(material: Material) -> Iterator[Block]:
         return
     yield Paragraph(
         f"Of {counted(slips.errors, 'wrong answer')}, {slips.on_neighbour:,} fell on a button next to "
-        f"the right one ({_share(slips.share)}). Judged by {slips.baseline}, "
+        f"the right one, which is {estimated(slips.share)}. Judged by {slips.baseline}, "
         f"{per_cent(slips.expected_share)} would without any slip ({p_is(slips.p)}, one-sided). "
         "They are flagged, and still count as errors."
     )
@@ -120,7 +114,7 @@ def _slips(material: Material) -> Iterator[Block]:
         yield Paragraph(
             f"For {slips.heard_elsewhere:,} of them the recording was also heard in another condition or "
             f"at another level. The same error recurs there for {slips.recurring:,} "
-            f"({_share(slips.recurring_share)}), which speaks against a slip."
+            f"of these, {estimated(slips.recurring_share)}, which speaks against a slip."
         )
     if slips.on_neighbour:
         columns = [

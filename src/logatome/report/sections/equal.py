@@ -1,0 +1,76 @@
+"""Confusions and information at the levels where two listeners are equally accurate."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import polars as pl
+
+from logatome.analysis.curves.curve import Curve
+from logatome.analysis.curves.equal import AtLevel, equally_accurate
+from logatome.analysis.figures import Undefined
+from logatome.analysis.groups import SIDE
+from logatome.report.blocks import Block, Folded, Heading, Paragraph, choice
+from logatome.report.material import Material
+from logatome.report.sections.confusions import view_blocks
+from logatome.report.sections.information import information_blocks
+from logatome.report.views import MOST_PHONES, View, matrices_of
+from logatome.report.wording import estimated
+from logatome.trials.table import HUMANS, SCHEMA
+
+_MOST_PAIRS = 4
+
+
+def at_equal_accuracy(material: Material, ladders: Mapping[str, Sequence[Curve]]) -> list[Block]:
+    """People against each machine, or the first machine against the others where no one listened."""
+    pairs = [
+        (condition, first.listener, other.listener)
+        for condition, (first, *others) in ladders.items()
+        if condition not in material.tracks
+        for other in others
+    ]
+    pairs = [pair for pair in pairs if pair[1] == HUMANS] or pairs
+    if not pairs:
+        return []
+    views = [
+        Folded(
+            f"{condition}: {material.name(first)} and {material.name(second)}",
+            list(_pair(material, condition, first, second)),
+        )
+        for condition, first, second in pairs[:_MOST_PAIRS]
+    ]
+    more = f" These are the first {len(views)} of {len(pairs)} pairs." * (len(pairs) > len(views))
+    return [
+        Heading("Confusions at equal accuracy"),
+        Paragraph(
+            "Two listeners are compared at the tested levels where they come closest in accuracy, "
+            f"so that what differs is the kind of error, and not the amount.{more}"
+        ),
+        *choice("Compare", views),
+    ]
+
+
+def _pair(material: Material, condition: str, first: str, second: str) -> Iterator[Block]:
+    needed = pl.col("condition").is_in([condition, material.clean]) & SIDE.is_in([first, second])
+    trials = material.trials.select(SCHEMA.names()).filter(needed)
+    found = equally_accurate(trials, condition, first, second, clean=material.clean)
+    if isinstance(found, Undefined):
+        yield Paragraph(f"The comparison is {found}.")
+        return
+    yield Paragraph(
+        f"With rejections credited, {' and '.join(_scored(material, side) for side in found)}."
+    )
+    pools = (
+        pl.concat(side.trials for side in found).with_columns(material.pool).partition_by("pool")
+    )
+    for rows in pools:
+        if rows["target"].n_unique() > MOST_PHONES:
+            continue
+        places = " against ".join(material.place((side.condition, side.level)) for side in found)
+        label = f"equal accuracy: {places}" + f", {rows['pool'][0]}" * (len(pools) > 1)
+        view = View(label, matrices_of(material, rows))
+        yield from view_blocks(material, view, {})
+        yield Folded("Information at these levels", list(information_blocks(material, view)))
+
+
+def _scored(material: Material, side: AtLevel) -> str:
+    verb = "score" if side.listener == HUMANS else "scores"
+    return f"{material.mention(side.listener)} {verb} {estimated(side.accuracy)}{material.where((side.condition, side.level))}"
