@@ -49,6 +49,7 @@ def part_weights(weights: NDArray[np.floating], parts: int, *, overlap: float = 
     """Shape (parts, frames), each row summing to 1: bell-shaped averages over equal shares of
     the total weight, with a standard deviation of `overlap` times half a share."""
     places = (np.cumsum(weights) - weights / 2) * (parts / weights.sum())
-    distances = (places - np.arange(0.5, parts)[:, None]) / overlap
-    bells = np.exp(-2 * np.minimum(distances**2, 20)) * weights
+    squares = ((places - np.arange(0.5, parts)[:, None]) / overlap) ** 2
+    squares -= squares.min(axis=1, keepdims=True)
+    bells = np.exp(-2 * np.minimum(squares, 20)) * weights  # bounded, as subnormals are slow
     return (bells / bells.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -78,7 +78,7 @@ def _warp(centres_hz: np.ndarray, scale: float) -> Frames:
 
 
 def _pooled(image: Frames, weights: Frames) -> Frames:
-    """The root of each rectified filter's RMS in each part and band, on every other row and column."""
+    """The root of each rectified filter's RMS in each part and band, from every other point."""
     rows, columns = (np.arange(size + _PATCH - 1) - _PATCH // 2 for size in image.shape)
     padded = image.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
     patches = sliding_window_view(padded, (_PATCH, _PATCH))[::2, ::2]

@@ -128,6 +128,8 @@ def load_machine(path: str | Path) -> SavedMachine:
                 "Put that one back, or train the machine again."
             )
         sets = TypeAdapter(list[tuple[Word, ...]]).validate_python(header["sets"])
+        if not sets:
+            raise ValueError(sets)
         return SavedMachine(
             machines[_ITSELF], sets, arrays, int(header["rate_hz"]), frozenset(header["talkers"])
         )

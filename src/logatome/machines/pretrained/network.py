@@ -94,7 +94,7 @@ def in_batches(
 
     Each is scaled to one peak and gets `padding_s` of silence before it, and at least as much
     after it, up to a multiple of `step_s`. Only sounds of equal length share a batch, so that none
-    is padded for the sake of another. Each batch runs on one thread, whose sums are always the same.
+    is padded for the sake of another. Each batch runs on one thread, so its sums never vary.
     """
     before, step = round(padding_s * network.rate_hz), round(step_s * network.rate_hz)
     sounds = [resample(pcm_to_samples(pcm), rate_hz, network.rate_hz) for pcm in stimuli]
