@@ -121,7 +121,7 @@ def test_gorilla_with_a_second_question_on_each_trial(read):
         ("gorilla1.csv", {"buttons": BUTTONS}, 'line 4: the response "pa" is not the index'),
         ("psychopy.csv", {}, "no response .* is one of the spoken words"),
         ("psychopy.csv", {"columns": {"response": "answr.keys"}}, 'Did you mean "answer.keys"'),
-        ("praat.txt", {"pattern": None}, "with a `pattern`"),
+        ("praat.txt", {"pattern": None}, "with a --pattern"),
         ("praat.txt", {"pattern": "{word}-{talker}"}, 'line 2: "pa_t1".*does not fit'),
     ],
 )

@@ -10,8 +10,7 @@ MAX_FILE_MB = 400
 
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1257))),
-    *("gb18030", "big5"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "gb18030"),
 )
 _LOOK_ALIKES = str.maketrans(
     {

@@ -114,7 +114,7 @@ def _read_names(sheet: Sheet, tool: Tool, settings: ImportSettings) -> None:
     if "file" not in sheet.roles:
         raise LogatomeError(
             f"{sheet.table.path}: `pattern` reads the stimulus's file name, but there is no "
-            'column "file". Say with `columns` which it is.'
+            'column "file". Say with `columns` which it is (--column file=NAME).'
         )
     pattern = Pattern(without_extension(settings.pattern))
     fields: dict[str, dict[str, str]] = {}
@@ -170,7 +170,7 @@ def _labels(sheet: Sheet, tool: Tool, settings: ImportSettings) -> pl.Series:
         if settings.buttons is None and not settings.keys:
             raise LogatomeError(
                 f"{table.path}: jsPsych gives the index of the button, not its label. "
-                "List the labels in their order with `buttons`."
+                "List the labels in their order with `buttons` (--buttons)."
             )
     if (buttons := settings.buttons) is None:
         return responses
@@ -215,7 +215,7 @@ def source_answers(
             names = " or ".join(f'"{name}"' for name in needed)
             raise LogatomeError(
                 f"{source.path}: there is no column {names}.{hint} "
-                "If it has another name, give that with `columns`."
+                f"If it has another name, give that with `columns` (--column {needed[0]}=NAME)."
             )
     _read_names(sheet, tool, settings)
     if named or tool.is_log:

@@ -75,7 +75,8 @@ def _refuse_unnamed_tallies(sheet: Sheet) -> None:
         ):
             raise LogatomeError(
                 f'{sheet.table.path}: the column "{name}" may count trials. If it does, call it '
-                f'"count" or give `columns` count={name}. If not, give `columns` an empty count.'
+                f'"count", or say so with `columns` (--column count={name}). If not, give an '
+                "empty name (--column count=)."
             )
 
 

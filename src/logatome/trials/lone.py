@@ -71,9 +71,9 @@ def _with_words(answers: Answers) -> pl.DataFrame:
         known = sum(folded(text) in words for text in rows["response"].unique())
         if 2 * known < min(len(words), rows["response"].n_unique()):
             raise LogatomeError(
-                f'{table.path}: there is no column "word". Name it with `columns`, or take the '
-                f'word from stimuli such as "{rows["file"][0]}" with a `pattern`, as in '
-                "{word}_{talker}.wav."
+                f'{table.path}: there is no column "word". Name it with --column word=NAME, or '
+                f'take the word from stimuli such as "{rows["file"][0]}" with a --pattern, as in '
+                '"{word}_{talker}.wav".'
             )
         rows = rows.with_columns(word=stems)
         if stems.equals(rows["file"]):  # they are words, and no recordings
@@ -91,21 +91,20 @@ def _with_words(answers: Answers) -> pl.DataFrame:
     return rows
 
 
-def _first_spellings(cells: pl.Series) -> dict[str, str]:
-    """The commonest of the spellings that differ only in look-alikes, for each of them."""
-    counts = cells.drop_nulls().to_frame("text").group_by("text", maintain_order=True).len()
-    best: dict[str, str] = {}
-    texts = counts.sort("len", descending=True, maintain_order=True)["text"]
-    return {text: best.setdefault(normal(text), text) for text in texts}
+def _spellings(cells: pl.Series) -> dict[str, str]:
+    """Each text as it is, or in its plain form where others differ from it only in look-alikes."""
+    texts = cells.unique(maintain_order=True)
+    forms = Counter(map(normal, texts))
+    return {text: normal(text) if forms[normal(text)] > 1 else text for text in texts}
 
 
 def _one_spelling(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """Make one of the ways in which a word is typed. Case counts if the words have both cases."""
-    spellings = _first_spellings(rows["word"])
+    spellings = _spellings(rows["word"])
     words = list(dict.fromkeys(spellings.values()))
     cased = {(w.islower(), w.isupper()) for w in words if w.lower() != w.upper()}
     names, meant = Names(words), {}
-    for text, spelling in _first_spellings(rows["response"]).items():
+    for text, spelling in _spellings(rows["response"]).items():
         meant[text] = names.find(text, fold_case=len(cased) == 1) or spelling
     if recased := [f"{text} as {w}" for text, w in meant.items() if normal(text) != normal(w)]:
         notes.append(f"Responses in another case than the words were read: {some_of(recased)}.")
@@ -126,7 +125,7 @@ def _trials(path: Path, files: list[Answers], notes: list[str]) -> Results:
         if given and not given & words:
             raise LogatomeError(
                 f"{path}: no response ({some_of(sorted(given))}) is one of the spoken words "
-                f"({some_of(sorted(words))}). Say what they stand for with `keys` or `buttons`."
+                f"({some_of(sorted(words))}). Say what they stand for with --key or --buttons."
             )
         if unspoken := sorted(given - words):
             notes.append(unspoken_note(unspoken))

@@ -33,7 +33,7 @@ def unspoken_note(responses: list[str]) -> str:
     """A note on responses that are none of the spoken words."""
     return (
         f"These responses were never spoken, and count as errors: {some_of(responses)}. "
-        'If one means "could not tell", name it with `reject`.'
+        'If one means "could not tell", name it with `reject` (--reject).'
     )
 
 
@@ -69,13 +69,13 @@ def _is_per_cent(body: Body, notes: list[str]) -> bool:
             return False
         notes.append(
             "Every row adds up to about 100, so the matrix was read as per cent, which gives no "
-            "intervals. If it holds counts, set `per_cent` to false."
+            "intervals. If it holds counts, say so with --counts."
         )
         return True
     scale = 1 if totals.max() < 2 else 100
     if (off := (np.abs(totals / scale - 1) > 0.05) & (totals > 0)).any():
         row = int(off.argmax())
-        advice = "Mend the row, or set `per_cent` to read it as it is."
+        advice = "Mend the row, or give --per-cent to read it as it is."
         if np.abs(cells.sum(axis=0) / scale - 1).max() <= 0.02:
             advice = "Its columns do: turn it, so that the spoken words are its rows."
         raise table.error(

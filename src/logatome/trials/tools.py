@@ -79,7 +79,7 @@ def _only(sheet: Sheet, role: str, names: Sequence[str]) -> None:
         options = some_of(f'"{name}"' for name in names)
         raise LogatomeError(
             f"{sheet.table.path}: the {role} could be in any of the columns {options}. "
-            f"Say which with `columns`, as in {role}={names[-1]}."
+            f"Say which with `columns` (--column {role}={names[0]})."
         )
     if names:
         sheet.roles[role] = names[0]
@@ -99,7 +99,8 @@ def _psychopy(sheet: Sheet) -> None:
     _find_sounds(sheet)
     if not {"word", "file"} & set(sheet.roles):
         raise NoTrialsError(
-            f"{sheet.table.path}: no column names a sound. Say with `columns` which has the word."
+            f"{sheet.table.path}: no column names a sound. Say with `columns` which has the word "
+            "(--column word=NAME)."
         )
     other = "were instructions or other routines"
     sheet.drop(~sheet.has_stimulus(), other)
@@ -160,7 +161,7 @@ def _gorilla(sheet: Sheet) -> None:
         screens = sorted(events[screen].unique())
         raise LogatomeError(
             f"{sheet.table.path}: a trial has responses on several screens ({some_of(screens)}). "
-            f'Choose the one with the words with `only`, as in "{screen}={screens[0]}".'
+            f'Choose the one with the words with `only` (--only "{screen}={screens[0]}").'
         )
 
 
