@@ -82,13 +82,19 @@ def spread(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
     try:
         drain(recruit=True)
-        if any(helper.is_alive() for helper in helpers):
-            spare.release()  # this thread only waits now, so the helpers may use its core
-            for helper in helpers:
-                helper.join()
-            spare.acquire()
     except BaseException as failure:
         failures.append(failure)
+        if not isinstance(failure, Exception):  # Ctrl-C does not wait for the helpers
+            raise
+    if any(helper.is_alive() for helper in helpers):
+        spare.release()  # this thread only waits now, so the helpers may use its core
+        try:
+            for helper in helpers:
+                helper.join()
+        except KeyboardInterrupt as interrupt:
+            failures.append(interrupt)
+            raise
+        spare.acquire()
     if failures:
         raise failures[0]
     return [results[position] for position in range(len(todo))]

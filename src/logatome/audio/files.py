@@ -40,11 +40,8 @@ def read_audio(
     try:
         with soundfile.SoundFile(path) as file:
             rate_hz, frames = file.samplerate, file.frames
-            short = _SHORT_DATA.search(file.extra_info)
-            if short and int(short[2]) + 1 < int(short[1]) < _UNKNOWN_SIZE:
-                raise LogatomeError(
-                    f"{path}: cut short, with {short[2]} of {short[1]} bytes of audio."
-                )
+            if _cut_short(file, path):
+                raise LogatomeError(f"{path}: cut short. Its header promises more audio.")
             start = round((start_s or 0) * rate_hz)
             end = frames if end_s is None else round(end_s * rate_hz)
             if max(start, end) > frames + rate_hz // 100:
@@ -62,6 +59,17 @@ def read_audio(
     except soundfile.LibsndfileError as error:
         raise LogatomeError(f"{path}: {_why_unreadable(Path(path), error)}.") from None
     return _one_channel(block, channel, path), rate_hz
+
+
+def _cut_short(file: soundfile.SoundFile, path: str | Path) -> bool:
+    """libsndfile reads what is there without complaint, and only logs what was promised."""
+    if short := _SHORT_DATA.search(file.extra_info):
+        return int(short[2]) + 1 < int(short[1]) < _UNKNOWN_SIZE
+    if file.format != "NIST":
+        return False
+    with open(path, "rb") as header:
+        promised = re.search(rb"sample_count -i (\d{1,18})", header.read(1024))
+    return bool(promised and int(promised[1]) > file.frames * file.channels)
 
 
 def _why_unreadable(path: Path, error: soundfile.LibsndfileError) -> str:

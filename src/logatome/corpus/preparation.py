@@ -56,10 +56,12 @@ class Preparation(Settings):
 def prepare_samples(samples: Samples, rate_hz: int, steps: Preparation) -> Samples:
     """The steps in turn. The peak is set last, since filtering would move it."""
     if steps.silence_ms is not None:
-        from logatome.audio.endpoints import background_ends
+        from logatome.audio.endpoints import trim_background
 
         loud = samples_to_pcm(samples / (peak(samples) or 1))
-        [silence] = background_ends([loud], rate_hz, below_db=_BACKGROUND_DB)
+        [word] = trim_background([loud], rate_hz, below_db=_BACKGROUND_DB)
+        head = (word.ctypes.data - loud.ctypes.data) // 2  # WIP
+        silence = np.array([head, len(loud) - len(word) - head])
         start, end = np.maximum(silence - steps.silence_ms * rate_hz // 1000, 0)
         if start + end < len(samples):
             samples = samples[start : len(samples) - end]

@@ -18,6 +18,7 @@ TOO_LOUD_DB = 24.0
 LOG_ODDS = 5.5
 """A cut must explain a recording e^5.5, or 250, times better than no fault."""
 
+_CLICK_S = 0.045
 _SILENT_EDGE_DB = -30.0
 _LOUD_EDGE_DB = -10.0
 _FAINT_TAKE_DB = -50.0
@@ -31,6 +32,8 @@ def _evident(measures: Measures) -> Flag | None:
     if measures.contrast_db < STEADY_DB:
         detail = f"nothing rises more than {measures.contrast_db:.0f} dB above the background"
         return Flag("empty", detail, 10 - measures.contrast_db)
+    if measures.active_s < _CLICK_S:
+        return Flag("empty", "there is only a click", 5)
     return None
 
 

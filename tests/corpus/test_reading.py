@@ -1,0 +1,162 @@
+import os
+import unicodedata
+
+import numpy as np
+import pytest
+import soundfile
+from support.small_study import RATE_HZ, cli, edit_study, make_study, say, write_wav
+
+from logatome.corpus.reading import read_corpus
+from logatome.corpus.settings import CorpusSettings
+from logatome.errors import LogatomeError
+from logatome.files.cache import Cache
+
+
+def read(folder, cache=None, **settings):
+    if "manifest" not in settings:
+        settings = {"audio": ".", "pattern": "{talker}_{word}"} | settings
+    return read_corpus(
+        CorpusSettings.model_validate(settings, context={"folder": folder}), cache=cache
+    )
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name in ("ann_up", "ann_low", "bob_up"):
+        write_wav(tmp_path / f"{name}.wav", say(*name.split("_")[::-1]))
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "depth", "rate_hz"),
+    [
+        ("bob_low.WAV", "WAV", "PCM_24", 8000),
+        ("bob_low.wav", "WAV", "FLOAT", 44100),
+        ("bob_low.wav", "NIST", "PCM_16", 8000),
+        ("bob_low.sph", "NIST", "ULAW", 16000),
+        ("bob_low.flac", "FLAC", "PCM_24", 48000),
+    ],
+)
+def test_any_format_and_rate_gives_the_same_sound(folder, name, kind, depth, rate_hz):
+    def tone(rate_hz):
+        return 0.3 * np.sin(2 * np.pi * 440 * np.arange(rate_hz) / rate_hz) * np.hanning(rate_hz)
+
+    soundfile.write(folder / name, tone(rate_hz), rate_hz, depth, format=kind)
+    corpus = read(folder)
+    assert corpus.rate_hz == RATE_HZ
+    np.testing.assert_allclose(corpus.load(corpus.by_file[name]), tone(RATE_HZ), atol=0.01)
+    assert any("resampled" in note for note in corpus.notes) == (rate_hz != RATE_HZ)
+
+
+def test_channels_that_differ_are_never_averaged(folder):
+    speech = say("low", "bob")
+    soundfile.write(folder / "bob_low.wav", np.c_[speech * 0, speech], RATE_HZ)
+    assert "channel = 1" in next(iter(read(folder).damaged.values()))
+    corpus = read(folder, channel=2)
+    np.testing.assert_allclose(corpus.load(corpus.by_file["bob_low.wav"]), speech, atol=1e-4)
+
+
+def test_all_damaged_files_are_named_in_one_message(tmp_path):
+    audio = make_study(tmp_path) / "audio"
+    whole = (audio / "ann_up_0.wav").read_bytes()
+    (audio / "ann_up_0.wav").write_bytes(b"")
+    (audio / "ann_up_1.wav").write_bytes(whole[:2000])
+    (audio / "bob_up_0.wav").write_text("not audio at all, but long enough for a header" * 3)
+    soundfile.write(audio / "bob_up_1.wav", [0.1, np.nan], RATE_HZ, "FLOAT")
+    write_wav(audio / "cyd_up_0.wav", np.zeros(0))
+    write_wav(audio / "cyd_up_1.wav", np.zeros(121 * RATE_HZ))
+    message = cli("run", tmp_path, status=1)
+    for name, cause in [
+        ("ann_up_0", "the file is empty"),
+        ("ann_up_1", "cut short"),
+        ("bob_up_0", "not WAV"),
+        ("bob_up_1", "some samples are NaN"),
+        ("cyd_up_0", "it holds no samples"),
+        ("cyd_up_1", "longer than the limit of 120 s"),
+    ]:
+        assert f"{name}.wav: {cause}" in message
+
+
+@pytest.mark.parametrize("kind", ["WAV", "FLAC", "NIST", "AIFF"])
+def test_a_file_that_was_cut_short_is_damaged_in_any_format(folder, kind):
+    soundfile.write(folder / "bob_low.wav", np.tile(say("low", "bob"), 4), RATE_HZ, format=kind)
+    os.truncate(folder / "bob_low.wav", (folder / "bob_low.wav").stat().st_size * 2 // 3)
+    assert [recording.file for recording in read(folder).damaged] == ["bob_low.wav"]
+
+
+def test_litter_is_passed_over_but_other_audio_is_named(folder):
+    (folder / ".DS_Store").write_bytes(b"\0")
+    (folder / "._ann_up.wav").write_bytes(b"\0")
+    write_wav(folder / "calibration.wav", say("up", "x"))
+    write_wav(folder / unicodedata.normalize("NFD", "zoë_up.wav"), say("up", "zoë"))
+    (folder / "talkers.csv").write_text("talker\nann\nbob\nzoë\n", encoding="utf-8")
+    corpus = read(folder, talkers="talkers.csv")
+    assert list(corpus.by_file) == ["ann_low.wav", "ann_up.wav", "bob_up.wav", "zoë_up.wav"]
+    assert "calibration.wav" in corpus.notes[0]
+
+
+def test_our_own_output_is_never_read_as_recordings(tmp_path):
+    make_study(tmp_path, "")
+    (tmp_path / "study.toml").write_text(
+        '[corpus]\naudio = "."\npattern = "{talker}_{word}_{take}"'
+    )
+    cli("render", tmp_path)
+    assert len(read(tmp_path, pattern="{talker}_{word}_{take}").recordings) == 32
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(folder):
+    cache, path = Cache(folder / ".cache"), folder / "ann_up.wav"
+    os.utime(path, (1e9, 1e9))
+    before = read(folder, cache).digest
+    assert read(folder, cache).digest == before
+    write_wav(path, -say("up", "ann"))
+    os.utime(path, (1e9, 1e9))
+    assert read(folder, cache).digest != before
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("word\nup\nlow\nup\n", 'line 4: the word "up" is on line 2 already'),
+        ("word\nup\nlowe\n", 'the word "low" is not in the table of words. Did you mean "lowe"'),
+        ("word,set\nup,a\nlow,\n", 'line 3: "low" has no `set`'),
+        ("word,set\nup,a\nlow,b\n", "nothing to choose"),
+        ("word\nup\nlow\n*\n", "stands for a rejection"),
+    ],
+)
+def test_bad_word_tables(folder, table, message):
+    (folder / "words.csv").write_text(table)
+    with pytest.raises(LogatomeError, match=message):
+        read(folder, words="words.csv")
+
+
+def test_a_manifest_gives_attributes_and_stretches(folder):
+    (folder / "m.csv").write_text(
+        "file,word,talker,style,start,end\n"
+        "ANN_UP,NA,01,x,,\nbob_up.wav,1e3,1,y,0.1,0.2\nbob_up.wav,NA,1,x,0.2,\n"
+    )
+    (folder / "styles.csv").write_text("style,pace\nx,fast\ny,slow\n")
+    corpus = read(folder, manifest="m.csv", tables=["styles.csv"])
+    assert [(r.file, r.word, r.talker, r.attributes["pace"]) for r in corpus.recordings] == [
+        ("ann_up.wav", "NA", "01", "fast"),
+        ("bob_up@100.wav", "1e3", "1", "slow"),
+        ("bob_up@200.wav", "NA", "1", "fast"),
+    ]
+    np.testing.assert_allclose(
+        corpus.load(corpus.recordings[1]), say("up", "bob")[800:1600], atol=1e-4
+    )
+
+
+def test_rows_that_name_no_file_are_all_reported(folder):
+    (folder / "m.csv").write_text("file,word,talker\nx.wav,a,t\nann_up.wav,b,t\ny.wav,c,t\n")
+    with pytest.raises(LogatomeError, match=r'"x.wav" \(line 2\), "y.wav" \(line 4\)'):
+        read(folder, manifest="m.csv")
+
+
+def test_choosing_recordings(tmp_path):
+    make_study(tmp_path)
+    chosen = {"only": {"take": 1, "talker": ["ann", "bob"]}, "leave_out": {"file": "bob_up_1"}}
+    corpus = read(tmp_path, pattern="{talker}_{word}_{take}", **chosen)
+    assert (len(corpus.recordings), list(corpus.talkers)) == (7, ["ann", "bob"])
+    edit_study(tmp_path, 'leave_out = { talker = "anne" }')
+    assert 'Did you mean "ann"' in cli("run", tmp_path, status=1)
