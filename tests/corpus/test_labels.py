@@ -15,7 +15,8 @@ LONG = (
     HEAD + "xmin = 0\nxmax = 1\ntiers? <exists>\nsize = 2\nitem []:\n"
     '    item [1]:\n        class = "TextTier"\n        name = "bursts"\n        xmin = 0\n'
     "        xmax = 1\n        points: size = 1\n        points [1]:\n            number = 0.3\n"
-    '            mark = "b"\n    item [2]:\n        class = "IntervalTier"\n        name = "words"\n'
+    '            mark = "b"\n    item [2]:\n        class = "IntervalTier"\n'
+    '        name = "words"\n'
     "        xmin = 0\n        xmax = 1\n        intervals: size = 4\n"
 ) + "".join(
     f'        intervals [{n}]:\n   xmin = {a}\n   xmax = {b}\n   text = "{text}"\n'
