@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from logatome.audio.files import Pcm
 from logatome.audio.filterbank import dct_matrix, hz_to_mel, mel_edges_hz
@@ -36,7 +37,7 @@ class Patterns:
     periodicity in 8 parts, the duration and the pitch follow.
     """
 
-    def __call__(self, stimuli: Sequence[Pcm], rate_hz: int) -> list[Frames]:
+    def __call__(self, stimuli: Sequence[Pcm], rate_hz: int) -> list[NDArray[np.float16]]:
         high_hz = min(_HIGH_HZ, rate_hz / 2)
         channels = round(float(hz_to_mel(high_hz) - hz_to_mel(_LOW_HZ)) / _CHANNEL_MEL) - 1
         centres_hz = mel_edges_hz(channels, _LOW_HZ, high_hz)[1:-1]
@@ -59,7 +60,7 @@ class Patterns:
                     fine @ pitch.periodicity[kept],
                     np.log([weights[kept].sum(), height]),
                 ]
-                views.append(np.concatenate(parts, dtype=np.float32))
+                views.append(np.concatenate(parts, dtype=np.float16))
             features.append(np.array(views))
         return features
 
@@ -70,7 +71,7 @@ def _compressed(powers: Frames, weights: Frames, range_db: float) -> Frames:
     return np.exp(0.1 * (logarithms - weights @ logarithms / (2 * weights.sum())))
 
 
-def _warp(centres_hz: np.ndarray, scale: float) -> Frames:
+def _warp(centres_hz: NDArray[np.float64], scale: float) -> Frames:
     """The matrix that gives each channel what lay at `scale` times its frequency."""
     channels = np.arange(len(centres_hz))
     sources = np.interp(centres_hz * scale, centres_hz, channels)

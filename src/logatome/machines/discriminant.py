@@ -32,7 +32,7 @@ class Discriminant(Machine):
         return self.restore({"weights": weights, "biases": biases}, alternatives)
 
     def restore(self, arrays: Arrays, alternatives: Sequence[Word]) -> Model:
-        return LinearModel(Patterns(), partial(np.mean, axis=0), alternatives, arrays)
+        return LinearModel(Patterns(), partial(np.mean, axis=0, dtype=float), alternatives, arrays)
 
     def describe(self) -> str:
         return (

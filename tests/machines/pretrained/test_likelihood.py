@@ -44,13 +44,14 @@ def plain_whisper(spoken):
         return processor(sound, sampling_rate=16000, return_tensors="pt").input_features
 
     def likelihood(heard, text):
-        tokens = torch.tensor([processor.tokenizer(text).input_ids])
+        tokens = processor.tokenizer(text).input_ids
+        tokens = torch.tensor([tokens[:-1] if text[-1] in ".!?" else tokens])
         logits = model(encoder_outputs=heard, decoder_input_ids=tokens[:, :-1]).logits[0]
         return logits.log_softmax(1)[range(len(logits)), tokens[0, 1:]][3:].sum().item()
 
     def forms(word):
         texts = {way for text in (word.label, *word.spellings) for way in (text, text.capitalize())}
-        return [f" {text}{stop}" for text in texts for stop in ("", ".")]
+        return [f" {text}{stop}" for text in texts for stop in ("", ".", "!", "?")]
 
     stimuli, rows = [spoken[0][0], spoken[0][13]], []
     with torch.inference_mode():

@@ -26,7 +26,7 @@ class Likelihoods:
     """The ways to write each alternative."""
     language: str
     padding_s: float
-    window_s: int
+    window_s: float
 
     def spellings(self) -> list[list[tuple[int, ...]]]:
         """The distinct lists of tokens for each alternative."""
@@ -70,7 +70,7 @@ class Pretrained(NetworkMachine):
     type: Literal["pretrained"] = "pretrained"
     language: str = "en"
     """For Whisper: the language in which the words are spelled."""
-    window_s: int = Field(2, ge=1, le=30)
+    window_s: float = Field(1.5, ge=1, le=30)
     """For Whisper: the least that is computed afresh of its 30 s; the rest is stored silence."""
 
     @property

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +62,16 @@ def _load(folder: Path, stamps: Sequence[int], is_whisper: bool, writes: bool) -
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely) if writes else None
     device = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
     model = model.eval().requires_grad_(False).to(device)
+    if device == "cpu" and torch.backends.mkldnn.is_available():
+        for module in model.modules():
+            if type(module) is torch.nn.Linear:
+                module.forward = partial(_linear_by_onednn, module)
     return (Whisper if is_whisper else Ctc)(model, extractor, tokenizer)
+
+
+def _linear_by_onednn(layer: torch.nn.Linear, x: torch.Tensor) -> torch.Tensor:
+    """On AMD's processors this is twice as fast as the MKL that PyTorch uses by default."""
+    return torch.nn.functional.linear(x.to_mkldnn(), layer.weight, layer.bias).to_dense()
 
 
 @contextmanager

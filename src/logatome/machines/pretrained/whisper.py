@@ -20,6 +20,7 @@ from logatome.errors import LogatomeError, did_you_mean
 _LOUDEST = 1.4
 """The largest input feature, to which every sound is scaled: that of speech near full scale."""
 _FLOOR = _LOUDEST - 2  # 80 dB below, where Whisper's front end puts silence
+_PREDICTIONS_AT_ONCE = 160  # each over 50,000 tokens
 
 Memory = dict[torch.nn.Module, tuple[torch.Tensor, torch.Tensor]]
 """For each attention over the audio, its keys and values throughout a window."""
@@ -37,30 +38,29 @@ class Whisper:
         return self._encode(self._features(sounds), {})
 
     def spell(self, text: str, language: str) -> list[tuple[int, ...]]:
-        """The tokens of each way in which it may write `text`, from the prompt to the end."""
-        prompt, end = self._prompt(language), self._tokenizer.eos_token_id
-        forms = (
-            f" {word}{stop}" for word in (text, text[0].upper() + text[1:]) for stop in ("", ".")
-        )
-        spelled = (
-            self._tokenizer.encode(form, add_special_tokens=False, split_special_tokens=True)
-            for form in forms
-        )
-        room = self.model.config.max_target_positions - len(prompt) - 1
-        return [(*prompt, *tokens, end) for tokens in spelled if len(tokens) <= room]
+        """The prompt followed by the tokens of `text`, as it is and with a capital."""
+        prompt = self._prompt(language)
+        spelled = (self._tokens(f" {form}") for form in (text, text[0].upper() + text[1:]))
+        room = self.model.config.max_target_positions - len(prompt)
+        return [(*prompt, *tokens) for tokens in spelled if len(tokens) <= room]
 
     def likelihoods(
         self, sounds: NDArray[np.float32], spellings: Sequence[tuple[int, ...]]
     ) -> torch.Tensor:
-        """Shape (sounds, spellings): the log probability of the tokens after the prompt."""
+        """Shape (sounds, spellings): the log probability of the tokens, and of an ending next."""
         tree = _Tree.of(spellings, self._prompt_length, self.model.device)
+        endings = [self._tokenizer.eos_token_id, *(self._tokens(mark)[0] for mark in ".!?")]
         heard = self._encode(self._features(sounds), self._silence)[-1]
+        states = self._decode(heard, tree, self._silence)[:, self._prompt_length - 1 :]
         scores = []
-        for states in self._decode(heard, tree, self._silence):
-            logits = self.model.proj_out(states[self._prompt_length - 1 :])
-            steps = logits[tree.step_nodes, tree.step_tokens] - logits.logsumexp(1)[tree.step_nodes]
-            scores.append((steps * tree.step_counts).sum(1))
-        return torch.stack(scores)
+        for some in states.split(max(_PREDICTIONS_AT_ONCE // states.shape[1], 1)):
+            chances = self.model.proj_out(some).log_softmax(2)
+            steps = chances[:, tree.step_nodes, tree.step_tokens] * tree.step_counts
+            scores.append(steps.sum(2) + chances[:, :, endings].logsumexp(2)[:, tree.last_nodes])
+        return torch.cat(scores)
+
+    def _tokens(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
 
     @property
     def _is_multilingual(self) -> bool:
@@ -166,24 +166,27 @@ class _Tree:
     """Shape (lists, steps): the node that predicts each token, counted from the prompt's last."""
     step_tokens: torch.Tensor
     step_counts: torch.Tensor
-    """False past the end of a list."""
+    """0 past the end of a list, and else 1."""
+    last_nodes: torch.Tensor
 
     @staticmethod
     def of(spellings: Sequence[tuple[int, ...]], prompt: int, device: torch.device) -> "_Tree":
         nodes: dict[tuple[int, ...], int] = {}
         ways = [
-            [nodes.setdefault(tokens[:end], len(nodes)) for end in range(1, len(tokens))]
+            [nodes.setdefault(tokens[: end + 1], len(nodes)) for end in range(len(tokens))]
             for tokens in spellings
         ]
         ancestors = np.zeros((len(nodes), len(nodes)), bool)
         steps = np.zeros((3, len(ways), max(map(len, spellings)) - prompt), np.int64)
         for row, (tokens, way) in enumerate(zip(spellings, ways, strict=True)):
             ancestors[np.ix_(way, way)] = np.tri(len(way), dtype=bool)
-            count = len(tokens) - prompt
-            steps[:, row, :count] = (
-                np.subtract(way[-count:], prompt - 1),
-                tokens[prompt:],
-                [1] * count,
-            )
-        parts = [node[-1] for node in nodes], [len(node) - 1 for node in nodes], ancestors, *steps
+            before = np.subtract(way[prompt - 1 : -1], prompt - 1)
+            steps[:, row, : len(before)] = before, tokens[prompt:], np.ones_like(before)
+        parts = (
+            [node[-1] for node in nodes],
+            [len(node) - 1 for node in nodes],
+            ancestors,
+            *steps,
+            [way[-1] - (prompt - 1) for way in ways],
+        )
         return _Tree(*(torch.as_tensor(part, device=device) for part in parts))
