@@ -2,7 +2,7 @@
 
     python benchmarks/machines.py [NAME ...] [--jobs N] [--files N]
 
-A NAME is one of `MACHINES`, or `pipeline`; by default all of them, which takes about an hour of CPU.
+A NAME is one of `MACHINES`, or `pipeline`; by default all, which takes about an hour of CPU.
 Each time covers reading, training and testing both halves, from an empty cache.
 """
 
@@ -84,7 +84,7 @@ def measure(name: str, corpus: str, jobs: int | None) -> None:
 
 
 def against_pipeline(corpus: str, files: int, jobs: int | None) -> None:
-    """The same recordings through our closed-set scoring, its exact form, and free transcription."""
+    """The same recordings through closed-set scoring, its exact form, and free transcription."""
     import torch
     import transformers
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from support.machines import VOWELS, accuracy, hear, machine, machines, train, v
 
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError
-from logatome.machines.saved import save_machine
+from logatome.machines.saved import load_machine, save_machine
 
 STUDY = {
     "hmm": {"type": "hmm", "mixtures": 1},
@@ -52,6 +53,30 @@ def test_applies_to_a_corpus_at_another_rate(tmp_path):
     saved(tmp_path)
     stimuli, words, _ = vowels([4, 5], rate_hz=22050)
     assert accuracy(applied(tmp_path, VOWELS, stimuli, 22050), VOWELS, words) == 1
+
+
+def test_other_labels_and_a_narrower_band_are_noted(tmp_path):
+    saved(tmp_path)
+    settings = machine(tmp_path, type="saved", file="m.npz")
+    assert not train(settings, VOWELS).notes
+    labels, band = train(settings, [Word("i", "hid"), *VOWELS[1:]], rate_hz=6000).notes
+    assert 'i ("hid", then "heed")' in labels
+    assert "trained at 8,000 Hz" in band
+
+
+def test_a_file_of_version_1_still_recognises():
+    settings = machine(Path(__file__).parent, type="saved", file="version-1.npz")
+    stimuli, words, _ = vowels([4, 5])
+    scores = train(settings, VOWELS).score(hear(settings, VOWELS, stimuli))
+    assert accuracy(scores, VOWELS, words) == 1
+
+
+def test_front_ends_still_give_what_a_file_of_version_1_was_trained_on():
+    old = load_machine(Path(__file__).parent / "version-1.npz")
+    new = train(old.machine, VOWELS, vowels([1, 2, 3])).arrays()
+    for name in ("0/centre", "1/weights"):  # the perceptron's and the discriminant's
+        before = old.arrays[f"0/{name}"]
+        assert np.linalg.norm(new[name] - before) < 0.02 * np.linalg.norm(before)
 
 
 def test_words_that_it_does_not_know_are_named(tmp_path):

@@ -47,7 +47,7 @@ class Patterns:
         for pcm, powers in zip(stimuli, spectrograms, strict=True):
             pitch = frame_pitch(pcm, rate_hz)
             f0_hz = np.median(pitch.f0_hz[pitch.voiced]) if pitch.voiced.any() else _USUAL_F0_HZ
-            height = f0_hz / _USUAL_F0_HZ
+            height = float(f0_hz) / _USUAL_F0_HZ
             weights, views = speech_weights(powers), []
             for scale, tempo, range_db in _VIEWS:
                 kept = np.arange(0, len(powers), tempo).astype(int)
@@ -58,7 +58,7 @@ class Patterns:
                     _pooled(image, weights[kept]).ravel(),
                     (fine @ image @ _tables(channels)[1]).ravel(),
                     fine @ pitch.periodicity[kept],
-                    np.log([weights[kept].sum(), height]),
+                    np.log([float(weights[kept].sum()), height]),
                 ]
                 views.append(np.concatenate(parts, dtype=np.float16))
             features.append(np.array(views))

@@ -41,7 +41,7 @@ class WithVoicing:
 
         framing = Framing(rate_hz)
         hz, (low_hz, bar_hz) = framing.frequencies_hz(), _VOICE_BAR_HZ
-        weights = (hz >= low_hz) & (hz <= np.array([[bar_hz], [_HIGHEST_HZ]]))
+        weights = ((hz >= low_hz) & (hz <= np.array([[bar_hz], [_HIGHEST_HZ]]))).astype(float)
         powers = (
             p for bands in analyse(stimuli, framing, weights) for p in bands.split(bands.values)
         )

@@ -1,7 +1,6 @@
 """A linear discriminant on pooled spectro-temporal patterns. It needs no PyTorch."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -32,7 +31,7 @@ class Discriminant(Machine):
         return self.restore({"weights": weights, "biases": biases}, alternatives)
 
     def restore(self, arrays: Arrays, alternatives: Sequence[Word]) -> Model:
-        return LinearModel(Patterns(), partial(np.mean, axis=0, dtype=float), alternatives, arrays)
+        return LinearModel(Patterns(), lambda views: views.mean(0, float), alternatives, arrays)
 
     def describe(self) -> str:
         return (

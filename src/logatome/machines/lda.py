@@ -28,9 +28,9 @@ def fit_lda(
     means, scatter, rows = np.zeros((count, size)), np.zeros((size, size), np.float32), 0
     heard = np.bincount(classes, minlength=count) > 0
     for number in np.flatnonzero(heard):
-        means[number] = np.vstack([vectors[i] for i in np.flatnonzero(classes == number)]).mean(
-            0, float
-        )
+        means[number] = np.vstack(
+            [vectors[i] for i in np.flatnonzero(classes == number).tolist()]
+        ).mean(0, float)
     for start in range(0, len(vectors), _ROWS_AT_ONCE):
         block = slice(start, start + _ROWS_AT_ONCE)
         pairs = zip(vectors[block], classes[block], strict=True)

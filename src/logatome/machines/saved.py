@@ -119,7 +119,7 @@ def load_machine(path: str | Path) -> SavedMachine:
                     f'{path}: it asks for a machine of type "{settings["type"]}", '
                     "which a saved file may not hold."
                 )
-        machines: dict[str, Machine] = TypeAdapter(MachineSettings).validate_python(
+        machines: Mapping[str, Machine] = TypeAdapter(MachineSettings).validate_python(
             header["machines"]
         )
         if _inputs(machines) != header["inputs"]:
@@ -140,10 +140,11 @@ def load_machine(path: str | Path) -> SavedMachine:
 
 
 def _read_arrays(path: Path) -> Arrays:
-    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        if sum(entry.file_size for entry in archive.zip.infolist()) > LARGEST_BYTES:
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > LARGEST_BYTES:
             raise LogatomeError(f"{path}: larger than the limit of {LARGEST_BYTES >> 30} GiB.")
-        return dict(archive)
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        return dict(arrays)
 
 
 @dataclass(frozen=True)
@@ -209,7 +210,19 @@ class Saved(Machine):
         model = saved.machine.restore(unnest(saved.arrays, number), words)
         ids = [word.id for word in words]
         columns = [ids.index(word.id) for word in alternatives]
-        return _Applied(model, self.front_ends(alternatives), columns)
+        notes = list(model.notes)
+        if relabelled := [
+            f'{new.id} ("{new.label}", then "{old.label}")'
+            for new, old in zip(alternatives, (words[i] for i in columns), strict=True)
+            if new.label != old.label
+        ]:
+            notes.append(f"It was trained with other labels for {some_of(relabelled)}.")
+        if examples.sounds.rate_hz < saved.rate_hz:
+            notes.append(
+                f"It was trained at {saved.rate_hz:,} Hz, and so on higher frequencies than "
+                f"stimuli at {examples.sounds.rate_hz:,} Hz hold."
+            )
+        return _Applied(model, self.front_ends(alternatives), columns, notes)
 
     def outside_inputs(self) -> Sequence[str]:
         self._content  # noqa: B018  (a file that cannot be used says why)
@@ -228,6 +241,7 @@ class _Applied:
     model: Model
     front_ends: Sequence[AtRate]
     columns: list[int]
+    notes: Sequence[str]
 
     def score(self, sounds: Sounds) -> Scores:
         features = {end.front_end: sounds.features[end] for end in self.front_ends}
@@ -235,7 +249,3 @@ class _Applied:
 
     def arrays(self) -> None:
         return None
-
-    @property
-    def notes(self) -> Sequence[str]:
-        return self.model.notes

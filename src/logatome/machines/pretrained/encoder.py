@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -80,15 +81,15 @@ class Encoder(NetworkMachine):
         depth = len(embeddings[0])
 
         def fit(layer: int, on: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:
-            vectors = [embeddings[i][layer] for i in np.flatnonzero(on)]
+            vectors = [embedding[layer] for embedding in compress(embeddings, on)]
             return fit_lda(vectors, classes[on], len(alternatives), shrinkage=self.shrinkage)
 
         def right(layer: int) -> int:
             count = 0
             for held in folds:
                 weights, biases = fit(layer, ~held)
-                scores = np.array([embeddings[i][layer] for i in np.flatnonzero(held)]) @ weights
-                count += np.count_nonzero((scores + biases).argmax(axis=1) == classes[held])
+                scores = np.array([e[layer] for e in compress(embeddings, held)]) @ weights
+                count += int(np.sum((scores + biases).argmax(axis=1) == classes[held]))
             return count
 
         folds = inner_folds(examples.talkers, most=_FOLDS)

@@ -1,5 +1,6 @@
 """Where a model's files are, found without importing PyTorch."""
 
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from logatome.errors import LogatomeError, missing_extra
 from logatome.files.digests import digest, file_digest
 
 _DESCRIPTIONS = ("*.json", "*.txt", "*.model")
+_PROCESSORS = ("*processor_config.json", "tokenizer*.json")
 _WEIGHTS = (
     ("model.safetensors", "model-*.safetensors"),
     ("pytorch_model.bin", "pytorch_model-*.bin"),  # read as tensors only, never as objects
@@ -32,12 +34,14 @@ def model_folder(model: str) -> Path:
 
     try:
         config = try_to_load_from_cache(model, "config.json")
-        if isinstance(config, str) and _has_weights(Path(config).parent):
-            return Path(config).parent
+        copy = Path(config).parent if isinstance(config, str) else None
+        if copy and _has_weights(copy) and all(any(copy.glob(name)) for name in _PROCESSORS):
+            return copy
+        fetch = partial(snapshot_download, model, revision=copy.name if copy else None)
         with disable_progress_bars():
-            snapshot_download(model, allow_patterns=list(_DESCRIPTIONS))
+            fetch(allow_patterns=list(_DESCRIPTIONS))
         for patterns in _WEIGHTS:
-            folder = Path(snapshot_download(model, allow_patterns=list(patterns)))
+            folder = Path(fetch(allow_patterns=list(patterns)))
             if _has_weights(folder):
                 return folder
     except Exception as error:  # the hub's client passes on those of its HTTP library too
