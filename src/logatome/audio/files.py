@@ -1,8 +1,8 @@
 """Audio files, and the two forms that samples take."""
 
-import io
+import os
 import re
-import wave
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,8 @@ SUFFIXES = (".wav", ".flac", ".sph", ".nist", ".aif", ".aiff")
 LONGEST_S = 2 * 3600
 """The longest file that is read."""
 
+_HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
+_PLAIN_BYTES = 400_000
 _SHORT_DATA = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
 _UNKNOWN_SIZE = 0x7FFF0000  # a writer that streams leaves a placeholder at least this large
 
@@ -37,6 +39,8 @@ def read_audio(
 
     Without `channel`, all channels must be the same. A file with no samples gives an empty array.
     """
+    if start_s is None and end_s is None and (plain := _read_plain_wav(path, longest_s)):
+        return plain
     try:
         with soundfile.SoundFile(path) as file:
             rate_hz, frames = file.samplerate, file.frames
@@ -59,6 +63,26 @@ def read_audio(
     except soundfile.LibsndfileError as error:
         raise LogatomeError(f"{path}: {_why_unreadable(Path(path), error)}.") from None
     return _one_channel(block, channel, path), rate_hz
+
+
+def _read_plain_wav(path: str | Path, longest_s: float) -> tuple[Samples, int] | None:
+    """The samples of a short file that is byte for byte what `pcm_to_wav` writes of one channel.
+
+    Most corpora are, and opening a word in libsndfile takes as long as recognising it.
+    """
+    try:
+        file = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            content = os.read(file, _PLAIN_BYTES)
+        finally:
+            os.close(file)
+    except (OSError, ValueError):
+        return None
+    size, rate_hz = len(content) - _HEADER.size, int.from_bytes(content[24:27], "little")
+    fits = 0 < size <= 2 * longest_s * rate_hz and size % 2 == 0
+    if not (fits and content.startswith(_wav_header(size, rate_hz, 1))):
+        return None
+    return pcm_to_samples(np.frombuffer(content, "<i2", offset=_HEADER.size)), rate_hz
 
 
 def _cut_short(file: soundfile.SoundFile, path: str | Path) -> bool:
@@ -109,8 +133,9 @@ def samples_to_pcm(samples: NDArray[np.floating]) -> Pcm:
     """Round to 16 bits. Anything past full scale saturates: the caller keeps the headroom."""
     scaled = samples * np.float32(32768)
     np.rint(scaled, out=scaled)
-    np.minimum(scaled, 32767, out=scaled)
-    return np.maximum(scaled, -32768, out=scaled).astype(np.int16)
+    if scaled.size and max(scaled.flat[scaled.argmax()], -scaled.flat[scaled.argmin()]) > 32767:
+        np.clip(scaled, -32768, 32767, out=scaled)
+    return scaled.astype(np.int16)
 
 
 def pcm_to_samples(pcm: Pcm) -> Samples:
@@ -118,10 +143,12 @@ def pcm_to_samples(pcm: Pcm) -> Samples:
     return np.multiply(pcm, 1 / 32768, dtype=np.float32)
 
 
+def _wav_header(size: int, rate_hz: int, channels: int) -> bytes:
+    layout = 16, 1, channels, rate_hz, 2 * channels * rate_hz, 2 * channels, 16
+    return _HEADER.pack(b"RIFF", 36 + size, b"WAVEfmt ", *layout, b"data", size)
+
+
 def pcm_to_wav(pcm: Pcm, rate_hz: int) -> bytes:
     """A 16-bit WAV file with a plain 44-byte header. Shape (frames,) or (frames, channels)."""
-    buffer = io.BytesIO()
-    with wave.open(buffer, "wb") as file:
-        file.setparams((pcm.shape[1] if pcm.ndim == 2 else 1, 2, rate_hz, 0, "NONE", ""))
-        file.writeframes(pcm.tobytes())
-    return buffer.getvalue()
+    channels = pcm.shape[1] if pcm.ndim == 2 else 1
+    return _wav_header(2 * pcm.size, rate_hz, channels) + pcm.astype("<i2", copy=False).tobytes()

@@ -22,10 +22,12 @@ class Recording:
     start_s: float | None = None
     end_s: float | None = None
     digest: str = ""
-    """Of its audio. The survey fills in this field and the next two."""
+    """Of its audio. The survey fills in this field and the next three."""
     duration_s: float = 0.0
     peak: float = 0.0
     """The largest magnitude of a sample, at the file's own rate."""
+    rate_hz: int = 0
+    """The file's own rate."""
 
 
 @dataclass(frozen=True)

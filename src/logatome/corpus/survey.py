@@ -101,7 +101,7 @@ def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache
             cache.keep_value(key, {s: f for s, f in zip(stamps, facts, strict=True) if s and f})
     return Survey(
         [
-            Recording(r.file, r.path, r.word, r.talker, r.attributes, r.start_s, r.end_s, *f[:3])
+            Recording(r.file, r.path, r.word, r.talker, r.attributes, r.start_s, r.end_s, *f)
             for r, f in zip(recordings, facts, strict=True)
             if f
         ],

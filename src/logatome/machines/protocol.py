@@ -78,7 +78,7 @@ class Model(Protocol):
 
 
 class Machine(Settings):
-    """The settings of one `[machines.NAME]` section, and the way from them to a model."""
+    """A `[machines.NAME]` section. Every `type` of machine takes these keys."""
 
     type: str
     train: Literal["clean", "matched", "mixed"] = "clean"
