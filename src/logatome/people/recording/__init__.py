@@ -1,0 +1,1 @@
+"""Recording talkers in a browser."""
