@@ -52,8 +52,8 @@ export async function checkHeadphones(state) {
   while (answers.length < state.trials) {
     const progress = text("progress", { trial: answers.length + 1, trials: state.trials });
     const noise = await askNumber(state, {
-      title: `${text("headphones_title")}: ${progress}`,
-      intro: [again(state, "headphones_again"), paragraphs("headphones")],
+      title: text("headphones_title"),
+      intro: [again(state, "headphones_again"), paragraphs("headphones"), el("p", { class: "faint" }, progress)],
       path: `sound/${answers.length}`,
       question: text("headphones_question"),
       count: 3,

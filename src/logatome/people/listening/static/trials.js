@@ -7,6 +7,7 @@ import { button, el, notice, paragraphs, show, text } from "./page.js";
 import { heardNow, isRunning, load, play, stop } from "./player.js";
 
 const PAUSE_S = 0.4;
+const FIRST_PAUSE_S = 1.5; // time to settle, and for a screen reader to name the new screen
 const FEEDBACK_MS = 1200;
 
 const sounds = new Map();
@@ -71,7 +72,7 @@ function trialScreen(state) {
 }
 
 /** Play a trial and give the answer, or null if the sound did not play to its end. */
-async function hear(state, { choices, bar, count, prompt, feedback }) {
+async function hear(state, { choices, bar, count, prompt, feedback }, delay) {
   const { labels, trial, trials } = state;
   choices.offer(labels, state.reject ? { [labels.length - 1]: text("reject_label") } : {});
   Object.assign(bar, { max: trials, value: trial - 1 });
@@ -80,7 +81,7 @@ async function hear(state, { choices, bar, count, prompt, feedback }) {
   const sound = await fetchAhead(state);
   let interrupted = document.hidden;
   document.onvisibilitychange = () => (interrupted = true);
-  const end = await play(sound, { delay: PAUSE_S });
+  const end = await play(sound, { delay });
   if (end === null) return null;
   prompt.textContent = text("question");
   const button = await choices.chosen();
@@ -106,8 +107,8 @@ export async function runTrials(state) {
   const turn = randomName();
   state = await postJson(below("start"), { turn });
   const screen = state.play && trialScreen(state);
-  while (state.play) {
-    const answer = await hear(state, screen);
+  for (let delay = FIRST_PAUSE_S; state.play; delay = PAUSE_S) {
+    const answer = await hear(state, screen, delay);
     if (answer === null) {
       notice(text("no_audio"));
       break;

@@ -1,0 +1,224 @@
+import shutil
+import webbrowser
+
+import polars as pl
+import pytest
+from support.listening import CONDITIONS, ScriptedListener, write_study
+from typer.testing import CliRunner
+
+from logatome.audio.files import read_audio, samples_to_pcm
+from logatome.cli import app
+from logatome.errors import LogatomeError
+from logatome.people.listening.tables import STIMULI_FOLDER, TABLES
+from logatome.people.store import snapshot
+from logatome.stimuli.steps import Band
+from logatome.study.listening import listening_methods, listening_rows, stored_stimuli
+from logatome.study.opening import open_study
+from logatome.study.plan import plan
+from logatome.study.run import run
+from logatome.study.serve import serve, serving
+
+LISTENING = """listeners = 2
+practice = 1
+conditions = ["band", "noise", "cafe"]
+questions = [{ name = "sex", text = "Sex?", choices = ["f", "m"] }]"""
+MORE_CONDITIONS = """band = [{ type = "band", high_hz = 3400 }]
+cafe = [{ type = "noise", file = "cafe.wav", snr_db = 20, lead_s = 0.01, tail_s = 0.01 }]"""
+TRIAL = ["listener", "session", "trial", "file", "word", "condition", "level"]
+
+
+def edit(folder, old, new, name="study.toml"):
+    text = (folder / name).read_text(encoding="utf-8")
+    assert old in text
+    (folder / name).write_text(text.replace(old, new), encoding="utf-8")
+
+
+def ask(function, study):
+    with open_study(study) as opened:
+        return function(opened)
+
+
+def contents(folder):
+    return {p: (p.read_bytes(), p.stat().st_mtime_ns) for p in folder.rglob("*") if p.is_file()}
+
+
+@pytest.fixture(scope="module")
+def unserved(tmp_path_factory):
+    other = write_study(tmp_path_factory.mktemp("noise"), "", seconds=3)
+    folder = tmp_path_factory.mktemp("unserved")
+    shutil.copy(other / "audio" / "talker0_first.wav", folder / "cafe.wav")
+    return write_study(folder, LISTENING, conditions=CONDITIONS + MORE_CONDITIONS)
+
+
+@pytest.fixture(scope="module")
+def answered(unserved, tmp_path_factory):
+    folder = shutil.copytree(unserved, tmp_path_factory.mktemp("answered") / "study")
+    with serving(folder, port=0) as test:
+        ScriptedListener(test.links()["L01"]).enter(sex="f").answer()
+        ScriptedListener(test.pilot_link()).enter(sex="m").answer()
+    shutil.rmtree(folder / "results")
+    return folder
+
+
+@pytest.fixture
+def fresh(unserved, tmp_path):
+    return shutil.copytree(unserved, tmp_path / "fresh")
+
+
+@pytest.fixture
+def frozen(answered, tmp_path):
+    """A study with answers, whose folder has been moved and whose results have been deleted."""
+    return shutil.copytree(answered, tmp_path / "moved")
+
+
+def test_plan_writes_only_under_out(fresh, tmp_path):
+    before = contents(fresh)
+    result = CliRunner().invoke(app, ["plan", str(fresh), "--out", str(tmp_path / "out")])
+    assert result.exit_code == 0, result.output
+    assert "Minutes a session" in result.output
+    table = pl.read_csv(tmp_path / "out" / "plan.csv")
+    assert ",".join(table.columns) == "listener,session,trial,file,talker,word,condition,level"
+    assert len(table) == 8 * 3
+    assert contents(fresh) == before
+
+
+def test_a_study_without_a_store_has_nothing(fresh):
+    before = contents(fresh)
+    assert [ask(f, fresh) for f in (listening_rows, stored_stimuli, listening_methods)] == [
+        None,
+        {},
+        [],
+    ]
+    assert contents(fresh) == before
+
+
+def test_listeners_get_the_plan_that_was_shown_without_practice_and_pilots(fresh, frozen):
+    rows = ask(listening_rows, frozen)
+    assert rows.select(TRIAL).equals(plan(fresh).trials.filter(listener="L01").select(TRIAL))
+    assert (rows["response"] == rows["word"]).all()
+    assert set(rows["listener_sex"]) == {"f"}
+    assert plan(frozen).frozen
+    assert "1 listener took the test" in ask(listening_methods, frozen)[0]
+
+
+def test_a_run_beside_the_server_gives_machines_what_people_heard(frozen, tmp_path, monkeypatch):
+    edit(
+        frozen, "[listening]", '[machines.hmm]\ntype = "hmm"\nstates = 2\nmixtures = 1\n[listening]'
+    )
+    monkeypatch.setattr(Band, "process", lambda self, samples, turn: samples / 2)  # a new release
+    with serving(frozen, port=0) as test:
+        before = contents(frozen)
+        assert run(frozen, out=tmp_path / "out").trials.filter(kind="human").height == 12
+        assert contents(frozen) == before
+        ScriptedListener(test.links()["L02"]).enter(sex="m").answer(3 + 5)
+        trials = run(frozen, out=tmp_path / "out").trials
+    people, machine = (trials.filter(kind=kind) for kind in ("human", "machine"))
+    assert people.height == 17
+    assert people.join(machine, on=["file", "condition", "stimulus"], how="anti").is_empty()
+    assert people.join(machine, on="stimulus", how="semi").height == 17
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "reason"),
+    [
+        ("study.toml", "[corpus]", "seed = 2\n[corpus]", "seed was 1, and is now 2"),
+        ("study.toml", "3400", "4000", "band.1.high_hz was 3400.0, and is now 4000.0"),
+        ("study.toml", "snr_db = [0, 10]", "snr_db = [0, 5, 10]", "noise.1.snr_db"),
+        (
+            "study.toml",
+            "3400 }",
+            '3400 }, { type = "band", low_hz = 50 }',
+            "band.2.type was not set",
+        ),
+        ("study.toml", "practice = 1", "", "practice was 1, and is now 5"),
+        ("study.toml", "practice = 1", "practice = 1\nreject = true", "reject was false"),
+        ("study.toml", "listeners = 2", "listeners = 1", "can only be raised"),
+        ("study.toml", '"band", "noise"', '"noise"', "listening.conditions"),
+        ("study.toml", "cafe.wav", "audio/talker0_first.wav", "cafe.1.file"),
+        ("study.toml", f"[listening]\n{LISTENING}", "", r"\[listening\] is gone"),
+        ("words.csv", "aba", "apa", "had the buttons"),
+    ],
+)
+def test_an_edit_against_the_frozen_plan_is_refused(frozen, name, old, new, reason):
+    edit(frozen, old, new, name)
+    with pytest.raises(LogatomeError, match=reason):
+        run(frozen)
+
+
+@pytest.mark.parametrize(
+    ("target", "reason"),
+    [
+        ("talker1_first.wav", "other audio"),
+        ("talker2_first.wav", "are new"),
+        ("../x.wav", "are gone"),
+    ],
+)
+def test_a_changed_corpus_is_refused_by_every_command(frozen, target, reason):
+    (frozen / "audio" / "talker0_first.wav").replace(frozen / "audio" / target)
+    for command in (run, plan, serve):
+        with pytest.raises(LogatomeError, match=reason):
+            command(frozen)
+
+
+def test_listeners_can_be_added_and_the_wording_changed(frozen):
+    before = plan(frozen).trials
+    edit(frozen, "listeners = 2", 'listeners = 4\nlanguage = "de"\nreject = false')
+    edit(frozen, "clean = []", 'clean = []\nlow = [{ type = "band", high_hz = 900 }]')
+    (frozen / "study.toml").rename(frozen / "renamed.toml")
+    after = plan(frozen / "renamed.toml").trials
+    assert after.head(len(before)).equals(before)
+    with serving(frozen / "renamed.toml", port=0) as test:
+        ScriptedListener(test.links()["L03"]).enter(sex="m").answer()
+    heard = ask(listening_rows, frozen / "renamed.toml").filter(listener="L03")
+    assert heard.select(TRIAL).equals(after.filter(listener="L03").select(TRIAL))
+    assert (heard["response"] == heard["word"]).all()
+
+
+def test_until_the_first_answer_the_plan_follows_the_study_and_links_stay(fresh):
+    with serving(fresh, port=0) as test:
+        token = test.links()["L01"].rpartition("/")[2]
+        ScriptedListener(test.pilot_link()).enter(sex="m").answer()
+    assert ask(stored_stimuli, fresh) == {}
+    edit(fresh, '["band", "noise", "cafe"]', '["clean"]')
+    with serving(fresh, port=0) as test:
+        ScriptedListener(f"{test.address}/listen/{token}").enter(sex="m").answer()
+    assert ask(listening_rows, fresh)["condition"].to_list() == ["clean"] * 4
+    assert len(list((fresh / STIMULI_FOLDER).iterdir())) == 8
+    with snapshot(fresh, TABLES) as db:
+        assert db.execute("SELECT count(*) FROM answers WHERE NOT practice").fetchone()[0] == 12 + 4
+
+
+def test_lost_stimuli_are_made_again_only_if_they_come_out_the_same(frozen, monkeypatch):
+    paths = [path for key, path in ask(stored_stimuli, frozen).items() if key[1] == "band"]
+    pcm = samples_to_pcm(read_audio(paths[1])[0])
+    shutil.copy(paths[0], paths[1])
+    paths[0].unlink()
+    with pytest.raises(LogatomeError, match="lacks stimuli that listeners heard"):
+        ask(stored_stimuli, frozen)
+    with monkeypatch.context() as release:
+        release.setattr(Band, "process", lambda self, samples, turn: samples / 2)
+        with pytest.raises(LogatomeError, match="from a backup"):
+            serve(frozen)
+    with serving(frozen, port=0):
+        assert (samples_to_pcm(read_audio(paths[1])[0]) == pcm).all()
+    assert paths[0].exists()
+
+
+def test_another_study_in_the_folder_leaves_the_answers_alone(frozen):
+    shutil.copy(frozen / "study.toml", frozen / "other.toml")
+    assert len(ask(listening_rows, frozen / "other.toml")) == 12
+    edit(frozen, "3400", "4000", "other.toml")
+    assert ask(listening_rows, frozen / "other.toml") is None
+    with pytest.raises(LogatomeError, match="a folder of its own"):
+        serve(frozen / "other.toml")
+
+
+def test_serve_can_open_one_test_and_return_when_it_is_finished(frozen, monkeypatch):
+    monkeypatch.setattr(
+        webbrowser, "open", lambda link: ScriptedListener(link).enter(sex="m").answer()
+    )
+    assert serve(frozen, port=0, listen=True)
+    assert serve(frozen, port=0, pilot=True)
+    assert set(ask(listening_rows, frozen)["listener"]) == {"L01", "L02"}
+    with pytest.raises(LogatomeError, match="Every listener has finished"):
+        serve(frozen, port=0, listen=True)
