@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from string import ascii_lowercase
 from typing import Any
 
 import polars as pl
 
 Row = Mapping[str, Any]
 
-MOST_ROWS = 300
+MOST_ROWS = 500
 """The rows of a table that the page and LaTeX show. Its CSV file has all."""
 
 
@@ -72,10 +73,10 @@ class Table:
         return [[Cell(c) if isinstance(c, str) else c for c in row] for row in cells]
 
     @cached_property
-    def footnotes(self) -> dict[str, int]:
-        """The number of each distinct reason."""
+    def footnotes(self) -> dict[str, str]:
+        """The mark of each distinct reason: a letter, since a digit would pass for a power."""
         reasons = dict.fromkeys(cell.reason for row in self.rows for cell in row if cell.reason)
-        return {reason: number for number, reason in enumerate(reasons, 1)}
+        return {reason: ascii_lowercase[n % 26] * (1 + n // 26) for n, reason in enumerate(reasons)}
 
 
 @dataclass(frozen=True)

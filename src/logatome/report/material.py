@@ -1,5 +1,6 @@
 """The trials of a report, with the names and the results that several sections share."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import polars as pl
@@ -7,10 +8,12 @@ import polars as pl
 from logatome.analysis.curves.rows import MOST_LEVELS
 from logatome.analysis.gaps import accuracy_gap
 from logatome.analysis.groups import SIDE, sides
+from logatome.analysis.multiple import with_holm
 from logatome.analysis.summary import summarise
 from logatome.report.blocks import Column, Row
 from logatome.report.context import ConditionInfo, Context
 from logatome.report.listeners import Cast
+from logatome.report.listing import TrialLists
 from logatome.report.pools import phonetic_order, pool_names
 from logatome.report.sounds import Sounds
 from logatome.report.wording import SPACE, exact, text_column
@@ -20,6 +23,12 @@ Place = tuple[str, float | None]
 """A condition and a level."""
 
 PLACE = ("condition", "level")
+
+CORE = (
+    *("listener", "kind", "file", "talker", "word", "response", *PLACE, "count", "stimulus"),
+    *("set", "alternatives", "target", "response_target"),
+)
+"""All that most analyses read. They copy rows, and the other columns would double the memory."""
 
 
 def at(place: Place) -> pl.Expr:
@@ -45,9 +54,9 @@ class Material(Cast):
         self.tracks = levels.filter(pl.col("level") > MOST_LEVELS)["condition"].to_list()
         tabled = pl.when(~pl.col("condition").is_in(self.tracks)).then("level")
         self.trials = trials.with_columns(tabled) if self.tracks else trials
+        self.core = self.trials.select(CORE)
         self.sounds = Sounds(context.stimulus)
-        self.trial_lists: dict[str, list[list[object]]] = {}
-        """By "MATRIX ROW COLUMN", the trials of a cell as the page's script lists them."""
+        self.lists = TrialLists(self, self.sounds)
 
     @cached_property
     def places(self) -> list[Place]:
@@ -79,14 +88,15 @@ class Material(Cast):
     @cached_property
     def summary(self) -> pl.DataFrame:
         """Accuracy by `side`, condition and level."""
-        return self.ordered(summarise(self.trials).rename({"listener": "side"}))
+        return self.ordered(summarise(self.core).rename({"listener": "side"}))
 
     @cached_property
     def gaps(self) -> pl.DataFrame | None:
         """The fair gap of each machine at each place, if both people and machines listened."""
         if not (self.has_people and self.machines):
             return None
-        return self.ordered(accuracy_gap(self.trials, PLACE), "machine")
+        tables = (accuracy_gap(trials, PLACE) for trials in self.each_beside_people())
+        return self.ordered(with_holm(pl.concat(tables)), "machine")
 
     @cached_property
     def main_place(self) -> Place:
@@ -108,10 +118,16 @@ class Material(Cast):
         return max(self.places, key=ranks.__getitem__)
 
     @cached_property
+    def best_machine(self) -> str | None:
+        """The most accurate at the main place, of which the answer says most."""
+        there = self.summary.filter(at(self.main_place), pl.col("side") != HUMANS)
+        return next(iter(there.sort(-pl.col("accuracy"), maintain_order=True)["side"]), None)
+
+    @cached_property
     def pool(self) -> pl.Expr:
         """For each trial, the name of the closed sets with which it may share a matrix."""
         semi_open = SIDE.is_in([n for n, info in self.context.machines.items() if info.semi_open])
-        names = pool_names(self.trials.filter(~semi_open))
+        names = pool_names(self.core.filter(~semi_open))
         closed = pl.col("set").replace(names)
         return pl.when(semi_open).then(pl.lit("all words")).otherwise(closed).alias("pool")
 
@@ -120,6 +136,11 @@ class Material(Cast):
         """Targets in the order of the word list, or else with like phones together."""
         listed = [word.target or word.id for word in self.context.words.values()]
         return listed or list(self.context.order) or phonetic_order(self.trials["target"].unique())
+
+    def each_beside_people(self) -> Iterator[pl.DataFrame]:
+        """People's trials with each machine's in turn. All at once would take much memory."""
+        for machine in self.machines:
+            yield self.core.filter(SIDE.is_in([HUMANS, machine]))
 
     def ordered(self, table: pl.DataFrame, side: str = "side") -> pl.DataFrame:
         """Rows by condition and level as far as it has them, then by listener."""

@@ -34,9 +34,11 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> None:
     material = Material(trials, context)
     conditions = examples(material)  # first, so that the cap on sounds leaves room for them
     views, left_out = telling_views(material)
+    for matrix in (matrix for view in views for matrix in view.matrices.values()):
+        material.lists.key(matrix)  # the lowest numbers get their sounds first
     results = [
-        accuracy(material),
         curves(material),
+        accuracy(material),
         confusions(material, views, left_out),
         information(
             material,
@@ -50,10 +52,10 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> None:
         people(material),
     ]
     sections = [
-        answer(material, results, warnings),
+        answer(material, sorted(results, key=lambda section: section.anchor != "tests"), warnings),
         *results,
         conditions,
-        methods(material, results),
+        methods(material, sorted(results, key=lambda section: section.anchor != "accuracy")),
         provenance(context),
     ]
     write_sections(
@@ -61,7 +63,7 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> None:
         folder,
         title=context.title,
         facts=_facts(material),
-        trial_lists=material.trial_lists,
+        trial_lists=material.lists.by_cell,
         sounds=material.sounds.encoded,
     )
 
@@ -70,7 +72,7 @@ def write_matrix_report(matrix: Confusions, context: Context, folder: Path) -> N
     """The same for a matrix in per cent, which has no trials."""
     cast, view = Cast([HUMANS], context), View("", {HUMANS: matrix})
     results = [
-        Section("confusions", TITLE, list(view_blocks(cast, view, {}))),
+        Section("confusions", TITLE, list(view_blocks(cast, view, lambda matrix: None))),
         information(cast, [view], detailed=[view]),
     ]
     sections = [matrix_answer(cast, matrix), *results, matrix_methods(results), provenance(context)]

@@ -28,6 +28,7 @@ MOST_BANDS = 4
 
 _LETTER_PT = 5.4
 _LINE_PT = 14
+_TALLEST_PT = 480
 _LONGEST_LABEL = 34
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -91,7 +92,11 @@ def dots(
     alone = len({int(at) for one in series for at in np.asarray(one.at)}) == sum(
         np.size(one.at) for one in series
     )
-    row_pt = 20 if alone else min(9 + 7 * len(series), 58)
+    row_pt = (
+        20
+        if alone
+        else min(9 + 7 * len(series), max(_TALLEST_PT / len(labels), 14 + 2 * len(series)))
+    )
     named = [] if [one.look.name for one in series] == list(categories) else series
     left_pt = 14 + _LETTER_PT * max(map(len, labels))
     with _drawing(name, named, height_pt=row_pt * len(labels) + 4, left_pt=left_pt) as (axes, svg):

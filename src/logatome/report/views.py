@@ -8,7 +8,6 @@ import polars as pl
 from logatome.analysis.confusions import Confusions, confusions
 from logatome.analysis.groups import SIDE
 from logatome.report.material import PLACE, Material, Place, at
-from logatome.trials.table import SCHEMA
 
 MOST_MATRICES = 72
 MOST_CELLS = 100_000
@@ -48,7 +47,7 @@ def telling_views(material: Material) -> tuple[list[View], int]:
     The main place comes first, then one level of each condition that has errors enough to learn
     from, then the other levels.
     """
-    trials = material.trials.select(SCHEMA.names())
+    trials = material.core
     sizes = (
         trials.lazy()
         .group_by(*PLACE, material.pool)

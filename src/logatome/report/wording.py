@@ -76,6 +76,25 @@ def estimated(figure: Estimate | Undefined, style: Style = points, unit: str = f
     return f"{style(figure.value)}{unit} ({between(figure.ci_low, figure.ci_high, style)})"
 
 
+def verdict(row: Row) -> str:
+    """What the `p` and `p_holm` of a difference come to."""
+    if row["p_holm"] < 0.05:
+        return "That is more than chance would explain."
+    if row["p"] < 0.05:
+        return "Among so many comparisons, that could be chance."
+    return "That could be chance."
+
+
+def lead_of(row: Row, name: str) -> tuple[bool, str, str]:
+    """Whether a difference is positive, its size in points, and the interval of that size."""
+    sign = -1 if row[name] < 0 else 1
+    return (
+        sign > 0,
+        points(sign * row[name]),
+        between(*sorted((sign * row["ci_low"], sign * row["ci_high"]))),
+    )
+
+
 def text_column(heading: str, name: str, show: Callable[[str], str] = str) -> Column:
     """A column of names."""
     return Column(heading, lambda row: NO_VALUE if row[name] is None else show(row[name]), False)

@@ -67,6 +67,8 @@ def analyze(
     The options from `columns` on say how to read the results, as in `[[responses]]`. Only with
     `out` is anything written: the report, into that folder.
     """
+    if phones is not None and len(phones := [p for p in listed(phones) if p]) < 2:
+        raise LogatomeError("`phones` needs at least two phones, as in p,t,k.")
     roles = {**(columns or {}), **({"level": level} if level else {})}
     settings = import_settings(
         {"columns": roles, "reject": reject, "pattern": pattern, "buttons": buttons, "keys": keys}
@@ -79,7 +81,7 @@ def analyze(
             read.column(level)
         context = _context(results, read, unit)
         table = read_features(features) if isinstance(features, str | Path) else features
-        context = replace(context, features=table, phones=phones and listed(phones))
+        context = replace(context, features=table, phones=phones)
         if read.trials is None:
             analysis, context = _of_matrix(read, context)
         else:

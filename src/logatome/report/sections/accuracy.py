@@ -6,8 +6,9 @@ import polars as pl
 
 from logatome.analysis.accuracy import accuracy as accuracy_of
 from logatome.analysis.accuracy import error_rates
-from logatome.report.blocks import Block, Column, Folded, Heading, Paragraph, Section, Table
-from logatome.report.material import PLACE, Material
+from logatome.report import plots
+from logatome.report.blocks import Block, Column, Figure, Folded, Heading, Paragraph, Section, Table
+from logatome.report.material import PLACE, Material, at
 from logatome.report.wording import (
     count_column,
     counted,
@@ -20,6 +21,7 @@ from logatome.report.wording import (
 
 CREDIT = "A rejection is credited with 1/n, as a guess among n words would be."
 
+_FEW = 16
 _INTERVALS = (
     "Accuracy is correct answers over trials. Its 95 % intervals treat listeners and talkers as "
     "crossed random samples, as far as the trials name them."
@@ -59,12 +61,61 @@ def accuracy(material: Material) -> Section:
     return Section("accuracy", "Accuracy", blocks, methods=methods)
 
 
+def overview(material: Material) -> Iterator[Figure]:
+    """The figure under the answer: all conditions off the ladders if they fit, or the main one."""
+    table = _off_ladders(material)
+    return _figure(material, table if len(table) <= _FEW else table.filter(at(material.main_place)))
+
+
+def _off_ladders(material: Material) -> pl.DataFrame:
+    return material.summary.filter(pl.col("level").is_null() | at(material.main_place))
+
+
+def _figure(material: Material, table: pl.DataFrame, name: str = "accuracy") -> Iterator[Figure]:
+    if len(table) < 2:
+        return
+    places = table.select(PLACE).unique(maintain_order=True).rows()
+    if len(places) == 1:
+        labels = [material.name(side) for side in table["side"]]
+        row = pl.int_range(pl.len())
+    else:
+        labels = [material.place(place) for place in places]
+        row = pl.struct(PLACE).rle_id()
+    series = material.series(table.with_columns(row=row), along="row")
+    yield Figure(
+        name,
+        f"Accuracy{material.where(places[0]) * (len(places) == 1)}, with 95 % intervals.",
+        table,
+        plots.dots(name, labels, series, axis="Correct (%)", limits=(0, 100)),
+    )
+
+
+def _grid(material: Material) -> Table:
+    """Accuracy alone, with a column for each listener."""
+    names = {side: f"accuracy of {side}" for side in material.looks}
+    named = material.summary.with_columns(pl.col("side").replace(names))
+    return Table(
+        "accuracy-at-a-glance",
+        "Accuracy in per cent. The next table has the counts and the intervals.",
+        named.pivot("side", index=PLACE, values="accuracy"),
+        [
+            *material.place_columns(),
+            *(figure_column(material.name(s), n) for s, n in names.items()),
+        ],
+    )
+
+
 def _keys(material: Material) -> list[Column]:
     return [*material.place_columns(), material.side_column()]
 
 
 def _accuracy(material: Material) -> Iterator[Block]:
     rejections = [count_column("Rejected", "rejected")] * bool(material.summary["rejected"].sum())
+    off_ladders = _off_ladders(material)
+    if len(off_ladders) > _FEW and off_ladders["condition"].n_unique() > 1:
+        yield from _figure(material, off_ladders, "accuracy-by-condition")
+    if len(material.summary) > _FEW and len(material.looks) > 1:
+        yield _grid(material)
     yield Table(
         "accuracy",
         "Accuracy: correct answers over all trials, with 95 % intervals in brackets. The last "
@@ -82,7 +133,7 @@ def _accuracy(material: Material) -> Iterator[Block]:
         "error-rates",
         "Cox's two error rates. The first is substitutions / (trials − rejections). The second "
         "counts rejections as errors.",
-        material.ordered(error_rates(material.trials, PLACE)),
+        material.ordered(error_rates(material.core, PLACE)),
         [*_keys(material), *ERROR_COLUMNS],
     )
     yield errors if rejections else Folded("Error rates (no trial was rejected)", [errors])
@@ -102,11 +153,11 @@ def _gaps(material: Material) -> Iterator[Block]:
 
 
 def _faults(material: Material) -> Iterator[Block]:
-    faulty = pl.col("faulty").fill_null(False)
-    files = material.trials["file"].filter(material.trials["faulty"]).n_unique()
+    faulty = material.trials["faulty"].fill_null(False)
+    files = material.trials["file"].filter(faulty).n_unique()
     if not files:
         return
-    versions = {"with": material.trials, "without": material.trials.filter(~faulty)}
+    versions = {"with": material.core, "without": material.core.filter(~faulty)}
     tables = [
         error_rates(trials, PLACE)
         .join(

@@ -5,14 +5,26 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from logatome.analysis.confusions import Confusions
+from logatome.analysis.curves.rows import MOST_LEVELS
 from logatome.analysis.groups import SIDE
 from logatome.analysis.information import information
 from logatome.errors import some_of
-from logatome.report import plots
-from logatome.report.blocks import Block, Caveat, Figure, Paragraph, Row, Section
+from logatome.report.blocks import Caveat, Paragraph, Row, Section
 from logatome.report.listeners import Cast
 from logatome.report.material import Material, at, place_of
-from logatome.report.wording import between, counted, fixed, per_cent, points, sentence, two_places
+from logatome.report.sections.accuracy import overview
+from logatome.report.sections.methods import TRAINING
+from logatome.report.wording import (
+    between,
+    counted,
+    fixed,
+    lead_of,
+    per_cent,
+    points,
+    sentence,
+    two_places,
+    verdict,
+)
 from logatome.trials.table import HUMANS
 
 TITLE = "The answer"
@@ -29,7 +41,7 @@ def answer(material: Material, others: Sequence[Section], warnings: Sequence[Cav
         *_warnings(material),
         *_listeners(material),
         *findings,
-        *_overview(material),
+        *overview(material),
         *_labels(material),
         *map(Caveat, material.context.notes),
     ]
@@ -82,6 +94,8 @@ def _listeners(material: Material) -> Iterator[Paragraph]:
             for row in rest
         )
         yield Paragraph("; ".join(scores) + ".", lead="The other machines:")
+    if not material.has_people:
+        yield Paragraph("No people have listened, so there is no gap to people.")
 
 
 def _against_people(material: Material, score: Row) -> str:
@@ -90,46 +104,23 @@ def _against_people(material: Material, score: Row) -> str:
     found = material.gaps.filter(at(place_of(score)), pl.col("machine") == score["side"])
     if found.is_empty() or (row := found.row(0, named=True))["gap"] is None:
         return " People heard none of these stimuli, so there is no fair gap."
-    sign = -1 if row["gap"] < 0 else 1
-    low, high = sorted((sign * row["ci_low"], sign * row["ci_high"]))
-    text = (
-        f" On the stimuli that both heard it is {points(abs(row['gap']))} points "
-        f"{'above' if sign < 0 else 'below'} people ({between(low, high)})"
-    )
+    behind, size, interval = lead_of(row, "gap")
+    side = "below" if behind else "above"
+    text = f" On the stimuli that both heard it is {size} points {side} people ({interval})"
+    if row["human_rejected"]:
+        text += ", with rejections credited as guesses"
     if row["error_ratio"]:
-        text += (
-            f", with {fixed(row['error_ratio'], 1 + (row['error_ratio'] < 1.2))} times their errors"
-        )
-    if row["p_holm"] < 0.05:
-        return f"{text}. That is more than chance would explain."
-    if row["p"] < 0.05:
-        return f"{text}. Among so many comparisons, that could be chance."
-    return f"{text}. That could be chance."
-
-
-def _overview(material: Material) -> Iterator[Block]:
-    """Accuracy off the ladders. Those have curves of their own."""
-    places = [p for p in material.places if p[1] is None or p == material.main_place]
-    table = material.summary.filter(pl.any_horizontal(map(at, places)))
-    if table.height < 2:
-        return
-    if len(places) == 1:
-        order = table["side"].to_list()
-        labels, along = [material.name(side) for side in order], "side"
-    else:
-        order = [condition for condition, _ in places]
-        labels, along = [material.place(place) for place in places], "condition"
-    series = material.series(table, along=along, places={key: n for n, key in enumerate(order)})
-    yield Figure(
-        "accuracy",
-        f"Accuracy{material.where(places[0]) * (len(places) == 1)}, with 95 % intervals.",
-        table,
-        plots.dots("accuracy", labels, series, axis="Correct (%)", limits=(0, 100)),
-    )
+        text += f", and makes {fixed(row['error_ratio'], 1 + (row['error_ratio'] < 1.2))} times their errors"
+    return f"{text}. {verdict(row)}"
 
 
 def _warnings(material: Material) -> Iterator[Caveat]:
     """What changes the meaning of every figure below."""
+    if material.tracks:
+        yield Caveat(
+            "Only the curves tell them apart. All other figures are pooled over the levels.",
+            lead=f"“{some_of(material.tracks)}” has over {MOST_LEVELS} levels, as an adaptive track has.",
+        )
     if material.context.synthetic_speech:
         yield Caveat(
             "It was made by a synthesiser, so these figures say nothing of how anyone would fare "
@@ -158,6 +149,13 @@ def _labels(material: Material) -> Iterator[Caveat]:
             f"{some_of(semi_open)} chose among all the words at once, not within the closed set.",
             lead="Semi-open:",
         )
+    trained = {name: info.train for name, info in machines.items() if info.train}
+    if set(trained.values()) - {"clean"} and len(material.places) > 1:
+        ways = (
+            f"{some_of(n for n in trained if trained[n] == way)}: {TRAINING[way]}."
+            for way in dict.fromkeys(trained.values())
+        )
+        yield Caveat(" ".join(ways), lead="Training.")
     for name, info in machines.items():
         yield from (Caveat(note, lead=f"{name}:") for note in info.notes[:_MOST_NOTES])
         if more := len(info.notes[_MOST_NOTES:]):

@@ -10,15 +10,18 @@ from logatome.analysis.gaps import accuracy_gap
 from logatome.errors import some_of
 from logatome.report import plots
 from logatome.report.blocks import Block, Figure, Folded, Heading, Paragraph, Section, Table, choice
-from logatome.report.material import PLACE, Material
+from logatome.report.material import CORE, PLACE, Material
 from logatome.report.sections.accuracy import ACCURACY_COLUMNS, CREDIT, GAP_COLUMNS
 from logatome.report.wording import between, per_cent, points, text_column
-from logatome.trials.table import SCHEMA, attribute_columns
+from logatome.trials.table import attribute_columns
 
 MOST_VALUES = 500
 """An attribute with more values than this is a measurement or an id, not a grouping."""
 
-_MOST_CONDITIONS = 3
+_MOST_DRAWN = 3
+_FEW_LISTENERS = 4
+_MOST_TABLED = 40
+"""Conditions times listeners."""
 _VALUE = pl.col("value")
 
 
@@ -32,37 +35,52 @@ class _Grouping:
 
 
 def breakdowns(material: Material) -> Section:
-    """A figure for each attribute, and tables of all conditions behind it."""
-    trials = _on_shared_levels(material)
-    blocks: list[Block] = []
+    """A figure for each attribute, and the tables behind it."""
+    ranked = list(dict.fromkeys([material.main_place[0], *material.conditions]))
+    conditions = ranked[: max(_MOST_DRAWN, _MOST_TABLED // len(material.looks))]
+    trials = _on_shared_levels(material, conditions)
+    views = []
     findings: list[tuple[float, Paragraph]] = []
-    skipped = []
+    remarks = []
     for grouping in _groupings(material):
-        values = trials.select(grouping.value.drop_nulls().n_unique()).item()
-        if values > MOST_VALUES:
-            skipped.append(grouping.name)
-        elif values > 1:
-            rows = trials.select(*SCHEMA, material.pool, value=grouping.value).drop_nulls("value")
-            grouping = replace(grouping, order=_in_order(rows["value"], grouping))
+        values = trials.select(grouping.value.drop_nulls().unique(maintain_order=True)).to_series()
+        if len(values) > MOST_VALUES:
+            remarks.append(
+                f"There is none by {grouping.name}, which has over {MOST_VALUES} values."
+            )
+        elif len(values) > 1:
+            grouping = replace(grouping, order=_in_order(values, grouping))
+            rows = trials.select(*CORE, material.pool, value=grouping.value).drop_nulls("value")
             gaps = _gaps(material, rows, grouping)
-            blocks += [Heading(f"By {grouping.name}"), *_blocks(material, rows, grouping, gaps)]
+            views.append(Folded(grouping.name, list(_blocks(material, rows, grouping, gaps))))
             findings += _widest_gap(material, gaps, grouping)
-    if skipped:
-        blocks.append(Paragraph(f"Left out, with over {MOST_VALUES} values: {some_of(skipped)}."))
-    if blocks and material.ladders:
-        blocks.insert(
-            0, Paragraph("A ladder is pooled over the levels that all its listeners heard.")
+    if set(conditions) & set(material.ladders):
+        remarks.append("A ladder is pooled over the levels that most of its listeners heard.")
+    if len(conditions) < len(ranked):
+        remarks.append(
+            f"Of the {len(ranked)} conditions, these are broken down: {some_of(conditions)}."
         )
+    blocks: list[Block] = [Paragraph(" ".join(remarks))] * bool(views and remarks)
+    if len(material.looks) > _FEW_LISTENERS:
+        blocks += choice("By", views)
+    else:
+        blocks += (b for view in views for b in (Heading(f"By {view.label}"), *view.blocks))
     widest = [finding for _, finding in sorted(findings, key=lambda pair: -pair[0])[:1]]
     return Section("breakdowns", "Breakdowns", blocks, widest)
 
 
-def _on_shared_levels(material: Material) -> pl.DataFrame:
+def _on_shared_levels(material: Material, conditions: list[str]) -> pl.DataFrame:
+    """The trials of these conditions, at the levels that the most listeners share."""
     heard = material.summary.group_by(PLACE).len()
-    shared = heard.filter(pl.col("len") == pl.max("len").over("condition"))
+    shared = heard.filter(
+        pl.col("len") == pl.max("len").over("condition"), pl.col("condition").is_in(conditions)
+    )
     if shared.height == heard.height:
         return material.trials
-    return material.trials.join(shared, PLACE, "semi", nulls_equal=True, maintain_order="left")
+    kept = material.core.select(PLACE).join(
+        shared, PLACE, "left", nulls_equal=True, maintain_order="left"
+    )
+    return material.trials.filter(kept["len"].is_not_null())
 
 
 def _groupings(material: Material) -> Iterator[_Grouping]:
@@ -145,7 +163,7 @@ def _views(
     """The first conditions, and consonants apart from vowels where an attribute crosses them."""
     present = set(table["condition"])
     ranked = dict.fromkeys([material.main_place[0], *material.conditions])
-    conditions = [name for name in ranked if name in present][:_MOST_CONDITIONS]
+    conditions = [name for name in ranked if name in present][:_MOST_DRAWN]
     few = table["value"].n_unique() <= plots.MOST_LABELS
     for condition in conditions[: None if few else 1]:
         label = condition if len(material.conditions) > 1 else ""
@@ -186,8 +204,12 @@ def _widest_gap(
     material: Material, gaps: pl.DataFrame | None, grouping: _Grouping
 ) -> list[tuple[float, Paragraph]]:
     """The gap of this grouping that is surest to be wide, and how wide it is at the least."""
-    if gaps is None:
+    if gaps is None or len(grouping.order) > plots.MOST_LABELS:
         return []
+    gaps = gaps.filter(
+        pl.col("condition") == material.main_place[0],
+        pl.col("machine").eq_missing(material.best_machine),
+    )
     least = pl.max_horizontal("ci_low", -pl.col("ci_high")).alias("least")
     found = gaps.filter(pl.col("gap") != 0).with_columns(least).sort("least", maintain_order=True)
     if found.is_empty():

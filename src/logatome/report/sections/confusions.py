@@ -24,7 +24,6 @@ from logatome.report.blocks import (
 )
 from logatome.report.context import Reference
 from logatome.report.listeners import Cast
-from logatome.report.listing import list_trials
 from logatome.report.material import PLACE, Material
 from logatome.report.views import View, in_page_order
 from logatome.report.wording import count_column, main_column, per_cent, text_column
@@ -35,20 +34,13 @@ _READABLE_PHONES = 40
 
 
 def confusions(material: Material, views: Sequence[View], left_out: int) -> Section:
-    """The matrices of each view, whose cells lead to their trials."""
-    blocks: list[Block] = []
-    keys: dict[int, int] = {}
-    if views and material.trials["file"].count() + material.trials["listener"].count():
-        matrices = [matrix for view in views for matrix in view.matrices.values()]
-        keys = {id(matrix): number for number, matrix in enumerate(matrices)}
-        blocks.append(Paragraph(list_trials(material, matrices)))
-    blocks += choice(
-        "Show",
-        [
-            Folded(view.label, list(view_blocks(material, view, keys)))
-            for view in in_page_order(material, views)
-        ],
-    )
+    """The matrices of each view. It lists the trials of all matrices so far, so it comes last."""
+    shown_views = [
+        Folded(view.label, list(view_blocks(material, view, material.lists.key)))
+        for view in in_page_order(material, views)
+    ]
+    contents = material.lists.fill()
+    blocks = [*[Paragraph(contents)] * bool(contents), *choice("Show", shown_views)]
     if left_out:
         keys_of_cell = SIDE, *PLACE, material.pool, "target", "response_target"
         counts = material.trials.group_by(keys_of_cell, maintain_order=True).agg(pl.sum("count"))
@@ -92,15 +84,15 @@ def how_to_read(matrices: Mapping[str, Confusions]) -> str:
     )
 
 
-def view_blocks(cast: Cast, view: View, keys: Mapping[int, int]) -> Iterator[Block]:
-    """The matrices of a view. `keys` has the number of each one's list of trials, by its id."""
+def view_blocks(cast: Cast, view: View, key: Callable[[Confusions], int | None]) -> Iterator[Block]:
+    """The matrices of a view. `key` gives the number under which each one's trials are listed."""
     cells = cells_of(view.matrices)
     figure = Matrices(
         view.named("confusions"),
         f"Confusion matrices{view.aside}. {how_to_read(view.matrices)}",
         cells,
         [
-            replace(shown(cast.name(side), matrix, cast.phone), trials=keys.get(id(matrix)))
+            replace(shown(cast.name(side), matrix, cast.phone), trials=key(matrix))
             for side, matrix in view.matrices.items()
         ],
     )

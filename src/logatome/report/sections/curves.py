@@ -37,6 +37,7 @@ from logatome.trials.table import attribute_columns
 
 _MOST_FIGURES = 3
 _MOST_VALUES = 20
+_MOST_COPIED_ROWS = 2_000_000
 _MOST_CURVES_TO_SPLIT = 12
 
 _METHODS = (
@@ -173,32 +174,41 @@ def _verdict(material: Material, curve: Curve) -> str:
 
 def _costs(material: Material, ladders: dict[str, list[Curve]]) -> Iterator[Block]:
     chosen = list(ladders)[: max(1, _MOST_CURVES_TO_SPLIT // len(material.looks))]
-    trials = material.as_heard.filter(pl.col("condition").is_in(chosen))
+    trials = material.as_heard
+    if len(chosen) < len(ladders):
+        trials = trials.filter(pl.col("condition").is_in(chosen))
     tables = [
-        Folded(f"By {name}", [_cost_table(material, trials, name)])
+        block
         for name in [*attribute_columns(trials), "target"]
         if 1 < trials[name].drop_nulls().n_unique() <= _MOST_VALUES
+        for block in _cost_table(material, trials, name)
     ]
     if tables:
         yield Heading("What each attribute costs")
         if len(chosen) < len(ladders):
             yield Paragraph(
-                f"On the first {len(chosen)} of the {len(ladders)} ladders: {some_of(chosen)}."
+                f"Of the {len(ladders)} ladders, these are broken down: {some_of(chosen)}."
             )
         yield from tables
 
 
-def _cost_table(material: Material, trials: pl.DataFrame, attribute: str) -> Table:
-    costs = costs_by(trials, attribute, higher_is_easier=material.directions)
+def _cost_table(material: Material, trials: pl.DataFrame, attribute: str) -> list[Block]:
+    values = trials[attribute].drop_nulls().unique(maintain_order=True)
+    # To set each value against all the others takes a copy of the trials for each.
+    reference = values[0] if len(values) * len(trials) > _MOST_COPIED_ROWS else None
+    against = "all the other values together" if reference is None else f"“{reference}” does"
+    costs = costs_by(trials, attribute, reference=reference, higher_is_easier=material.directions)
+    if not costs:
+        return []
     rows = (
         _curve_row(cost.curve) | {"value": cost.curve.group, "cost": cost.cost} for cost in costs
     )
     table = material.ordered(reading_table(rows), "listener")
     ladder, unit = ladder_columns(material, table)
-    return Table(
+    shown = Table(
         f"cost-by-{attribute}",
         f"Curves by {attribute}. The cost is how much easier a level each value needs at the "
-        "threshold than all the other values together.",
+        f"threshold than {against}.",
         table,
         [
             *ladder,
@@ -210,3 +220,4 @@ def _cost_table(material: Material, trials: pl.DataFrame, attribute: str) -> Tab
             reading_column(f"Cost{unit}", "cost"),
         ],
     )
+    return [Folded(f"By {attribute}", [shown])]

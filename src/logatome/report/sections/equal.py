@@ -14,7 +14,7 @@ from logatome.report.sections.confusions import view_blocks
 from logatome.report.sections.information import information_blocks
 from logatome.report.views import MOST_PHONES, View, matrices_of
 from logatome.report.wording import estimated
-from logatome.trials.table import HUMANS, SCHEMA
+from logatome.trials.table import HUMANS
 
 _MOST_PAIRS = 4
 
@@ -50,7 +50,7 @@ def at_equal_accuracy(material: Material, ladders: Mapping[str, Sequence[Curve]]
 
 def _pair(material: Material, condition: str, first: str, second: str) -> Iterator[Block]:
     needed = pl.col("condition").is_in([condition, material.clean]) & SIDE.is_in([first, second])
-    trials = material.trials.select(SCHEMA.names()).filter(needed)
+    trials = material.core.filter(needed)
     found = equally_accurate(trials, condition, first, second, clean=material.clean)
     if isinstance(found, Undefined):
         yield Paragraph(f"The comparison is {found}.")
@@ -67,7 +67,7 @@ def _pair(material: Material, condition: str, first: str, second: str) -> Iterat
         places = " against ".join(material.place((side.condition, side.level)) for side in found)
         label = f"equal accuracy: {places}" + f", {rows['pool'][0]}" * (len(pools) > 1)
         view = View(label, matrices_of(material, rows))
-        yield from view_blocks(material, view, {})
+        yield from view_blocks(material, view, material.lists.key)
         yield Folded("Information at these levels", list(information_blocks(material, view)))
 
 

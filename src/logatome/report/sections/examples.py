@@ -9,6 +9,7 @@ from logatome.report.material import PLACE, Material, Place
 from logatome.report.wording import sentence
 
 _MOST_EXAMPLES = 60
+_CANDIDATES = 200
 
 
 def examples(material: Material) -> Section:
@@ -23,9 +24,12 @@ def examples(material: Material) -> Section:
 
 def _recordings(material: Material) -> dict[Place, tuple[str, str]]:
     """For each place, the file and word that were heard in most places, and were heard best."""
+    is_candidate = pl.col("file").is_in(
+        material.trials["file"].unique(maintain_order=True).head(_CANDIDATES).implode()
+    )
     heard = (
         material.trials.lazy()
-        .drop_nulls("file")
+        .filter(is_candidate | pl.struct(PLACE).is_first_distinct(), pl.col("file").is_not_null())
         .group_by("file", *PLACE, maintain_order=True)
         .agg(pl.first("word", "faulty"), right=(CORRECT * pl.col("count")).sum())
         .sort(

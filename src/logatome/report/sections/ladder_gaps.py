@@ -125,19 +125,21 @@ def _findings(
 ) -> Iterator[Paragraph]:
     """For the first ladders, the threshold of the first listener and the gaps of the others."""
     heard_by_people = sorted(ladders, key=lambda name: ladders[name][0].listener != HUMANS)
-    for condition in heard_by_people[:_MOST_FINDINGS]:
+    for number, condition in enumerate(heard_by_people[:_MOST_FINDINGS]):
         first, unit = ladders[condition][0], material.unit(condition)
         who, criterion = material.mention(first.listener), per_cent(first.criterion)
         verb = "reach" if first.listener == HUMANS else "reaches"
         parameter = material.info(condition).parameter or "level"
         if first.threshold.value is None:
-            text = f"the threshold of {who} is {in_words(first.threshold, unit)}: {first.threshold.note}."
+            text = f"the threshold of {who} is {in_words(first.threshold, unit)}, since {first.threshold.note}"
         else:
-            text = f"{who} {verb} {criterion} correct at {parameter} {in_words(first.threshold, unit)}."
+            text = (
+                f"{who} {verb} {criterion} correct at {parameter} {in_words(first.threshold, unit)}"
+            )
         others = [gap for gap in gaps if (gap.condition, gap.first) == (condition, first.listener)]
         others.sort(key=lambda gap: gap.epsi.value if gap.epsi.value is not None else float("inf"))
-        told = [_gap_in_words(material, gap) for gap in others[:_MOST_FINDINGS]]
-        yield Paragraph(" ".join([text, *told]), lead=f"Along {material.ladder(condition)},")
+        told = [_gap_in_words(material, gap) for gap in others[: 1 if number else _MOST_FINDINGS]]
+        yield Paragraph("; ".join([text, *told]) + ".", lead=f"Along {material.ladder(condition)},")
 
 
 def _gap_in_words(material: Material, gap: Gap) -> str:
@@ -149,7 +151,7 @@ def _gap_in_words(material: Material, gap: Gap) -> str:
     averaged = gap.at_threshold.value is None and gap.epsi.value is not None
     size = gap.epsi if averaged else gap.at_threshold
     if size.value is None or size.low is None or size.high is None:
-        return f"The gap from {first} to {second} is {in_words(size, unit)}: {size.note}."
+        return f"the gap from {first} to {second} is {in_words(size, unit)}, since {size.note}"
     behind = size.value >= 0
     if not behind:
         size = Reading(-size.value, -size.high, -size.low)
@@ -159,7 +161,7 @@ def _gap_in_words(material: Material, gap: Gap) -> str:
         verb, than = "is", f"{'behind' if behind else 'ahead of'} {first}"
     amount, _, interval = in_words(size, unit).partition(" (")
     over = ", averaged over the accuracies that both reach" * averaged
-    return f"{second} {verb} {amount} {than}{over} ({interval}."
+    return f"{second} {verb} {amount} {than}{over} ({interval}"
 
 
 def _rating_finding(material: Material, ratings: Sequence[Rating]) -> Iterator[Paragraph]:

@@ -11,7 +11,7 @@ from logatome.report.context import Context
 from logatome.report.material import Material
 from logatome.report.wording import counted, sentence, text_column
 
-_TRAINING = {
+TRAINING = {
     "clean": "trained on clean speech",
     "matched": "trained anew in each condition and at each level",
     "mixed": "trained on a mixture of the conditions",
@@ -82,7 +82,7 @@ def _machines(material: Material) -> Iterator[str]:
             yield f"The answers of the machine “{name}” were imported."
             continue
         clauses = [machine.description.removesuffix(".")]
-        clauses += [_TRAINING[machine.train]] if machine.train else []
+        clauses += [TRAINING[machine.train]] if machine.train else []
         clauses += ["adapted to each test talker"] * machine.adapted
         clauses += ["choosing among all the words at once"] * machine.semi_open
         yield f"The machine “{name}” used {', '.join(clauses)}."

@@ -71,12 +71,11 @@ def mistakes(material: Material, views: Sequence[View]) -> Section:
 
 
 def _consistency(material: Material) -> Iterator[Block]:
-    among_people = human_consistency(material.trials, "condition").with_columns(
+    with_machines = (error_consistency(t, "condition") for t in material.each_beside_people())
+    among_people = human_consistency(material.core, "condition").with_columns(
         machine=pl.lit(HUMANS)
     )
-    table = pl.concat(
-        [error_consistency(material.trials, "condition"), among_people], how="diagonal_relaxed"
-    )
+    table = pl.concat([*with_machines, among_people], how="diagonal_relaxed")
 
     def attainable(row: Row) -> str:
         if row["kappa_min"] is None:
@@ -182,7 +181,10 @@ def _one_sided(material: Material, view: View, machine: str, rows: pl.DataFrame)
 def _finding(
     material: Material, view: View, machine: str, patterns: Patterns | Undefined
 ) -> list[Paragraph]:
-    if isinstance(patterns, Undefined) or view.place != material.main_place:
+    if isinstance(patterns, Undefined) or (view.place, machine) != (
+        material.main_place,
+        material.best_machine,
+    ):
         return []
     sure = patterns.differences.head(1).filter(pl.col("p_adjusted") < 0.05)
     if sure.is_empty():

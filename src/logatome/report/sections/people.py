@@ -77,7 +77,7 @@ def _screening(screened: pl.DataFrame, flagged: pl.Series) -> Iterator[Block]:
 
 
 def _agreement(material: Material) -> Iterator[Block]:
-    if (table := agreement(material.trials, PLACE)).is_empty():
+    if (table := agreement(material.core, PLACE)).is_empty():
         return
     yield Heading("Agreement")
     yield Table(

@@ -12,17 +12,20 @@ from logatome.analysis.multiple import with_holm
 from logatome.analysis.sign_test import sign_tests
 from logatome.errors import some_of
 from logatome.report.blocks import Block, Column, Folded, Heading, Paragraph, Section, Table
-from logatome.report.material import PLACE, Material
+from logatome.report.material import PLACE, Material, at
 from logatome.report.wording import (
     count_column,
     figure_column,
+    lead_of,
     main_column,
     p_column,
     text_column,
     two_places,
+    verdict,
 )
 from logatome.trials.table import attribute_columns
 
+_FEW_MACHINES = 4
 _MOST_MODELS = 3
 _MOST_VALUES = 12
 
@@ -38,18 +41,22 @@ _METHODS = {
 
 def significance(material: Material) -> Section:
     """Each test that the trials allow."""
+    by = PLACE if len(material.machines) <= _FEW_MACHINES else ("condition",)
+    differences = (
+        machine_differences(material.core, by) if material.machines[1:] else pl.DataFrame()
+    )
     parts = {
         "signs": list(_sign_tests(material)),
-        "machines": list(_machines(material)),
+        "machines": list(_machines(material, differences)),
         "models": list(_models(material)),
     }
     blocks = [block for part in parts.values() for block in part]
     methods = [_METHODS[name] for name, part in parts.items() if part]
-    return Section("tests", "Tests", blocks, methods=methods)
+    return Section("tests", "Tests", blocks, list(_best_two(material, differences)), methods)
 
 
 def _sign_tests(material: Material) -> Iterator[Block]:
-    if len(material.conditions) < 2 or (table := sign_tests(material.trials)).is_empty():
+    if len(material.conditions) < 2 or (table := sign_tests(material.core)).is_empty():
         return
 
     def place(heading: str, name: str) -> Column:
@@ -75,13 +82,35 @@ def _sign_tests(material: Material) -> Iterator[Block]:
     )
 
 
-def _machines(material: Material) -> Iterator[Block]:
-    if len(material.machines) < 2:
+def _best_two(material: Material, differences: pl.DataFrame) -> Iterator[Paragraph]:
+    """Whether the best machine is surely better than the next."""
+    if differences.is_empty() or (
+        "level" not in differences and material.main_place[0] in material.ladders
+    ):
         return
-    by = PLACE if len(material.machines) <= 4 else ["condition"]
-    if (table := machine_differences(material.trials, by)).is_empty():
+    there = (
+        at(material.main_place)
+        if "level" in differences
+        else pl.col("condition") == material.main_place[0]
+    )
+    of_best = pl.any_horizontal(pl.col("first", "second").eq_missing(material.best_machine))
+    for row in (
+        differences.filter(there, of_best).sort(pl.col("difference").abs()).head(1).to_dicts()
+    ):
+        leads, size, interval = lead_of(row, "difference")
+        better, worse = (
+            material.name(row[key]) for key in ("first", "second")[:: 1 if leads else -1]
+        )
+        yield Paragraph(
+            f"by {size} points ({interval}). {verdict(row)}", lead=f"{better} leads {worse}"
+        )
+
+
+def _machines(material: Material, table: pl.DataFrame) -> Iterator[Block]:
+    if table.is_empty():
         return
-    pooled = " A ladder's levels are pooled." * (by != PLACE and bool(material.ladders))
+    by_level = "level" in table
+    pooled = " A ladder's levels are pooled." * bool(material.ladders and not by_level)
     yield Heading("Between machines")
     yield Table(
         "machine-differences",
@@ -89,7 +118,7 @@ def _machines(material: Material) -> Iterator[Block]:
         f"is paired, and treats talkers as the sample.{pooled}",
         material.ordered(table, "first"),
         [
-            *(material.place_columns() if by == PLACE else material.condition_columns()),
+            *(material.place_columns() if by_level else material.condition_columns()),
             material.side_column("First", "first"),
             material.side_column("Second", "second"),
             count_column("Stimuli", "stimuli"),

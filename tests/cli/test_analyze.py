@@ -1,0 +1,165 @@
+import json
+
+import pytest
+from support.report_page import Page
+from typer.testing import CliRunner
+
+from logatome.cli import app
+
+TRIALS = "word,response,style\n" + "ba,ba,slow\nba,pa,fast\npa,pa,slow\npa,?,fast\n" * 5
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "trials.csv").write_text(TRIALS, encoding="utf-8")
+    return tmp_path
+
+
+def analyze(*arguments):
+    return CliRunner().invoke(app, ["analyze", *map(str, arguments)], catch_exceptions=False)
+
+
+def groups(*arguments):
+    result = analyze(*arguments, "--json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+MEYER = {
+    "human": (
+        [3.372, 1.403, 0.936, 1.478],
+        {
+            "manner": (99.7, [99.3, 0.7, 0, 0, 100, 0, 0.2, 0, 99.8]),
+            "place": (99.9, [99.6, 0.4, 0, 0, 100, 0, 0, 0, 100]),
+            "voicing": (99.3, [99.4, 0.6, 0.7, 99.3]),
+        },
+    ),
+    "machine": (
+        [2.412, 1.167, 0.551, 0.981],
+        {
+            "manner": (95.4, [97.9, 1.3, 0.8, 5.7, 93.1, 1.2, 2.9, 1.9, 95.3]),
+            "place": (91.0, [90.9, 6.3, 2.9, 5.8, 89.6, 4.7, 2.8, 4.6, 92.6]),
+            "voicing": (90.6, [94.3, 5.7, 13.1, 86.9]),
+        },
+    ),
+}
+"""Table 2, and the total accuracy and the cells of each matrix of Figs. 9 and 10."""
+
+
+@pytest.mark.parametrize("who", MEYER)
+def test_meyers_matrices_give_his_table_2_and_figures_9_and_10(data, who):
+    bits, figures = MEYER[who]
+    published = data / "published"
+    (group,) = groups(
+        published / f"meyer-{who}-confusions.csv", "--features", published / "meyer-features.csv"
+    )
+    found = [group["information"][name] for name in ("total", "manner", "voicing", "place")]
+    assert (group["group"], group["trials"], group["ci_low"]) == ({}, None, None)
+    assert [f["entropy_bits"] for f in found] == pytest.approx(
+        [3.459, 1.435, 0.994, 1.495], abs=1e-3
+    )
+    assert [f["transmitted_bits"] for f in found] == pytest.approx(bits, abs=1e-3)
+    assert found[0]["corrected_bits"] is None
+    for name, (total, cells) in figures.items():
+        feature = group["features"][name]
+        shares = [100 * share for row in feature["shares"].values() for share in row.values()]
+        assert [100 * feature["mean_of_rows"], *shares] == pytest.approx([total, *cells], abs=0.2)
+
+
+def test_a_matrix_in_per_cent_gets_a_report_and_with_counts_intervals(data, here):
+    matrix = data / "published/meyer-machine-confusions.csv"
+    assert "81.09%" in analyze(matrix).stdout
+    page = Page(here / "meyer-machine-confusions-report")
+    assert "A matrix in per cent has no counts" in page["answer"]
+    assert "people" not in page["answer"].lower()
+    (group,) = groups(matrix, "--trials-per-row", 200)
+    assert group["trials"] == 2200
+    assert group["ci_low"] < 0.811 < group["ci_high"]
+
+
+def test_sinfa_of_wang_and_bilger(data):
+    published = data / "published"
+    (group,) = groups(
+        published / "wang-bilger-confusions.csv",
+        "--features",
+        published / "wang-bilger-features.csv",
+    )
+    steps = {step["features"]: step["transmitted_bits"] for step in group["sinfa"][:3]}
+    assert steps == pytest.approx({"high": 0.6006, "voice": 0.5860, "back": 0.2106}, abs=1e-3)
+
+
+def test_a_warning_goes_to_standard_error_and_into_the_report(data, here):
+    result = analyze(data / "published/cox-confusions-as-transcribed.csv", "--json", "--out", "o")
+    assert len(json.loads(result.stdout)) == 1
+    assert "Q (under P)" in result.stderr
+    assert "Q (under P)" in Page(here / "o")["answer"]
+
+
+def test_real_consonants_by_level_and_along_it(data):
+    table = data / "consonants-in-noise/trials.csv"
+    by_level = {g["group"]["snr_db"]: g for g in groups(table, "--by", "snr_db", "--reject", "?")}
+    counts = {level: (g["trials"], g["correct"], g["rejected"]) for level, g in by_level.items()}
+    assert (counts["-18"], counts[None]) == ((7885, 478, 3838), (7992, 7396, 0))
+    (whole,) = groups(table, "--level", "snr_db", "--reject", "?")
+    (curve,) = whole["curves"]
+    assert by_level["-12"]["accuracy"] < curve["criterion"] < by_level["-6"]["accuracy"]
+    assert -12 < curve["threshold"]["value"] < -6
+
+
+def test_json_alone_writes_nothing(here):
+    found = groups("trials.csv", "--by", "style", "--reject", "?")
+    assert [(g["group"], g["accuracy"], g["rejected"]) for g in found] == [
+        ({"style": "slow"}, 1, 0),
+        ({"style": "fast"}, 0, 5),
+    ]
+    assert [path.name for path in here.iterdir()] == ["trials.csv"]
+
+
+def test_the_report_goes_to_a_folder_that_is_new_or_our_own(here):
+    (here / "trials-report").mkdir()
+    (here / "trials-report/report.html").write_text("mine", encoding="utf-8")
+    for _ in range(2):
+        assert "trials-report-2" in analyze("trials.csv").stdout
+    assert not (here / "trials-report-3").exists()
+    assert analyze("trials.csv", "--out", "trials-report").exit_code == 1
+    assert (here / "trials-report/report.html").read_text(encoding="utf-8") == "mine"
+
+
+def test_columns_buttons_patterns_and_rows_are_given_as_options(here):
+    rows = [
+        "sound,pressed,block",
+        "ba_m1.wav,0,main",
+        "pa_m1.wav,0,main",
+        "pa_m2.wav,1,main",
+        "ba_m2.wav,1,try",
+    ]
+    (here / "log.csv").write_text("\n".join(rows), encoding="utf-8")
+    options = "--column file=sound --column response=pressed --buttons ba,pa --skip block=try"
+    (group,) = groups("log.csv", *options.split(), "--pattern", "{word}_{talker}.wav")
+    assert (group["trials"], group["correct"]) == (3, 2)
+
+
+def test_users_text_is_not_markup_in_the_terminal(here):
+    (here / "t.csv").write_text("word,response,g\na,a,[/bold]:smile:\nb,a,x\n", encoding="utf-8")
+    assert "[/bold]:smile:" in analyze("t.csv", "--by", "g").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("missing.csv", "no such file"),
+        ("trials.csv --by stile", 'Did you mean "style"'),
+        ("trials.csv --level style", '"slow"'),
+        ("trials.csv --phones ba,ka", '"ka"'),
+        ("trials.csv --phones ,", "at least two"),
+        ("trials.csv --column response", "NAME=VALUE"),
+        ("trials.csv --column answer=response", 'cannot stand for "answer"'),
+        ("trials.csv --trials-per-row 0", "trials_per_row"),
+        ("trials.csv --out trials.csv", "trials.csv"),
+    ],
+)
+def test_bad_input_gets_one_message_and_no_output(arguments, cause):
+    result = analyze(*arguments.split(), "--json")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert cause in result.stderr
