@@ -1,6 +1,5 @@
 """Each form in which people save a table gives, on the command line, the clean file's result."""
 
-import json
 import unicodedata
 
 import numpy as np
@@ -8,10 +7,9 @@ import polars as pl
 import pytest
 import soundfile
 from support import tool_files
+from support.analysed import analysed
 from support.forms import FORMS, save
-from typer.testing import CliRunner
-
-from logatome.cli import app
+from support.small_study import cli
 
 WORDS = ["ga:", "é", "NA", "01", "1e3", "s", "S"]
 TALKERS = ["Müller", "nan", "null"]
@@ -60,19 +58,13 @@ FILE_NAMES = {
 }
 
 
-def logatome(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
-
-
 def analysis(folder, table, form):
     folder.mkdir()
     # In a matrix of s and S, or of 1e3, capitals would be other words.
     capitals = form is FORMS["headers in capitals"] and table != "trials"
     path = (save if capitals else form)(TABLES[table], folder / "results")
     features = form(TABLES["features"], folder / "features")
-    return json.loads(logatome("analyze", path, "--features", features, "--json"))
+    return analysed(path, "--features", features)
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +87,7 @@ def test_results_and_features(tmp_path, clean_analyses, table, form):
 def test_a_matrix_with_its_header_in_capitals(tmp_path):
     rows = [["spoken", "pa", "ta"], ["pa", 8, 2], ["ta", 1, 9]]
     paths = save(rows, tmp_path / "a"), FORMS["headers in capitals"](rows, tmp_path / "b")
-    assert logatome("analyze", paths[0], "--json") == logatome("analyze", paths[1], "--json")
+    assert analysed(paths[0]) == analysed(paths[1])
 
 
 @pytest.mark.parametrize("name", tool_files.FILES)
@@ -104,10 +96,7 @@ def test_other_tools_results(tmp_path, name):
     (tmp_path / name).write_bytes(content)
     options = [f"--key={key}={word}" for key, word in settings.get("keys", {}).items()]
     options += ["--buttons", ",".join(settings["buttons"])] if "buttons" in settings else []
-    printed = logatome(
-        "analyze", tmp_path / name, "--pattern", tool_files.PATTERN, *options, "--json"
-    )
-    (group,) = json.loads(printed)
+    (group,) = analysed(tmp_path / name, "--pattern", tool_files.PATTERN, *options)
     assert (group["trials"], group["correct"], group["rejected"]) == (3, 2, 0)
 
 
@@ -132,7 +121,7 @@ def trials_of_run(folder, form=save, file_name=str):
     corpus = "".join(f'{key} = "{names[key]}"\n' for key in ("manifest", "words", "talkers"))
     study = f'[corpus]\n{corpus}\n[[responses]]\nfile = "{names["responses"]}"\n'
     (folder / "study.toml").write_text(study, encoding="utf-8")
-    logatome("run", folder)
+    cli("run", folder)
     trials = pl.read_csv(folder / "results" / "trials.csv", infer_schema=False)
     return trials.rename(str.lower)
 

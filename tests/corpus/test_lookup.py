@@ -48,6 +48,11 @@ def test_a_file_that_could_be_two_is_refused():
         Files(["m1/ba.wav", "m2/ba.wav"]).find("ba.wav")
 
 
+def test_a_rendered_copy_names_its_own_recording():
+    files = Files(["a.wav", "a.flac"])
+    assert [files.find(f"clean/{name}") for name in ("a.wav", "a.flac.wav")] == ["a.wav", "a.flac"]
+
+
 def test_folders_may_differ_only_where_they_tell_nothing():
     files = Files(["men/m01ae.wav", "women/w01ae.wav"])
     assert files.find("sounds/m01ae.wav") == "men/m01ae.wav"

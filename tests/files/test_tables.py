@@ -89,6 +89,10 @@ def test_semicolons_within_cells_are_no_separator(read):
     assert table.cells["note"].to_list() == ["zero;oh;nought", "one;won;un"]
 
 
+def test_a_table_pasted_with_its_fence(read):
+    assert read("```csv\nword,n\na,1\n```\n").cells.rows() == [("a", "1")]
+
+
 def test_joined_files_lose_their_repeated_header(read):
     table = read("word,n\na,1\n\ufeffword,n\nb,2\n", required=["word", "n"])
     assert table.cells.rows() == [("a", "1"), ("b", "2")]

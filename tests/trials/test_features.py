@@ -20,6 +20,10 @@ def test_the_phones_are_in_the_first_column_whatever_its_name(read, corner):
     assert features.rows() == [("s", "0", "front"), ("S", "0", None), ("z", "1", "front")]
 
 
+def test_rs_row_numbers_are_no_phones(read):
+    assert read('"","sound","voice"\n"1","p",0\n"2","b",1\n').rows() == [("p", "0"), ("b", "1")]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

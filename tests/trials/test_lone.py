@@ -81,7 +81,9 @@ def test_a_question_mark_is_a_rejection_only_when_told(read):
 def test_case_is_folded_only_where_it_carries_no_meaning(read):
     assert pairs(read("word,response\npa,Pa\nga,ɡa\n")) == ["pa pa", "ga ga"]
     assert pairs(read("word,response\ns,S\nS,S\nt,T\n")) == ["s S", "S S", "t T"]
-    assert pairs(read("word,response\npa,pa\nPa,pa\nta,ta\npa,ta\n"))[1] == "Pa pa"
+    results = read("word,response\npa,pa\nPa,pa\n")
+    assert pairs(results) == ["pa pa", "Pa pa"]
+    assert "kept apart: pa, Pa" in results.notes[0]
 
 
 def test_rs_missing_answer_is_left_out_unless_it_is_a_word(read):

@@ -27,6 +27,8 @@ def read(tmp_path):
     [
         "spoken,p,t,k|p,18,2,0|t,0,20,0|k,3,1,15",
         ",k,p,t|p,,18,2|t,-,.,20|k,15,3,1",
+        "k,t,p,spoken|0,2,18,p|0,20,0,t|15,1,3,k",
+        "x,p,t,k,Remarks|p,18,2,0,checked|t,0,20,0,|k,3,1,15,|From my thesis",
         "p,t,k|p,18,2,0|t,0,20,0|k,3,1,15",
         "response,P,T,K|p,18,2|t,0,20|k,3,1,15",
         "x,p,t,k,Total|p,18,2,0,20|t,0,20,0,20|k,3,1,15,19|Total,21,23,15,59",

@@ -8,7 +8,7 @@ from logatome.errors import LogatomeError, some_of
 from logatome.files.text import folded, normal
 
 _EXTENSION = re.compile(
-    r"\.(wave?|flac|sph|nist|aif[fc]?|au|snd|mp3|ogg|opus|m4a|webm|rec|lab|mfc|htk|txt)$",
+    r"(\.(wave?|flac|sph|nist|aif[fc]?|au|snd|mp3|ogg|opus|m4a|webm|rec|lab|mfc|htk|txt)){1,3}$",
     re.IGNORECASE,
 )
 
@@ -114,6 +114,8 @@ class Files:
             return None
         if len(found) > 1:
             typed = normal("/".join(path_parts(text)))
+            if copied := [n for n in found if _agree(f"{normal(n)}.wav", typed)]:
+                found = copied  # `render` writes a.flac as a.flac.wav
             for form in (str, without_extension, str.casefold):
                 found = [n for n in found if _agree(form(normal(n)), form(typed))] or found
         return _only(text, found)

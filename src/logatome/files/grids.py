@@ -19,6 +19,7 @@ MAX_LINE = 5_000_000
 
 _SAMPLE = re.compile(r"(?:\s*\S.*\n){0,40}")
 _BATCH_CELLS = 30_000
+_PADDING = "\0\ufeff\u200b" + "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
@@ -51,9 +52,9 @@ def check_size(path: Path, *, rows: int, columns: int) -> None:
 
 def tidy(cells: pl.Series) -> pl.Series:
     """Cells trimmed and composed, and without the quote that keeps a formula from running."""
-    cells = cells.fill_null("").str.strip_chars()
+    cells = cells.fill_null("").str.strip_chars(_PADDING)
     if cells.str.len_bytes().sum() != cells.str.len_chars().sum():
-        cells = cells.str.normalize("NFC").str.strip_chars().str.strip_chars("\ufeff\u200b")
+        cells = cells.str.normalize("NFC")
     if cells.str.starts_with("'").any():
         rest = cells.str.strip_prefix("'")
         cells = rest.str.strip_chars().zip_with(rest.str.contains(FORMULA), cells)
@@ -135,7 +136,8 @@ def _split(path: Path, text: str, separator: str) -> Iterator[Row]:
                 raise LogatomeError(
                     f'{path}, line {line}: a quotation mark (") opens a cell and does not close it.'
                 ) from None
-        yield line, row
+        if not taken[0].startswith("```"):  # the fence of a table pasted from Markdown
+            yield line, row
         line += len(taken)
         taken.clear()
 

@@ -232,7 +232,7 @@ def source_answers(
 def _reasons(left_out: Counter[str]) -> str:
     return "".join(
         f"{';' if i else ':'} {count:,} {reason if count > 1 else _singular(reason)}"
-        for i, (reason, count) in enumerate(left_out.most_common())
+        for i, (reason, count) in enumerate((+left_out).most_common())
     )
 
 
@@ -245,7 +245,7 @@ def left_out_note(path: Path, left_out: Counter[str], kept: int) -> list[str]:
     count = left_out.total()
     if not kept:
         raise LogatomeError(f"{path}: there are no answers in it{_reasons(left_out)}.")
-    note = f"{path.name}: {count:,} of {count + kept:,} rows were left out{_reasons(+left_out)}."
+    note = f"{path.name}: {count:,} of {count + kept:,} rows were left out{_reasons(left_out)}."
     return [note] if count else []
 
 

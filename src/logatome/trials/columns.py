@@ -26,7 +26,7 @@ def _typed(table: Table, role: str, column: str) -> pl.Series:
     if role == "level":
         return table.numbers(column, missing=QUIET) + 0.0  # no -0
     if role in ("rt_s", "rt_ms"):
-        times = table.numbers(column, missing=_NO_TIME)
+        times = table.numbers(column, missing=_NO_TIME, decimals=role == "rt_s")
         return (times * 1000).round(6) if role == "rt_s" else times
     if role == "count":
         counts = table.whole_numbers(column)

@@ -19,6 +19,14 @@ def _classes(cells: pl.Series) -> pl.Series:
     return pl.Series(spelled, dtype=pl.String).replace("", None)
 
 
+def _first_column(cells: pl.DataFrame) -> str:
+    """The first column, unless that holds R's row numbers and the next holds names."""
+    first, *others = cells
+    numbered = not first.name and first.str.contains(r"^\d+$").all()
+    named = others and others[0].is_unique().all() and others[0].str.contains(r"\p{L}").all()
+    return others[0].name if numbered and named else first.name
+
+
 def read_features(path: str | Path) -> pl.DataFrame:
     """`phone`, then a column of text for each feature, null where it does not apply.
 
@@ -27,8 +35,8 @@ def read_features(path: str | Path) -> pl.DataFrame:
     grids = read_grids(Path(path))
     required = has_header(grids, [(name,) for name in _PHONE]) or ()
     table = grid_table(grids, required=required)
-    name = required[0] if required else table.cells.columns[0]
-    features = [cells for cells in table.cells if cells.name != name]
+    name = required[0] if required else _first_column(table.cells)
+    features = [cells for cells in table.cells if cells.name not in (name, "")]
     if not (features and len(table.cells)):
         raise LogatomeError(
             f"{path}: it needs a row for each phone, and a column for each feature."

@@ -103,6 +103,9 @@ def _one_spelling(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     spellings = _spellings(rows["word"])
     words = list(dict.fromkeys(spellings.values()))
     cased = {(w.islower(), w.isupper()) for w in words if w.lower() != w.upper()}
+    twins = Counter(map(folded, words))
+    if apart := [word for word in words if twins[folded(word)] > 1]:
+        notes.append(f"Words that differ only in case were kept apart: {some_of(apart)}.")
     names, meant = Names(words), {}
     for text, spelling in _spellings(rows["response"]).items():
         meant[text] = names.find(text, fold_case=len(cased) == 1) or spelling

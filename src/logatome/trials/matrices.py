@@ -125,7 +125,7 @@ def _arranged(
 ) -> tuple[list[str], list[str], Floats]:
     """The rows that have answers, and the columns with those rows' words first."""
     heard = cells.any(axis=1)
-    rows = [word for word, keep in zip(spoken, heard, strict=True) if keep]
+    rows = [spoken[row] for row in np.flatnonzero(heard)]
     if silent := [word for word in spoken if word not in rows]:
         notes.append(f"Rows without answers were left out: {some_of(silent)}.")
     if missing := [word for word in rows if word not in responses]:

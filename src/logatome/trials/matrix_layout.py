@@ -53,13 +53,22 @@ def _layout(grid: Grid) -> tuple[int, int] | None:
     return None
 
 
+def _layouts(grids: list[Grid]) -> list[tuple[Grid, tuple[int, int]]]:
+    """The sheets that hold a matrix, mirrored if the spoken words are on the right."""
+    found = [(grid, layout) for grid in grids if (layout := _layout(grid))]
+    mirrored = (
+        replace(g, cells=g.cells[:, ::-1], widths=g.widths * 0 + g.cells.width) for g in grids
+    )
+    return found or [(grid, layout) for grid in mirrored if (layout := _layout(grid))]
+
+
 def is_matrix(grids: list[Grid]) -> bool:
     """Whether the names along some row are also the names down a column."""
-    return any(_layout(grid) for grid in grids)
+    return bool(_layouts(grids))
 
 
 def _table(grids: list[Grid]) -> Table:
-    grid, (row, column) = only_sheet([(g, found) for g in grids if (found := _layout(g))])
+    grid, (row, column) = only_sheet(_layouts(grids))
     cells, widths = grid.cells[:, column:], grid.widths - column
     if not has_row_names(cells[row + 1 :], widths[row + 1 :], widths[row]):
         corner, *others = cells
@@ -69,8 +78,24 @@ def _table(grids: list[Grid]) -> Table:
             *(c.clone().scatter(row, _NAMELESS + " " * i) for i, c in enumerate(nameless)),
         )
     table = table_under(replace(grid, cells=cells, widths=widths), row)
-    blank = pl.DataFrame([cells == "" for cells in table.cells[:, 1:]]).min_horizontal()
-    return table.filter(~blank | table.cells.to_series().is_in(table.cells.columns))  # footnotes
+    return _without_remarks(table)
+
+
+def _without_remarks(table: Table) -> Table:
+    """Drop footnotes, and columns of words without a digit. The words' own lines stay."""
+    spoken, *columns = table.cells
+    words = set(map(folded, spoken))
+    kept = [
+        cells
+        for cells in columns
+        if folded(cells.name) in words
+        or cells.str.contains(r"\d").any()
+        or not cells.str.contains(r"\p{L}").any()
+    ]
+    used = spoken.is_in(table.cells.columns)
+    for cells in kept:
+        used |= cells != ""
+    return replace(table, cells=pl.DataFrame({c.name: c for c in (spoken, *kept)})).filter(used)
 
 
 def _numbers(table: Table) -> Floats:

@@ -9,9 +9,10 @@ from typing import Any
 
 from logatome.errors import LogatomeError, some_of
 from logatome.files.grids import Grid, check_size, rows_grid, text_grid
+from logatome.files.praat import is_praat
 from logatome.files.tables import SPREADSHEETS, read_grids
 from logatome.files.text import read_bytes, read_text
-from logatome.trials.praat import is_praat, praat_grid
+from logatome.trials.praat import praat_grid
 from logatome.trials.recognisers import is_mlf, kaldi_grid, mlf_grid
 
 MAX_JSON_MB = 100
