@@ -16,6 +16,7 @@ from logatome.errors import LogatomeError, did_you_mean
 from logatome.files.text import read_text
 from logatome.files.writing import safe_name
 from logatome.machines.kinds import MachineSettings
+from logatome.people.recording.settings import RecordingSettings
 from logatome.people.settings import Listening
 from logatome.settings import Settings, StudyPath
 from logatome.stimuli.conditions import ConditionSettings
@@ -44,6 +45,7 @@ class StudyFile(Settings):
     seed: int = 1
     """Decides every noise, order and fold. The same seed gives the same study."""
     corpus: CorpusSettings
+    recording: RecordingSettings | None = None
     prepare: Preparation | None = None
     split: Split = Split()
     conditions: ConditionSettings = Field(default={CLEAN: []}, validate_default=True)

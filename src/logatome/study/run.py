@@ -19,6 +19,7 @@ from logatome.study.assembly import assemble
 from logatome.study.context import study_context
 from logatome.study.listen import MachineTrials, machine_trials
 from logatome.study.opening import Study, open_study
+from logatome.study.verdicts import confirmed_faults
 
 _PUBLICATION = "run"
 
@@ -78,7 +79,7 @@ def run(
                 "[machines.NAME] or answers under [[responses]], or hold the listening test."
             )
         folds = opened.folds if opened.settings.machines else ()
-        trials = assemble(sources, opened.corpus, folds, faulty=())
+        trials = assemble(sources, opened.corpus, folds, faulty=confirmed_faults(opened))
         summary = _publish(opened, trials, machines, study_context(opened, machines, notes))
     return RunResult(opened.out, trials, summary, notes, machines.failures)
 
