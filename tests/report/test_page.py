@@ -122,11 +122,25 @@ def test_whatever_bends_the_comparison_is_labelled(tmp_path):
     page = report(imported, context, tmp_path)
     for label in (
         *("The speech is synthetic", "machine 1 (adapted) was", "machine 2 (semi-open) was"),
-        *("broken failed", "It hung", "could not be verified", "3 rows", "2 were too short"),
+        *("broken failed", "it hung", "could not be verified", "3 rows", "2 were too short"),
     ):
         assert label in page["answer"]
     assert "machine 1 (adapted)" in (tmp_path / "figures/accuracy.svg").read_text(encoding="utf-8")
     assert "Not a result of this study" in page["confusions"]
+
+
+def test_a_semi_open_machine_does_not_merge_the_closed_sets_of_the_others(tmp_path):
+    trials, context = plain(people=0, frames=2)
+    is_open, strays = pl.col("listener") == "machine 2", pl.col("talker") == "T0"
+    trials = trials.with_columns(
+        alternatives=pl.when(is_open).then(24).otherwise("alternatives"),
+        response=pl.when(is_open, strays).then(pl.lit("apa")).otherwise("response"),
+        response_target=pl.when(is_open, strays).then(pl.lit("p")).otherwise("response_target"),
+    )
+    page = report(trials, context, tmp_path)
+    for pool, side, phones in (("vowels", "machine 1", 10), ("all-words", "machine 2", 24)):
+        cells = page.numbers(f"figures/confusions-{pool}")
+        assert (set(cells["side"]), cells["spoken"].n_unique()) == ({side}, phones)
 
 
 def test_verified_stimuli_draw_no_warning(page):
@@ -179,6 +193,7 @@ def test_voicing_features_are_set_against_their_machine(tmp_path):
     context = replace(context, machines={**context.machines, "machine 2": voiced})
     before, after = report(trials, context, tmp_path).numbers("tables/voicing-machine-2").to_dicts()
     assert (before["b_as_p"], after["b_as_p"]) == (1, 0)
+    assert 0 < after["b_as_p_high"] < 1
     assert before["transmitted_bits"] < after["transmitted_bits"] == pytest.approx(1)
 
 

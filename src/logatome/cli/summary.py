@@ -41,7 +41,7 @@ def written(value: float | None, style: str) -> str:
 
 
 def print_table(rows: Sequence[Mapping[str, str]], *, names: int) -> None:
-    """Print the first rows without empty columns. The first `names` columns are text, not figures."""
+    """Print the first rows without empty columns. The first `names` columns hold names."""
     from rich import box
     from rich.console import Console
     from rich.table import Table

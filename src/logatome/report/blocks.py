@@ -34,6 +34,8 @@ class Column:
     heading: str
     cell: Callable[[Row], Cell | str]
     numeric: bool = True
+    needed: bool = True
+    """False where it would say the same in every row."""
 
 
 @dataclass(frozen=True)
@@ -66,10 +68,15 @@ class Table:
     columns: Sequence[Column]
 
     @cached_property
+    def shown(self) -> list[Column]:
+        """The columns that are needed."""
+        return [column for column in self.columns if column.needed]
+
+    @cached_property
     def rows(self) -> list[list[Cell]]:
         """The cells that are shown."""
         rows = self.numbers.head(MOST_ROWS).iter_rows(named=True)
-        cells = ([column.cell(row) for column in self.columns] for row in rows)
+        cells = ([column.cell(row) for column in self.shown] for row in rows)
         return [[Cell(c) if isinstance(c, str) else c for c in row] for row in cells]
 
     @cached_property

@@ -3,6 +3,7 @@
 from logatome.report.blocks import Cell, Table
 
 _ROWS_ON_A_PAGE = 40
+_AT_MOST_A_LINE_WIDE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 _ESCAPES = str.maketrans(
     {
         **{sign: "\\" + sign for sign in "#$%&_{}"},
@@ -38,21 +39,21 @@ def table_to_latex(table: Table) -> str:
         mark = rf"\textsuperscript{{{table.footnotes[cell.reason]}}}" if cell.reason else ""
         return text + aside + mark
 
-    alignment = "".join("r" if column.numeric else "l" for column in table.columns)
+    alignment = "".join("r" if column.numeric else "l" for column in table.shown)
     notes = [rf"\textsuperscript{{{n}}}{escape(reason)}" for reason, n in table.footnotes.items()]
     if len(table.rows) < table.numbers.height:
         notes.append(f"The first {len(table.rows):,} of {table.numbers.height:,} rows.")
     caption = rf"\caption{{{' '.join([escape(table.caption), *notes])}}}"
-    head = [r"\toprule", " & ".join(escape(c.heading) for c in table.columns) + r" \\", r"\midrule"]
+    head = [r"\toprule", " & ".join(escape(c.heading) for c in table.shown) + r" \\", r"\midrule"]
     body = [" & ".join(map(written, row)) + r" \\" for row in table.rows] + [r"\bottomrule"]
     if len(table.rows) > _ROWS_ON_A_PAGE:
         packages = "booktabs,longtable"
         opening = [rf"\begin{{longtable}}{{{alignment}}}", caption + r" \\", *head, r"\endhead"]
         closing = [r"\end{longtable}"]
     else:
-        packages = "booktabs"
-        opening = [r"\begin{table}", r"\centering\small", caption]
+        packages = "booktabs,graphicx"
+        opening = [r"\begin{table}", r"\centering\small", caption, _AT_MOST_A_LINE_WIDE]
         opening += [rf"\begin{{tabular}}{{{alignment}}}", *head]
-        closing = [r"\end{tabular}", r"\end{table}"]
+        closing = [r"\end{tabular}}", r"\end{table}"]
     needs = rf"% Needs \usepackage{{{packages}}}. IPA letters need XeLaTeX or LuaLaTeX."
     return "\n".join([needs, *opening, *body, *closing, ""])

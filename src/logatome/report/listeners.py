@@ -1,6 +1,7 @@
 """How each listener is named and drawn, the same throughout a report."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -54,7 +55,7 @@ class Cast:
 
     def side_column(self, heading: str = "Listener", name: str = "side") -> Column:
         """A column that names listeners."""
-        return text_column(heading, name, self.name)
+        return replace(text_column(heading, name, self.name), needed=bool(self.machines))
 
     def series(
         self,
@@ -88,7 +89,7 @@ def _looks(
 ) -> dict[str, Look]:
     """People first, in black and called `pooled`, then the machines in the study's order."""
     present = dict.fromkeys(listeners)
-    found = {HUMANS: Look(pooled)} if HUMANS in present else {}
+    found = {HUMANS: Look(pooled, in_legend=len(present) > 1)} if HUMANS in present else {}
     ordered = (name for name in {**machines, **present} if name in present and name != HUMANS)
     for number, name in enumerate(ordered):
         found[name] = Look(

@@ -28,7 +28,7 @@ class TrialLists:
 
     def key(self, matrix: Confusions) -> int | None:
         """The number of a matrix on the page. None if its trials have nothing to tell."""
-        rows = matrix.source and matrix.source.sample.rows
+        rows = matrix.source.sample.rows if matrix.source else None
         if rows is None or not (rows["file"].count() or rows["listener"].count()):
             return None
         return self._keys.setdefault(matrix, len(self._keys))
@@ -77,7 +77,8 @@ class TrialLists:
             ]
         if listed < trials:
             sentences.append(
-                f"The lists are capped at {MOST_LINES:,} lines, and hold {listed:,} of {trials:,} trials."
+                f"The lists are capped at {MOST_LINES:,} lines, and hold {listed:,} of {trials:,} "
+                "trials."
             )
         return " ".join(sentences)
 

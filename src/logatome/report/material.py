@@ -14,7 +14,7 @@ from logatome.report.blocks import Column, Row
 from logatome.report.context import ConditionInfo, Context
 from logatome.report.listeners import Cast
 from logatome.report.listing import TrialLists
-from logatome.report.pools import phonetic_order, pool_names
+from logatome.report.pools import phonetic_order, pool_of
 from logatome.report.sounds import Sounds
 from logatome.report.wording import SPACE, exact, text_column
 from logatome.trials.table import CLEAN, HUMANS
@@ -126,10 +126,7 @@ class Material(Cast):
     @cached_property
     def pool(self) -> pl.Expr:
         """For each trial, the name of the closed sets with which it may share a matrix."""
-        semi_open = SIDE.is_in([n for n, info in self.context.machines.items() if info.semi_open])
-        names = pool_names(self.core.filter(~semi_open))
-        closed = pl.col("set").replace(names)
-        return pl.when(semi_open).then(pl.lit("all words")).otherwise(closed).alias("pool")
+        return pool_of(self.core)
 
     @cached_property
     def phone_order(self) -> list[str]:

@@ -4,16 +4,16 @@ from pathlib import Path
 
 import polars as pl
 
-from logatome.analysis.confusions import Confusions, restrict
-from logatome.errors import LogatomeError, some_of
-from logatome.report.blocks import Caveat, Section
+from logatome.analysis.confusions import Confusions
+from logatome.report.blocks import Section
 from logatome.report.context import Context
 from logatome.report.listeners import Cast
 from logatome.report.material import Material
+from logatome.report.restriction import restricted_trials
 from logatome.report.sections.accuracy import accuracy
 from logatome.report.sections.answer import answer, matrix_answer
 from logatome.report.sections.breakdowns import breakdowns
-from logatome.report.sections.confusions import TITLE, confusions, view_blocks
+from logatome.report.sections.confusions import TITLE, commonest, confusions, view_blocks
 from logatome.report.sections.curves import curves
 from logatome.report.sections.examples import examples
 from logatome.report.sections.information import information
@@ -30,7 +30,7 @@ from logatome.trials.table import HUMAN, HUMANS
 
 def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> None:
     """Write `report.html`, `figures/` and `tables/` into `folder`."""
-    trials, warnings = _restricted(trials.filter(pl.col("count") > 0), context)
+    trials, warnings = restricted_trials(trials.filter(pl.col("count") > 0), context.phones)
     material = Material(trials, context)
     conditions = examples(material)  # first, so that the cap on sounds leaves room for them
     views, left_out = telling_views(material)
@@ -75,24 +75,14 @@ def write_matrix_report(matrix: Confusions, context: Context, folder: Path) -> N
         Section("confusions", TITLE, list(view_blocks(cast, view, lambda matrix: None))),
         information(cast, [view], detailed=[view]),
     ]
-    sections = [matrix_answer(cast, matrix), *results, matrix_methods(results), provenance(context)]
+    sections = [
+        matrix_answer(cast, matrix, commonest(cast, view)),
+        *results,
+        matrix_methods(results),
+        provenance(context),
+    ]
     facts = [f"A confusion matrix of {counted(len(matrix.spoken), 'word')}, in per cent"]
     write_sections(sections, folder, title=context.title, facts=facts, trial_lists={}, sounds=[])
-
-
-def _restricted(trials: pl.DataFrame, context: Context) -> tuple[pl.DataFrame, list[Caveat]]:
-    if context.phones is None:
-        return trials, []
-    left = restrict(trials, context.phones)
-    if left.trials.is_empty():
-        raise LogatomeError(f"No trial is left of the phones {some_of(context.phones)}.")
-    text = (
-        f"That leaves out {counted(left.other_stimuli, 'trial')} of other phones, and "
-        f"{counted(left.other_responses, 'response')} with another phone to these. Those responses "
-        "are errors, so accuracy is higher here than in summary.csv, which covers all trials."
-    )
-    lead = f"This report is restricted to the phones {some_of(context.phones, most=40)}."
-    return left.trials, [Caveat(text, lead=lead)]
 
 
 def _facts(material: Material) -> list[str]:

@@ -61,6 +61,7 @@ class Look:
     colour: str = "#000000"
     marker: str = "o"
     filled: bool = True
+    in_legend: bool = True
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ def ranks(name: str, series: Sequence[Series], *, across: str, axis: str) -> str
     """Per cent for categories that are too many to name, in the order of their numbers."""
     with _drawing(name, series, height_pt=170, left_pt=44) as (axes, svg):
         for one in series:
-            marks = _marks(one.look) | {"markersize": 3, "alpha": 0.8}
+            marks: dict[str, Any] = {**_marks(one.look), "markersize": 3, "alpha": 0.8}
             axes.plot(np.asarray(one.at) + 1, _floats(one.value), **marks)
         axes.set(xlabel=printable(across), ylabel=axis)
         axes.yaxis.set_major_locator(_round_ticks())
@@ -200,6 +201,7 @@ def _drawing(
     name: str, named: Sequence[Series], *, height_pt: float, left_pt: float
 ) -> Iterator[tuple[Axes, io.StringIO]]:
     """Axes `height_pt` high under a legend, and the text that holds their SVG afterwards."""
+    named = [one for one in named if one.look.in_legend]
     labels = [_shortened(one.look.name) for one in named]
     entry_pt = 34 + _LETTER_PT * max(map(len, labels), default=0)
     columns = max(1, min(len(labels), int((WIDTH_PT - left_pt) / entry_pt)))

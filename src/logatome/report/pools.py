@@ -9,22 +9,35 @@ from logatome.analysis.confusions import target_pools
 from logatome.analysis.phonetics import phone_features
 from logatome.errors import some_of
 
+SEMI_OPEN = "all words"
+
 _KINDS = {"consonants": "manner", "vowels": "height"}
 _MANNERS = ("stop", "affricate", "fricative", "nasal")
 _PLACES = ("anterior", "medial", "posterior")
 
 
-def pool_names(trials: pl.DataFrame) -> dict[str, str]:
-    """For each closed set: "consonants" or "vowels" where that says which, or else the sets."""
+def pool_of(trials: pl.DataFrame) -> pl.Expr:
+    """The `pool` of each of these trials: "consonants" or "vowels" where that says which closed
+    sets it has, or else their names. A choice wider than a word's set, as in the semi-open test, is
+    a pool of its own."""
     words = trials.select("set", "alternatives", "word", "response", "target", "response_target")
-    pools = target_pools(words.unique(maintain_order=True))
+    words = words.unique(maintain_order=True)
+    sizes = dict(words.group_by("set").agg(pl.min("alternatives")).iter_rows())
+    is_wider = pl.col("alternatives") > pl.col("set").replace_strict(sizes, return_dtype=pl.Int64)
+    pools = target_pools(words.filter(~is_wider))
     kinds = {sets: _kind(rows["target"].unique()) for sets, rows in pools.items()}
     repeats = Counter(kinds.values())
-    return {
+    names = {
         name: kind if kind and repeats[kind] == 1 else some_of(sets, most=3)
         for sets, kind in kinds.items()
         for name in sets
     }
+    return (
+        pl.when(is_wider)
+        .then(pl.lit(SEMI_OPEN))
+        .otherwise(pl.col("set").replace(names))
+        .alias("pool")
+    )
 
 
 def _kind(targets: pl.Series) -> str | None:

@@ -63,13 +63,17 @@ def upright(matrix: Matrix) -> bool:
     return max(map(len, matrix.responses)) > (4 if len(matrix.responses) > 6 else 12)
 
 
+def lying_letters(matrix: Matrix) -> int:
+    """How many letters each column must be wide."""
+    return 0 if upright(matrix) else max(map(len, matrix.responses))
+
+
 def layout(matrices: Sequence[Matrix]) -> dict[str, Any]:
     """The sizes, in points, and the places with which `matrices.svg` sets matrices side by side."""
     longest = max(len(name) for one in matrices for name in (*one.spoken, *one.responses))
     left = 12 + _LETTER_PT * longest
     top = 32 + (_LETTER_PT * longest + 4 if any(map(upright, matrices)) else 10)
-    lying = [len(name) for one in matrices if not upright(one) for name in one.responses]
-    wide = max(_CELL_WIDTH_PT, _LETTER_PT * max(lying, default=0) + 1)
+    wide = max(_CELL_WIDTH_PT, _LETTER_PT * max(map(lying_letters, matrices)) + 1)
     grid = left + wide * max(len(one.responses) for one in matrices)
     titles = _LETTER_PT * max(max(len(one.title), len(one.subtitle)) for one in matrices)
     panel_width = 10 + max(grid, titles)

@@ -16,8 +16,6 @@ from logatome.report.blocks import Download, Figure, Matrices, Section, Table, w
 from logatome.report.latex import table_to_latex
 
 PAGE = "report.html"
-GENERATOR = '<meta name="generator" content="logatome">'
-"""What marks a page as ours."""
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _LONGEST_STEM = 80
@@ -78,7 +76,9 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.globals.update(shaded=shading.shaded, upright=shading.upright)
+    templates.globals.update(
+        shaded=shading.shaded, upright=shading.upright, lying_letters=shading.lying_letters
+    )
     templates.filters["printable"] = shading.printable
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return templates

@@ -10,12 +10,10 @@ import polars as pl
 from logatome.analysis.confusions import (
     confusions,
     matrix_confusions,
-    restrict,
-    restrict_matrix,
 )
 from logatome.analysis.curves.fitting import fit_curves
 from logatome.analysis.curves.gaps import ladder_gaps
-from logatome.analysis.groups import SIDE, in_order, sides
+from logatome.analysis.groups import in_order, of_side, sides
 from logatome.analysis.summary import summarise
 from logatome.cores import limit
 from logatome.errors import LogatomeError, some_of
@@ -23,13 +21,14 @@ from logatome.files.digests import file_digest
 from logatome.files.export import write_csv
 from logatome.files.publishing import publishing
 from logatome.report.context import Context
-from logatome.report.pools import pool_names
-from logatome.report.wording import counted
+from logatome.report.pools import pool_of
+from logatome.report.restriction import restricted_matrix, restricted_trials
 from logatome.settings import listed
 from logatome.study.analysis import Analysis, Group
 from logatome.study.lone import import_settings, ladder_info, read_source
 from logatome.trials.features import read_features
 from logatome.trials.lone import Results
+from logatome.trials.sources import answer_files
 from logatome.trials.table import SCHEMA, attribute_columns
 
 MOST_GROUPS = 2000
@@ -79,7 +78,9 @@ def analyze(
         grouping = {name: read.column(name) for name in listed(by)}
         if level:
             read.column(level)
-        context = _context(results, read, unit)
+        given = settings.model_dump() | {"by": list(grouping), "phones": phones}
+        given["features"] = Path(features).name if isinstance(features, str | Path) else None
+        context = _context(results, read, unit, given)
         table = read_features(features) if isinstance(features, str | Path) else features
         context = replace(context, features=table, phones=phones)
         if read.trials is None:
@@ -92,56 +93,47 @@ def analyze(
     return analysis
 
 
-def _context(source: Any, read: Results, unit: str | None) -> Context:
+def _context(source: Any, read: Results, unit: str | None, given: Mapping[str, object]) -> Context:
+    """With the files' digests and the options that were `given`, so that it can be repeated."""
     path = Path(source) if isinstance(source, str | Path) else None
     conditions = (
-        read.trials["condition"].unique(maintain_order=True) if read.trials is not None else []
+        []
+        if read.trials is None
+        else read.trials["condition"].unique(maintain_order=True).to_list()
     )
-    ladder = ladder_info(read.roles.get("level", ""), unit)
+    files = answer_files(path)[0] if path else []
     return Context(
         title=path.resolve().name if path else "Results",
-        conditions=dict.fromkeys(conditions, ladder),
+        conditions=dict.fromkeys(conditions, ladder_info(read.roles.get("level", ""), unit)),
         notes=read.notes,
-        provenance={path.name: file_digest(path)} if path and path.is_file() else {},
+        provenance={file.name: file_digest(file) for file in files if file.is_file()}
+        | {f"Option {name}": str(value) for name, value in given.items() if value},
         pooled="People" if "kind" in read.roles else "Listeners",
     )
 
 
 def _of_matrix(read: Results, context: Context) -> tuple[Analysis, Context]:
     assert read.matrix is not None
-    matrix, notes = matrix_confusions(read.matrix, per_cent=read.per_cent), list(context.notes)
-    if context.phones:
-        matrix, lost = restrict_matrix(matrix, context.phones)
-        amount = (
-            f"{lost:.1f} % of the responses" if read.per_cent else counted(int(lost), "response")
-        )
-        notes.append(
-            f"Restricted to {some_of(context.phones, most=40)}: {amount} went to other phones, and were dropped."
-        )
+    matrix, lost = restricted_matrix(
+        matrix_confusions(read.matrix, per_cent=read.per_cent), context.phones
+    )
+    notes = [*context.notes, *lost]
     trials = matrix.source.sample.rows if matrix.source else None
     analysis = Analysis([Group({}, matrix, context.features)], trials, notes)
     return analysis, replace(context, notes=notes, phones=None, order=matrix.responses)
 
 
 def _of_trials(trials: pl.DataFrame, grouping: Mapping[str, str], context: Context) -> Analysis:
-    notes, kept = list(context.notes), trials
-    if context.phones:
-        left = restrict(trials, context.phones)
-        kept = left.trials
-        notes.append(
-            f"Restricted to {some_of(context.phones, most=40)}: dropped "
-            f"{counted(left.other_stimuli, 'trial')} of other phones, and "
-            f"{counted(left.other_responses, 'response')} with another phone."
-        )
-        if kept.is_empty():
-            raise LogatomeError(f"No trial is left. {notes[-1]}")
+    kept, lost = restricted_trials(trials, context.phones)
+    notes = [*context.notes, *lost]
     pooled = [
         n for n in ("condition", "level") if n not in grouping.values() and kept[n].n_unique() > 1
     ]
     if pooled:
         options = " ".join(f"--by {name}" for name in pooled)
         notes.append(
-            f"Each group pools several values of {' and '.join(pooled)}. To part them, use {options}."
+            f"Each group pools every {' and '.join(pooled)}, which the report does not. "
+            f"To part them here too, use {options}."
         )
     return Analysis(list(_groups(kept, grouping, context)), trials, notes)
 
@@ -151,26 +143,27 @@ def _groups(trials: pl.DataFrame, grouping: Mapping[str, str], context: Context)
     keys = in_order(trials.select(by).unique(maintain_order=True), by).rows() if by else [()]
     if len(keys) > MOST_GROUPS:
         raise LogatomeError(
-            f"{some_of(grouping)} would make {len(keys):,} groups, and the limit is {MOST_GROUPS:,}."
+            f"{some_of(grouping)} would make {len(keys):,} groups, and the limit is "
+            f"{MOST_GROUPS:,}."
         )
-    pools = pool_names(trials)
+    pool_name = pool_of(trials)
     parts = trials.partition_by(by, as_dict=True) if by else {(): trials}
     directions = {name: info.higher_is_easier for name, info in context.conditions.items()}
     for key in keys:
         values = {name: key[by.index(column)] for name, column in grouping.items()}
-        rows = parts[key].select(SCHEMA.names()).with_columns(pl.col("set").replace(pools))
+        rows = parts[key].select(SCHEMA.names()).with_columns(set=pool_name)
+        several_sides = len(sides(rows)) > 1
         by_pool = rows.partition_by("set", as_dict=True)
         for (pool,), in_pool in by_pool.items():
             has_levels = in_pool["level"].drop_nulls().n_unique() > 1
             curves = fit_curves(in_pool, higher_is_easier=directions) if has_levels else []
             gaps = ladder_gaps(in_pool, higher_is_easier=directions) if len(curves) > 1 else []
-            present = sides(in_pool)
-            for side in present:
-                parted = {"listener": side} if len(sides(rows)) > 1 else {}
+            for side in sides(in_pool):
+                parted = {"listener": side} if several_sides else {}
                 parted |= {"set": str(pool)} if len(by_pool) > 1 else {}
                 yield Group(
                     parted | values,
-                    confusions(in_pool.filter(SIDE.eq(side)) if len(present) > 1 else in_pool),
+                    confusions(of_side(in_pool, side)),
                     context.features,
                     [curve for curve in curves if curve.listener == side],
                     [gap for gap in gaps if gap.second == side],

@@ -9,7 +9,7 @@ from logatome.analysis.curves.rows import MOST_LEVELS
 from logatome.analysis.groups import SIDE
 from logatome.analysis.information import information
 from logatome.errors import some_of
-from logatome.report.blocks import Caveat, Paragraph, Row, Section
+from logatome.report.blocks import Block, Caveat, Paragraph, Row, Section
 from logatome.report.listeners import Cast
 from logatome.report.material import Material, at, place_of
 from logatome.report.sections.accuracy import overview
@@ -21,7 +21,6 @@ from logatome.report.wording import (
     lead_of,
     per_cent,
     points,
-    sentence,
     two_places,
     verdict,
 )
@@ -33,11 +32,11 @@ _MOST_MACHINES = 4
 _MOST_NOTES = 6
 
 
-def answer(material: Material, others: Sequence[Section], warnings: Sequence[Caveat]) -> Section:
+def answer(material: Material, others: Sequence[Section], warnings: Sequence[str]) -> Section:
     """Each listener's accuracy, the findings of the other sections, and one figure."""
     findings = [finding for section in others for finding in section.findings]
-    blocks = [
-        *warnings,
+    blocks: list[Block] = [
+        *map(Caveat, warnings),
         *_warnings(material),
         *_listeners(material),
         *findings,
@@ -48,7 +47,7 @@ def answer(material: Material, others: Sequence[Section], warnings: Sequence[Cav
     return Section("answer", TITLE, blocks)
 
 
-def matrix_answer(cast: Cast, matrix: Confusions) -> Section:
+def matrix_answer(cast: Cast, matrix: Confusions, findings: Sequence[Paragraph]) -> Section:
     """What a matrix in per cent can say."""
     total = information(matrix, cast.context.features).row(0, named=True)
     blocks = [
@@ -57,6 +56,7 @@ def matrix_answer(cast: Cast, matrix: Confusions) -> Section:
             f"{two_places(total['entropy_bits'])} bits.",
             lead=f"The right word was given in {per_cent(matrix.accuracy().value)}",
         ),
+        *findings,
         Caveat(
             "So no figure has an interval or a correction, and every row counts alike. To get "
             "them, give the trials behind each row with --trials-per-row.",
@@ -81,8 +81,9 @@ def _listeners(material: Material) -> Iterator[Paragraph]:
         verb = "were" if row["side"] == HUMANS else "was"
         rejected = f"; {row['rejected']:,} rejected" if row["rejected"] else ""
         yield Paragraph(
-            f"of trials{material.where(place_of(row))} ({row['correct']:,} of {row['trials']:,}"
-            f"{rejected}; {between(row['ci_low'], row['ci_high'])}).{_against_people(material, row)}",
+            f"of trials{material.where(place_of(row))} ({row['correct']:,} of "
+            f"{row['trials']:,}{rejected}; "
+            f"{between(row['ci_low'], row['ci_high'])}).{_against_people(material, row)}",
             lead=f"{material.name(row['side'])} {verb} right on {per_cent(row['accuracy'])}",
         )
     if rest := machines[len(told) :]:
@@ -110,7 +111,10 @@ def _against_people(material: Material, score: Row) -> str:
     if row["human_rejected"]:
         text += ", with rejections credited as guesses"
     if row["error_ratio"]:
-        text += f", and makes {fixed(row['error_ratio'], 1 + (row['error_ratio'] < 1.2))} times their errors"
+        text += (
+            f", and makes {fixed(row['error_ratio'], 1 + (row['error_ratio'] < 1.2))} times their "
+            "errors"
+        )
     return f"{text}. {verdict(row)}"
 
 
@@ -119,7 +123,10 @@ def _warnings(material: Material) -> Iterator[Caveat]:
     if material.tracks:
         yield Caveat(
             "Only the curves tell them apart. All other figures are pooled over the levels.",
-            lead=f"“{some_of(material.tracks)}” has over {MOST_LEVELS} levels, as an adaptive track has.",
+            lead=(
+                f"“{some_of(material.tracks)}” has over {MOST_LEVELS} levels, as an adaptive "
+                "track has."
+            ),
         )
     if material.context.synthetic_speech:
         yield Caveat(
@@ -132,7 +139,7 @@ def _warnings(material: Material) -> Iterator[Caveat]:
             outcome = (
                 "Some of its trials are missing." if name in material.looks else "It has no trials."
             )
-            yield Caveat(f"{outcome} {sentence(machine.failure)}", lead=f"{name} failed.")
+            yield Caveat(f"{outcome} The cause: {machine.failure}", lead=f"{name} failed.")
 
 
 def _labels(material: Material) -> Iterator[Caveat]:

@@ -11,6 +11,7 @@ from logatome.errors import some_of
 from logatome.report import plots
 from logatome.report.blocks import Block, Figure, Folded, Heading, Paragraph, Section, Table, choice
 from logatome.report.material import CORE, PLACE, Material
+from logatome.report.pools import SEMI_OPEN
 from logatome.report.sections.accuracy import ACCURACY_COLUMNS, CREDIT, GAP_COLUMNS
 from logatome.report.wording import between, per_cent, points, text_column
 from logatome.trials.table import attribute_columns
@@ -85,7 +86,7 @@ def _on_shared_levels(material: Material, conditions: list[str]) -> pl.DataFrame
 
 def _groupings(material: Material) -> Iterator[_Grouping]:
     trials = material.trials
-    closed = pl.when(material.pool != "all words").then(material.pool)
+    closed = pl.when(material.pool != SEMI_OPEN).then(material.pool)
     kinds = set(trials.select(closed.drop_nulls().unique()).to_series())
     yield _Grouping(
         "consonants and vowels" if kinds == {"consonants", "vowels"} else "kind of closed set",

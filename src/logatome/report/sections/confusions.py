@@ -45,13 +45,32 @@ def confusions(material: Material, views: Sequence[View], left_out: int) -> Sect
         keys_of_cell = SIDE, *PLACE, material.pool, "target", "response_target"
         counts = material.trials.group_by(keys_of_cell, maintain_order=True).agg(pl.sum("count"))
         caption = (
-            f"The page has room for {len(views)} of the {len(views) + left_out:,} sets of matrices. "
-            "The counts of all are in one file."
+            f"The page has room for {len(views)} of the {len(views) + left_out:,} sets of "
+            "matrices. The counts of all are in one file."
         )
         blocks.append(Download("confusions", caption, material.ordered(counts)))
     for reference in material.context.references:
         blocks += _reference(reference)
-    return Section("confusions", TITLE, blocks)
+    findings = commonest(material, views[0]) if views and material.gaps is None else []
+    return Section("confusions", TITLE, blocks, findings)
+
+
+def commonest(cast: Cast, view: View) -> list[Paragraph]:
+    """The first listener's largest confusion, for the answer."""
+    side, matrix = next(iter(view.matrices.items()))
+    errors = matrix.cell_intervals().filter(
+        pl.col("spoken") != pl.col("response"), pl.col("response") != REJECTION
+    )
+    if errors.is_empty():
+        return []
+    row = errors.sort("share", descending=True, maintain_order=True).row(0, named=True)
+    counts = f" ({row['count']:,} of {row['trials']:,})" if row["count"] else ""
+    whose = f" of {cast.mention(side)}" * (len(cast.looks) > 1)
+    text = (
+        f"is {cast.quoted(row['spoken'])} heard as {cast.quoted(row['response'])}, "
+        f"{per_cent(row['share'])} of the time{counts}."
+    )
+    return [Paragraph(text, lead=f"The commonest confusion{whose}{view.aside}")]
 
 
 def shown(title: str, matrix: Confusions, show: Callable[[str], str] = str) -> Matrix:
@@ -87,9 +106,10 @@ def how_to_read(matrices: Mapping[str, Confusions]) -> str:
 def view_blocks(cast: Cast, view: View, key: Callable[[Confusions], int | None]) -> Iterator[Block]:
     """The matrices of a view. `key` gives the number under which each one's trials are listed."""
     cells = cells_of(view.matrices)
+    subject = "Confusion matrices" if len(view.matrices) > 1 else "Confusion matrix"
     figure = Matrices(
         view.named("confusions"),
-        f"Confusion matrices{view.aside}. {how_to_read(view.matrices)}",
+        f"{subject}{view.aside}. {how_to_read(view.matrices)}",
         cells,
         [
             replace(shown(cast.name(side), matrix, cast.phone), trials=key(matrix))

@@ -103,7 +103,10 @@ def _figure(material: Material, curves: Sequence[Curve]) -> Figure:
     )
     bands = ", with 95 % bands" if len(fitted) <= plots.MOST_BANDS else ""
     notes = dict.fromkeys(sentence(note) for curve in curves for note in curve.notes)
-    caption = f"Accuracy along {material.ladder(condition)}. Marks are observed, and lines are fitted{bands}."
+    caption = (
+        f"Accuracy along {material.ladder(condition)}. Marks are observed, and lines are "
+        f"fitted{bands}."
+    )
     return Figure(name, " ".join([caption, CREDIT, *notes]), table, svg)
 
 

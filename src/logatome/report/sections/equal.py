@@ -20,7 +20,7 @@ _MOST_PAIRS = 4
 
 
 def at_equal_accuracy(material: Material, ladders: Mapping[str, Sequence[Curve]]) -> list[Block]:
-    """People against each machine, or the first machine against the others where no one listened."""
+    """People against each machine, or without people the first machine against the others."""
     pairs = [
         (condition, first.listener, other.listener)
         for condition, (first, *others) in ladders.items()
@@ -73,4 +73,5 @@ def _pair(material: Material, condition: str, first: str, second: str) -> Iterat
 
 def _scored(material: Material, side: AtLevel) -> str:
     verb = "score" if side.listener == HUMANS else "scores"
-    return f"{material.mention(side.listener)} {verb} {estimated(side.accuracy)}{material.where((side.condition, side.level))}"
+    where = material.where((side.condition, side.level))
+    return f"{material.mention(side.listener)} {verb} {estimated(side.accuracy)}{where}"

@@ -1,6 +1,7 @@
 """Transmitted information, matrices of phonetic features, and sequential analysis."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -29,6 +30,7 @@ from logatome.report.wording import (
     figure_cell,
     figure_column,
     main_column,
+    per_cent,
     points,
     text_column,
     three_places,
@@ -155,6 +157,11 @@ def _sinfa(cast: Cast, view: View) -> Iterator[Block]:
         )
 
 
+def _both_rates(matrix: Confusions) -> str:
+    mean, pooled = matrix.mean_of_rows().value, matrix.accuracy().value
+    return f"mean of rows {per_cent(mean)}, pooled {per_cent(pooled)}"
+
+
 def _features(
     cast: Cast, view: View, by_feature: Mapping[str, Mapping[str, Confusions]]
 ) -> Iterator[Block]:
@@ -189,5 +196,8 @@ def _features(
             view.named(f"feature-{feature}"),
             f"Confusions of {feature}{view.aside}. {how_to_read(matrices)}",
             cells_of(matrices),
-            [shown(cast.name(side), matrix) for side, matrix in matrices.items()],
+            [
+                replace(shown(cast.name(side), matrix), subtitle=_both_rates(matrix))
+                for side, matrix in matrices.items()
+            ],
         )

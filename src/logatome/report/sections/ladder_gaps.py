@@ -131,7 +131,10 @@ def _findings(
         verb = "reach" if first.listener == HUMANS else "reaches"
         parameter = material.info(condition).parameter or "level"
         if first.threshold.value is None:
-            text = f"the threshold of {who} is {in_words(first.threshold, unit)}, since {first.threshold.note}"
+            text = (
+                f"the threshold of {who} is {in_words(first.threshold, unit)}, since "
+                f"{first.threshold.note}"
+            )
         else:
             text = (
                 f"{who} {verb} {criterion} correct at {parameter} {in_words(first.threshold, unit)}"
@@ -171,6 +174,7 @@ def _rating_finding(material: Material, ratings: Sequence[Rating]) -> Iterator[P
         parameter = material.info(best.condition).parameter or "level"
         yield Paragraph(
             f"{material.name(best.rated)} does as well as people do at {parameter} "
-            f"{in_words(best.level, material.unit(best.condition))} along {material.ladder(best.condition)}.",
+            f"{in_words(best.level, material.unit(best.condition))} along "
+            f"{material.ladder(best.condition)}.",
             lead="On clean speech,",
         )

@@ -72,8 +72,10 @@ def _people(material: Material) -> Iterator[str]:
     if len(named):
         who = counted(named["listener"].n_unique(), *person)
         yield f"In all, {who} gave {counted(int(named['count'].sum()), 'answer')}."
-    if unnamed := int(people["count"].sum() - named["count"].sum()):
-        yield f"There were {unnamed:,} {'further ' * bool(len(named))}answers that name no listener."
+    if unnamed := int(people["count"].sum()) - int(named["count"].sum()):
+        yield (
+            f"There were {unnamed:,} {'further ' * bool(len(named))}answers that name no listener."
+        )
 
 
 def _machines(material: Material) -> Iterator[str]:

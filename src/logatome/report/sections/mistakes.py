@@ -106,9 +106,9 @@ def _consistency(material: Material) -> Iterator[Block]:
     if (at_ceiling := table.filter("ceiling")).height:
         names = ", ".join(at_ceiling["condition"].unique(maintain_order=True))
         yield Caveat(
-            f"They are right on {per_cent(min(at_ceiling['human_accuracy']))} of trials or more. With so "
-            "few errors to share, kappa is near zero by necessity, and does not show that a machine "
-            "errs differently. A harder condition would tell more.",
+            f"They are right on {per_cent(min(at_ceiling['human_accuracy']))} of trials or more. "
+            "With so few errors to share, kappa is near zero by necessity, and does not show "
+            "that a machine errs differently. A harder condition would tell more.",
             lead="People are at ceiling" + f" ({names})" * (len(material.conditions) > 1) + ".",
         )
 
@@ -122,7 +122,8 @@ def _patterns(
         return
     counts = (
         f"On {counted(patterns.stimuli, 'shared stimulus', 'shared stimuli')}, people made "
-        f"{counted(patterns.human_errors, 'confusion')} and {name} made {patterns.machine_errors:,}."
+        f"{counted(patterns.human_errors, 'confusion')} and {name} made "
+        f"{patterns.machine_errors:,}."
     )
     similarity = estimated(patterns.similarity, two_places, "")
     yield Paragraph(f"{counts} The correlation of their matrices off the diagonal is {similarity}.")
@@ -134,8 +135,8 @@ def _patterns(
 
     yield Table(
         view.named(f"differing-confusions-{machine}"),
-        f"The confusions on which people and {name} differ most{view.aside}, in per cent of what was "
-        "spoken. The p-values allow for their being picked from all confusions.",
+        f"The confusions on which people and {name} differ most{view.aside}, in per cent of what "
+        "was spoken. The p-values allow for their being picked from all confusions.",
         patterns.differences,
         [
             text_column("Spoken", "spoken", material.phone),
@@ -171,9 +172,13 @@ def _one_sided(material: Material, view: View, machine: str, rows: pl.DataFrame)
         right("Machine right", "machine"),
         text_column("Its response", "machine_response", material.label),
     ]
-    caption = f"Recordings that most people got right and {name} did not, or the reverse{view.aside}. The clearest come first."
+    caption = (
+        f"Recordings that most people got right and {name} did not, or the reverse{view.aside}. "
+        "The clearest come first."
+    )
     yield Folded(
-        f"{counted(by_people, 'recording')} that only people got right, and {len(table) - by_people:,} that only {name} did",
+        f"{counted(by_people, 'recording')} that only people got right, and "
+        f"{len(table) - by_people:,} that only {name} did",
         [Table(view.named(f"one-sided-recordings-{machine}"), caption, table, columns)],
     )
 

@@ -38,7 +38,10 @@ def people(material: Material) -> Section:
         f"{some_of(flagged)} may have guessed or rushed. Their trials are in every figure.",
         lead=f"{counted(len(flagged), 'listener')} flagged:",
     )
-    methods = f"Listeners were screened for guessing and rushing; {len(flagged)} of {len(screened)} were flagged, and none was dropped."
+    methods = (
+        f"Listeners were screened for guessing and rushing; {len(flagged)} of {len(screened)} "
+        "were flagged, and none was dropped."
+    )
     return Section(
         "listeners",
         "Listeners",
@@ -105,15 +108,15 @@ def _slips(material: Material) -> Iterator[Block]:
         yield Paragraph(f"The share of slips is {slips}.")
         return
     yield Paragraph(
-        f"Of {counted(slips.errors, 'wrong answer')}, {slips.on_neighbour:,} fell on a button next to "
-        f"the right one, which is {estimated(slips.share)}. Judged by {slips.baseline}, "
+        f"Of {counted(slips.errors, 'wrong answer')}, {slips.on_neighbour:,} fell on a button "
+        f"next to the right one, which is {estimated(slips.share)}. Judged by {slips.baseline}, "
         f"{per_cent(slips.expected_share)} would without any slip ({p_is(slips.p)}, one-sided). "
         "They are flagged, and still count as errors."
     )
     if slips.heard_elsewhere:
         yield Paragraph(
-            f"For {slips.heard_elsewhere:,} of them the recording was also heard in another condition or "
-            f"at another level. The same error recurs there for {slips.recurring:,} "
+            f"For {slips.heard_elsewhere:,} of them the recording was also heard in another "
+            f"condition or at another level. The same error recurs there for {slips.recurring:,} "
             f"of these, {estimated(slips.recurring_share)}, which speaks against a slip."
         )
     if slips.on_neighbour:

@@ -65,9 +65,9 @@ def _sign_tests(material: Material) -> Iterator[Block]:
     yield Heading("Between conditions")
     yield Table(
         "sign-tests",
-        "Cox's sign test: how many listeners did better in each of two conditions. Rejections are "
-        "errors, and ties are left out. The one-sided p is in the direction found, so it holds only "
-        "if that was predicted. Holm's correction is of the two-sided p.",
+        "Cox's sign test: how many listeners did better in each of two conditions. Rejections "
+        "are errors, and ties are left out. The one-sided p is in the direction found, so it "
+        "holds only if that was predicted. Holm's correction is of the two-sided p.",
         table,
         [
             place("First", "first"),
@@ -132,7 +132,8 @@ def _machines(material: Material, table: pl.DataFrame) -> Iterator[Block]:
 
 def _models(material: Material) -> Iterator[Block]:
     sides = list(material.looks)[:_MOST_MODELS]
-    variances, effects, contrasts, missing = [], [], [], []
+    effects: list[dict[str, object]] = []
+    variances, contrasts, missing = [], [], []
     for side in sides:
         trials, named = of_side(material.trials, side), pl.lit(side).alias("side")
         model = mixed_model(trials)
@@ -147,9 +148,9 @@ def _models(material: Material) -> Iterator[Block]:
                 continue
             effect, row = attribute_effect(trials, name), {"attribute": name, "side": side}
             if isinstance(effect, Undefined):
-                effects.append(row | {"undefined": effect.reason})
+                effects.append({**row, "undefined": effect.reason})
                 continue
-            effects.append(row | {"trials": effect.trials, "p": effect.p})
+            effects.append({**row, "trials": effect.trials, "p": effect.p})
             keys = (
                 pl.lit(name).alias("attribute"),
                 named,
@@ -159,7 +160,8 @@ def _models(material: Material) -> Iterator[Block]:
     yield Heading("What accuracy varies with")
     if left_out := [material.name(side) for side in material.looks if side not in sides]:
         yield Paragraph(
-            f"Models were fitted for the first {len(sides)} listeners, and not for {some_of(left_out)}."
+            f"Models were fitted for the first {len(sides)} listeners, and not for "
+            f"{some_of(left_out)}."
         )
     yield from missing
     if variances:
@@ -173,9 +175,9 @@ def _variances(material: Material, table: pl.DataFrame) -> Iterator[Block]:
     is_known = pl.col("sd").is_not_null().any().over("source")
     yield Table(
         "variance",
-        "A logistic model of a right answer, with crossed random effects. The standard deviation is "
-        "in log odds. What the shares leave of 100 % is chance from trial to trial. Each level of a "
-        "ladder counts as a condition.",
+        "A logistic model of a right answer, with crossed random effects. The standard deviation "
+        "is in log odds. What the shares leave of 100 % is chance from trial to trial. Each "
+        "level of a ladder counts as a condition.",
         table.filter(is_known),
         [
             material.side_column(),
@@ -208,8 +210,8 @@ def _effects(
     keys = [text_column("Attribute", "attribute"), material.side_column()]
     yield Table(
         "attribute-effects",
-        "Does accuracy depend on an attribute, beyond what listeners, talkers, words and conditions "
-        "explain? Each p is of the test that all its values are alike.",
+        "Does accuracy depend on an attribute, beyond what listeners, talkers, words and "
+        "conditions explain? Each p is of the test that all its values are alike.",
         with_holm(pl.DataFrame(effects, schema)).sort("attribute", maintain_order=True),
         [*keys, count_column("Trials", "trials"), p_column("p", "p", marked=False), p_column()],
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from logatome.analysis.confusions import Confusions
+from logatome.analysis.accuracy import accuracy
 from logatome.analysis.information import information
 from logatome.files.text import normal
 from logatome.report.blocks import Block, Paragraph, Section, Table
@@ -39,20 +39,21 @@ def _pair(material: Material, views: Sequence[View], plain: str, voiced: str) ->
         for view in views
         if {plain, voiced} <= set(view.matrices)
         for side in (plain, voiced)
-        if (figures := _figures(material, view.matrices[side]))
+        if (figures := _figures(material, view, side))
     ]
     subject = f"{material.name(voiced)} is {material.name(plain)} with voicing features added."
     if not rows:
         yield Paragraph(
-            f"{subject} Their effect on the voicing information is undefined, because no closed set "
-            "has both voiced and unvoiced target phones. Their effect on accuracy is under Tests."
+            f"{subject} Their effect on the voicing information is undefined, because no closed "
+            "set has both voiced and unvoiced target phones. Their effect on accuracy is under "
+            "Tests."
         )
         return
     table = pl.DataFrame(rows, infer_schema_length=None)
     yield Table(
         f"voicing-{voiced}",
-        f"{subject} The voicing information that each transmits, plain and corrected, and how often "
-        "it takes one stop for its partner in voicing.",
+        f"{subject} The voicing information that each transmits, plain and corrected, and how "
+        "often it takes one stop for its partner in voicing.",
         table,
         [
             *[text_column("Where", "view")] * any(table["view"]),
@@ -70,7 +71,8 @@ def _pair(material: Material, views: Sequence[View], plain: str, voiced: str) ->
     )
 
 
-def _figures(material: Material, matrix: Confusions) -> dict[str, object]:
+def _figures(material: Material, view: View, side: str) -> dict[str, object]:
+    matrix = view.matrices[side]
     found = information(matrix, material.context.features)
     found = found.filter(pl.col("feature").is_in(["voicing", "voice"]))
     if found.is_empty():
@@ -80,13 +82,19 @@ def _figures(material: Material, matrix: Confusions) -> dict[str, object]:
         "trials", "entropy_bits", "transmitted_bits", "corrected_bits", "undefined", **limits
     ).row(0, named=True)
     phones = {normal(phone): phone for phone in matrix.spoken}
-    cells = matrix.cell_intervals()
     for a, b in _CONFUSIONS:
         if a in phones and b in phones:
-            cell = cells.filter(spoken=phones[a], response=phones[b]).select(
-                "count", "share", "ci_low", "ci_high"
+            # With the partner as the right answer, accuracy is how often it was given.
+            spoken = view.trials(side).filter(target=phones[a])
+            given = accuracy(
+                spoken.with_columns(word=pl.lit(phones[b]), response="response_target")
             )
-            values = cell.row(0) if len(cell) else (0, 0.0, None, None)
-            names = (f"{a}_as_{b}{end}" for end in ("_count", "", "_low", "_high"))
-            figures |= dict(zip(names, values, strict=True))
+            columns = {
+                "": "accuracy",
+                "_low": "ci_low",
+                "_high": "ci_high",
+                "_count": "correct",
+                "_trials": "trials",
+            }
+            figures |= {f"{a}_as_{b}{end}": given[name].item() for end, name in columns.items()}
     return figures
