@@ -117,7 +117,7 @@ def test_an_edit_that_keeps_size_and_time_is_seen(folder):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ("word\nup\nlow\nup\n", 'line 4: the word "up" is on line 2 already'),
+        ("word\nup\nlow\nup\n", 'line 4: the word "up" has a row already, on line 2'),
         ("word\nup\nlowe\n", 'the word "low" is not in the table of words. Did you mean "lowe"'),
         ("word,set\nup,a\nlow,\n", 'line 3: "low" has no `set`'),
         ("word,set\nup,a\nlow,b\n", "nothing to choose"),

@@ -17,17 +17,12 @@ _WORD_COLUMNS = ("label", "phones", "target", "set", "spellings", "use")
 
 def _rows(table: Table, column: str) -> Iterator[tuple[int, str, dict[str, str]]]:
     """Each row's position, id and other cells. Ids are present and distinct."""
-    first_line: dict[str, int] = {}
-    for position, row in enumerate(table.cells.iter_rows(named=True)):
-        name = row.pop(column)
-        if not name:
-            raise table.error(position, f"the {column} is empty.")
-        if (line := first_line.get(normal(name))) is not None:
-            raise table.error(position, f'the {column} "{name}" is on line {line} already.')
-        first_line[normal(name)] = table.lines[position]
-        yield position, name, row
-    if not first_line:
+    if table.cells.is_empty():
         raise LogatomeError(f"{table.path}: there is no {column} under the header.")
+    names = table.ids(column, column)
+    for position, row in enumerate(table.cells.iter_rows(named=True)):
+        del row[column]
+        yield position, names[position], row
 
 
 def with_attributes(recordings: Sequence[Recording], path: Path) -> list[Recording]:

@@ -8,19 +8,30 @@ from logatome.study.opening import Study
 from logatome.trials.responses import read_responses
 from logatome.trials.table import HUMANS, MACHINE
 
+_ONE_ANSWER = "listener", "file", "condition", "level"
+
 
 def given_answers(study: Study) -> tuple[list[pl.DataFrame], list[str]]:
     """The rows of each source that has any, and notes on what was left out."""
     levels = {name: condition.levels for name, condition in study.conditions.items()}
     imported = [read_responses(each, study.corpus, levels) for each in study.settings.responses]
     sources = [each.rows for each in imported]
-    for rows in sources:
-        elsewhere = set(rows.filter(pl.col("kind") == MACHINE)["listener"])
-        if taken := elsewhere & {HUMANS, *study.settings.machines}:
-            raise LogatomeError(
-                f"{study.path}: [[responses]] has answers of the machine {some_of(sorted(taken))}, "
-                "but that name is taken. Give it another."
-            )
+    elsewhere = [rows.filter(kind=MACHINE).select(_ONE_ANSWER) for rows in sources]
+    if elsewhere:
+        _check_machines(study, pl.concat(elsewhere, how="vertical_relaxed"))
     if (stored := listening_rows(study)) is not None:
         sources.append(stored)
     return [rows for rows in sources if len(rows)], [n for each in imported for n in each.notes]
+
+
+def _check_machines(study: Study, answers: pl.DataFrame) -> None:
+    if taken := set(answers["listener"]) & {HUMANS, *study.settings.machines}:
+        raise LogatomeError(
+            f"{study.path}: [[responses]] has answers of the machine {some_of(sorted(taken))}, "
+            "but that name is taken. Give it another."
+        )
+    for machine, file, condition, _ in answers.filter(answers.is_duplicated()).head(1).rows():
+        raise LogatomeError(
+            f'{study.path}: [[responses]] has two answers of the machine "{machine}" to "{file}" '
+            f'in the condition "{condition}". Do two sections name the same file?'
+        )
