@@ -28,6 +28,6 @@ def test_a_table_has_its_figures_intervals_and_reasons():
     columns = [text_column("Machine", "side"), main_column("Gap (%)", "gap")]
     lines = table_to_latex(Table("gap", "The gap.", numbers, columns)).splitlines()
     assert r"Machine & Gap (\%) \\" in lines
-    assert r"a\_b & $-$3.1 {\footnotesize {[}$-$5.0, 1.2{]}} \\" in lines
+    assert r"a\_b & $-$3.1 {[}$-$5.0, 1.2{]} \\" in lines
     assert r"c & undefined\textsuperscript{a} \\" in lines
-    assert r"\caption{The gap. \textsuperscript{a}Nothing was shared.}" in lines
+    assert r"\caption{The gap. \textsuperscript{a}Nothing was shared.}\smallskip" in lines

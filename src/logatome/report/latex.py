@@ -35,7 +35,7 @@ def table_to_latex(table: Table) -> str:
 
     def written(cell: Cell) -> str:
         text = rf"\textbf{{{escape(cell.text)}}}" if cell.strong else escape(cell.text)
-        aside = rf" {{\footnotesize {escape(cell.aside)}}}" if cell.aside else ""
+        aside = f" {escape(cell.aside)}" if cell.aside else ""
         mark = rf"\textsuperscript{{{table.footnotes[cell.reason]}}}" if cell.reason else ""
         return text + aside + mark
 
@@ -48,11 +48,17 @@ def table_to_latex(table: Table) -> str:
     body = [" & ".join(map(written, row)) + r" \\" for row in table.rows] + [r"\bottomrule"]
     if len(table.rows) > _ROWS_ON_A_PAGE:
         packages = "booktabs,longtable"
-        opening = [rf"\begin{{longtable}}{{{alignment}}}", caption + r" \\", *head, r"\endhead"]
-        closing = [r"\end{longtable}"]
+        opening = [r"{\scriptsize\setlength{\tabcolsep}{3pt}"]
+        opening += [rf"\begin{{longtable}}{{{alignment}}}", caption + r" \\", *head, r"\endhead"]
+        closing = [r"\end{longtable}}"]
     else:
         packages = "booktabs,graphicx"
-        opening = [r"\begin{table}", r"\centering\small", caption, _AT_MOST_A_LINE_WIDE]
+        opening = [
+            r"\begin{table}",
+            r"\centering\small",
+            caption + r"\smallskip",
+            _AT_MOST_A_LINE_WIDE,
+        ]
         opening += [rf"\begin{{tabular}}{{{alignment}}}", *head]
         closing = [r"\end{tabular}}", r"\end{table}"]
     needs = rf"% Needs \usepackage{{{packages}}}. IPA letters need XeLaTeX or LuaLaTeX."

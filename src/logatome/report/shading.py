@@ -15,8 +15,8 @@ _FILLS = [
     )
     for step in range(_STEPS + 1)
 ]
-_CELL_WIDTH_PT, _CELL_HEIGHT_PT, _LETTER_PT = 21, 16, 5
-_PAGE_PT = 720
+_CELL_WIDTH_PT, _CELL_HEIGHT_PT, _LETTER_PT = 23, 16, 5
+_PAGE_PT = 800
 
 
 class Shade(NamedTuple):

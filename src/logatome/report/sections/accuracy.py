@@ -30,7 +30,7 @@ _GAPS = (
     "Gaps between people and machines were computed on the stimuli that both heard, weighted "
     "alike, with each rejection credited as a guess (1/n)."
 )
-_HOLM = "Within each table, p-values were corrected for multiple comparisons."
+_HOLM = "Within each table, p-values were corrected for multiple comparisons by Holm's method."
 
 ACCURACY_COLUMNS = (
     count_column("Trials", "trials"),

@@ -39,7 +39,8 @@ from logatome.trials.table import HUMANS
 _MOST_COMPARISONS = 12
 _METHODS = (
     "Error consistency was Cohen's kappa between a person's and a machine's being right on the "
-    "same stimulus, with the consistency among people as the yardstick."
+    "same stimulus, with the consistency among people as the yardstick. Confusions picked for "
+    "their size were tested with Bonferroni's correction."
 )
 
 
