@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median_high
 
 import polars as pl
 
@@ -108,8 +109,8 @@ def _advice(planner: Planner) -> Iterator[str]:
     design = planner.design
     cells = Counter((s.session, s.recording.talker, s.recording.word) for s in planner.selected)
     groups, talkers, words = (len(set(column)) for column in zip(*cells, strict=True))
-    takes = max(cells.values())
-    if missing := groups * talkers * words * takes - cells.total():
+    takes = median_high(cells.values())
+    if missing := groups * talkers * words * takes - sum(min(n, takes) for n in cells.values()):
         yield (
             f"It would take {missing:,} more recordings for each of the {talkers} talkers to have "
             f"{groups * takes} of each of the {words} words. What there is, is spread evenly."

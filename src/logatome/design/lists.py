@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from logatome.design.selection import Selected
 from logatome.design.settings import Design
 from logatome.errors import LogatomeError
 
-_EVENING_ATTEMPTS = 300
+_EVENING_ROUNDS = 200
+_EVENING_WORK = 2_000_000  # rounds times recordings
 
 
 @dataclass(frozen=True)
@@ -106,23 +108,37 @@ def _even_out_words(
     words: Integers,
     rng: np.random.Generator,
 ) -> None:
-    """Make the words even over all sessions too, as far as two listeners at a time can trade.
+    """Make the words even over all sessions too, as far as swaps between two listeners can.
 
-    That is a third nesting, for which no even division need exist. A trade is kept only if it
-    leaves the sessions equally long, so nothing that was even gets worse.
+    That is a third nesting, for which no even division need exist. Only recordings of the same
+    talker, session, style and closed set are swapped, so nothing that was even gets worse.
     """
     word, lists = words[:, -1], listener.max() + 1
-    for _ in range(_EVENING_ATTEMPTS):
-        heard = _counts(word, listener, lists)
-        uneven = np.flatnonzero(np.ptp(heard, axis=1) > 1)
-        if not len(uneven):
+    spoken = session * (word.max() + 1) + word
+    in_all, now = _counts(word, listener, lists), _counts(spoken, listener, lists)
+    kind = codes(map(tuple, _nest(by_talker, words[:, :-1]).tolist()))
+
+    def surplus(tally: Integers, label: Integers, one: Any, other: Any) -> Any:
+        return tally[label[one], listener[one]] - tally[label[one], listener[other]]
+
+    def helps(one: Any, other: Any) -> Any:
+        gain = surplus(in_all, word, one, other) + surplus(in_all, word, other, one)
+        may = (surplus(now, spoken, one, other) > 0) & (surplus(now, spoken, other, one) > 0)
+        return may & (gain >= 2)  # at 2 it changes nothing, but may open the way for another
+
+    for _ in range(min(_EVENING_ROUNDS, _EVENING_WORK // len(word))):
+        if np.ptp(in_all, axis=1).max() <= 1:
             return
-        counts = heard[rng.choice(uneven)] + rng.random(lists)
-        pair = np.array([counts.argmax(), counts.argmin()])
-        theirs = np.flatnonzero(np.isin(listener, pair))
-        side = divide(by_talker[theirs], _nest(words[theirs], session[theirs]), 2, rng)
-        if np.ptp(_counts(session[theirs], side, 2), axis=1).max() <= 1:
-            listener[theirs] = pair[side]
+        shuffled = np.lexsort((rng.random(len(kind)), kind))
+        ones, others = shuffled[:-1:2], shuffled[1::2]
+        alike = kind[ones] == kind[others]
+        ones, others = ones[alike], others[alike]
+        for pair in np.column_stack([ones, others])[helps(ones, others)]:
+            if helps(*pair):
+                for tally, label in ((in_all, word), (now, spoken)):
+                    tally[label[pair], listener[pair]] -= 1
+                    tally[label[pair], listener[pair[::-1]]] += 1
+                listener[pair] = listener[pair[::-1]]
 
 
 def _counts(rows: Integers, columns: Integers, width: int) -> Integers:

@@ -1,6 +1,6 @@
 """Questions that listeners and talkers answer about themselves."""
 
-import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
@@ -10,6 +10,8 @@ from logatome.errors import did_you_mean
 from logatome.settings import Settings
 
 LONGEST_ANSWER = 200
+
+_NUMBER = re.compile(r"-?(?=\.?\d)\d{0,30}(\.\d{1,30})?([eE][-+]?\d{1,2})?", re.ASCII)
 
 
 class Question(Settings):
@@ -60,10 +62,7 @@ class Question(Settings):
     def understands(self, answer: str) -> bool:
         """Whether `answer` is of the right kind."""
         if self.kind == "number":
-            try:
-                return answer.isascii() and math.isfinite(float(answer))
-            except ValueError:
-                return False
+            return _NUMBER.fullmatch(answer) is not None
         return answer in self.choices if self.choices else 0 < len(answer) <= LONGEST_ANSWER
 
     def admits(self, answer: str) -> bool:

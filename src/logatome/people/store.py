@@ -154,6 +154,7 @@ class Store:
                 future.set_exception(failure)
 
     def _attempt(self, work: Callable[[Database], Any]) -> tuple[Any, Exception | None]:
+        outcome: tuple[Any, Exception | None]
         self._db.execute("SAVEPOINT work")
         try:
             outcome = work(self._db), None

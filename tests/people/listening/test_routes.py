@@ -209,7 +209,7 @@ def test_only_the_next_few_sounds_can_be_had(served):
     listener.answer(3)
     reachable = [n for n in range(10) if listener.request(f"trial/1/{n}").is_success]
     assert reachable == [3, 4, 5, 6]
-    for path in ("trial/0/1", "trial/2/3", f"trial/{10**30}/{10**30}", "sound/0", "sound/sound"):
+    for path in ("trial/0/1", "trial/2/3", "trial/1/" + "9" * 5000, "sound/0", "sound/sound"):
         assert listener.request(path).status_code == 404
 
 

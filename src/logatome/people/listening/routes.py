@@ -66,7 +66,7 @@ class ListenerPages:
     def routes(self) -> list[Route]:
         """Each endpoint at its address."""
         routes = [
-            Route("/listen/{token}/trial/{part:int}/{trial:int}", self._trial_sound),
+            Route("/listen/{token}/trial/{part}/{trial}", self._trial_sound),
             Route("/listen/{token}/{act}", self._act, methods=["POST"]),
             Route("/listen/{token}/sound/{name}", self._check_sound),
             Route("/listen/{token}", page("listen")),
@@ -113,7 +113,10 @@ class ListenerPages:
 
     async def _trial_sound(self, request: Request) -> Response:
         """Only the current trial and the next few can be had, and only by their numbers."""
-        token, part, trial = request.path_params.values()
+        token, *numbers = request.path_params.values()
+        if not all(number.isdecimal() and len(number) < 10 for number in numbers):
+            raise HTTPException(404)
+        part, trial = map(int, numbers)
 
         def work(db: Database) -> str:
             listener = roster.by_token(db, token)

@@ -54,13 +54,11 @@ export function play(buffer, { delay = 0.05, loop = false } = {}) {
   stop();
   if (!isRunning()) return Promise.resolve(null);
   const node = (source = new AudioBufferSourceNode(context, { buffer, loop }));
-  // A start between two samples would be interpolated. Whole sixteenths of a second are exact in
-  // binary, and those that fall on a sample are used.
-  let sixteenths = Math.ceil((context.currentTime + delay) * 16);
-  while ((sixteenths * context.sampleRate) % 16) sixteenths++;
-  const end = sixteenths / 16 + buffer.duration;
+  // A start between two samples would be interpolated.
+  const start = Math.ceil((context.currentTime + delay) * context.sampleRate) / context.sampleRate;
+  const end = start + buffer.duration;
   node.connect(gain);
-  node.start(sixteenths / 16);
+  node.start(start);
   return new Promise((resolve) => {
     context.onstatechange = () => {
       if (isRunning() || source !== node) return;
