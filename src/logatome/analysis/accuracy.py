@@ -18,8 +18,12 @@ from logatome.analysis.sampling import Sample
 
 
 def _by_side(trials: pl.DataFrame, by: Columns) -> tuple[Sample, list[str]]:
-    rows = trials.filter(pl.col("count") > 0).with_columns(SIDE)
-    keys = column_names(rows, ["side", *([by] if isinstance(by, str) else by)])
+    rows, names = trials.filter(pl.col("count") > 0), [by] if isinstance(by, str) else by
+    if "side" in rows.columns and not rows["side"].equals(rows.select(SIDE).to_series()):
+        rows = rows.with_columns(side_group="side")  # an attribute, such as the ear
+        names = ["side_group" if name == "side" else name for name in names]
+    rows = rows.with_columns(SIDE)
+    keys = column_names(rows, ["side", *names])
     return Sample(rows, keys), keys
 
 

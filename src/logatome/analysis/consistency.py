@@ -20,7 +20,7 @@ from logatome.analysis.groups import (
 )
 from logatome.analysis.pairing import paired
 from logatome.analysis.rates import Rate
-from logatome.analysis.sampling import Sample
+from logatome.analysis.sampling import Sample, Z
 
 CEILING = 0.95
 """From this accuracy on, people make too few errors for kappa to be far from zero."""
@@ -29,39 +29,81 @@ _KAPPA = ("kappa", "ci_low", "ci_high", "kappa_min", "kappa_max")
 _COUNT = pl.col("count")
 
 
+class _Kappa:
+    """Kappa between each row's being right and `_their_correct`, in each group of a sample.
+
+    Chance is taken within each condition and level: that both fail in loud noise is no sign of
+    shared errors. `mutual` says that the rows are each other's partners.
+    """
+
+    def __init__(self, rows: pl.DataFrame, keys: Sequence[str], *, mutual: bool) -> None:
+        self.sample, self.mutual = Sample(rows, keys), mutual
+        sample, strata = self.sample, Sample(rows, [*keys, "condition", "level"])
+        self.ours, self.theirs = values(rows, CORRECT), values(rows, "_their_correct")
+        p, q = (strata.mean(score)[0][strata.group] for score in (self.ours, self.theirs))
+        self.residuals = (self.ours - p, self.theirs - q)
+        observed, of_observed = sample.mean(self.ours + self.theirs - 2 * self.ours * self.theirs)
+        self.expected, of_expected = sample.mean(
+            p + q - 2 * p * q + (1 - 2 * q) * self.residuals[0] + (1 - 2 * p) * self.residuals[1]
+        )
+        self.value = 1 - ratio(observed, self.expected)
+        self.least = 1 - ratio(sample.mean(np.minimum(p + q, 2 - p - q))[0], self.expected)
+        self.most = 1 - ratio(sample.mean(np.abs(p - q))[0], self.expected)
+        self.influence = ratio(
+            (1 - self.value)[sample.group] * of_expected - of_observed, self.expected[sample.group]
+        )
+        self.stimuli = sample.distinct(*STIMULUS)
+        both_wrong = (1 - self.value) * sample.mean(2 * p * q)[0]
+        self.hard_stimulus = ratio(both_wrong, self.expected * self.stimuli)
+        """What one more stimulus on which everybody fails would add."""
+
+    def _unbiased(self) -> Floats:
+        """With few talkers the two accuracies err together, and chance takes some of kappa."""
+        sample = self.sample
+        ours, theirs = (part / sample.trials[sample.group] for part in self.residuals)
+        if self.mutual:
+            covariance = sample.spread(ours).variance
+        else:
+            together, apart = (sample.spread(ours + sign * theirs).variance for sign in (1, -1))
+            covariance = np.maximum(together - apart, 0) / 4
+        return 1 - ratio((1 - self.value) * self.expected, self.expected + 2 * covariance)
+
+    def limits(self) -> tuple[Floats, Floats]:
+        """Kappa rests on a few hard stimuli, which a study is apt to miss: so it reaches up."""
+        sample = self.sample
+        shared, answers = _by_stimulus(sample, self.influence)
+        by_stimuli = sample.total(shared**2 * answers)
+        one_error = ratio(np.full(sample.groups, 2.0), self.expected * sample.trials) ** 2
+        influence = 2 * self.influence - shared if self.mutual else self.influence
+        margin = sample.spread(influence).at_least(np.maximum(by_stimuli, one_error)).margin
+        missed = np.minimum(1.5 * self.hard_stimulus**2, (2.25 if self.mutual else 1) * by_stimuli)
+        centre, above = self._unbiased(), np.maximum(margin, Z * np.sqrt(by_stimuli + missed))
+        return np.clip(centre - margin, -1, self.value), np.minimum(centre + above, 1)
+
+
+def _by_stimulus(sample: Sample, influence: Floats) -> tuple[Floats, Floats]:
+    """For each row, the mean influence of the trials of its stimulus, and how many they are.
+
+    Among people an answer is also the partner of the others, so what it has beyond this mean
+    counts twice.
+    """
+    stimuli = Sample(sample.rows.with_columns(_group=sample.group), ["_group", *STIMULUS])
+    return stimuli.mean(influence)[0][stimuli.group], stimuli.trials[stimuli.group]
+
+
 def _kappa(rows: pl.DataFrame, keys: Sequence[str], *, mutual: bool) -> pl.DataFrame:
-    """Kappa between each row's correctness and `_their_correct`, with chance taken within each
-    condition and level: that both fail in loud noise is no sign of shared errors."""
-    sample, strata = (
-        Sample(rows, keys),
-        Sample(rows, list(dict.fromkeys([*keys, "condition", "level"]))),
-    )
-    ours, theirs = values(rows, CORRECT), values(rows, "_their_correct")
-    p, q = (strata.mean(score)[0][strata.group] for score in (ours, theirs))
-    observed, of_observed = sample.mean(ours + theirs - 2 * ours * theirs)
-    expected, of_expected = sample.mean(
-        p + q - 2 * p * q + (1 - 2 * q) * (ours - p) + (1 - 2 * p) * (theirs - q)
-    )
-    relative = ratio(observed, expected)
-    influence = ratio(relative[sample.group] * of_expected - of_observed, expected[sample.group])
-    if mutual:
-        influence = _as_both_partners(sample, influence)
-    least = 1 - ratio(sample.mean(np.minimum(p + q, 2 - p - q))[0], expected)
-    most = 1 - ratio(sample.mean(np.abs(p - q))[0], expected)
-    # One more shared error keeps the interval open where few have been seen.
-    one_more = ratio(np.ones_like(expected), expected * sample.trials) ** 2
-    margin = sample.spread(influence).at_least(4 * one_more).margin
-    low, high = _kappa_limits(1 - relative, margin)
+    kappa = _Kappa(rows, keys, mutual=mutual)
+    sample, (low, high) = kappa.sample, kappa.limits()
     table = sample.table(
-        stimuli=sample.distinct(*STIMULUS),
+        stimuli=kappa.stimuli,
         trials=sample.whole(),
-        human_accuracy=sample.mean(ours)[0],
-        machine_accuracy=sample.mean(theirs)[0],
-        kappa=1 - relative,
+        human_accuracy=sample.mean(kappa.ours)[0],
+        machine_accuracy=sample.mean(kappa.theirs)[0],
+        kappa=kappa.value,
         ci_low=low,
         ci_high=high,
-        kappa_min=least,
-        kappa_max=most,
+        kappa_min=kappa.least,
+        kappa_max=kappa.most,
     )
     unanimous = [pl.col(f"{side}_accuracy") for side in ("human", "machine")]
     table = blank(
@@ -76,18 +118,6 @@ def _kappa(rows: pl.DataFrame, keys: Sequence[str], *, mutual: bool) -> pl.DataF
     )
     table = table.with_columns(ceiling=pl.col("human_accuracy") >= CEILING)
     return in_order(table, table.columns[: len(keys)])
-
-
-def _kappa_limits(kappa: Floats, margin: Floats) -> tuple[Floats, Floats]:
-    return np.maximum(kappa - margin, -1), np.minimum(kappa + margin, 1)
-
-
-def _as_both_partners(sample: Sample, influence: Floats) -> Floats:
-    """Among people an answer is also the partner of the others, which doubles its own part."""
-    stimuli = Sample(sample.rows, STIMULUS)
-    shared = stimuli.mean(influence)[0][stimuli.group]
-    answers = stimuli.trials[stimuli.group]
-    return shared + 2 * ratio(answers - 1, answers - 2) * (influence - shared)
 
 
 def error_consistency(trials: pl.DataFrame, by: Columns = ()) -> pl.DataFrame:
@@ -157,7 +187,7 @@ def agreement(trials: pl.DataFrame, by: Columns = ()) -> pl.DataFrame:
         rows = part.filter(pl.col("_others") > 0)
         sample = Sample(rows, ["_pairs", *keys])
         value, influence = sample.mean(values(rows, pl.col("_alike") / pl.col("_others")))
-        influence = _as_both_partners(sample, influence) if mutual else influence
+        influence = 2 * influence - _by_stimulus(sample, influence)[0] if mutual else influence
         low, high = Rate(sample, value, influence, sample.trials).interval()
         answers = list(dict.fromkeys([*keys, "set"]))
         popularity = _COUNT.sum().over(*answers, "response") / _COUNT.sum().over(answers)

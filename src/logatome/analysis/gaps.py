@@ -32,7 +32,7 @@ def _gaps(trials: pl.DataFrame, reference: str, by: list[str]) -> pl.DataFrame:
     ours = Rate.of(sample, values(rows, CREDITED))
     theirs = Rate.of(sample, values(rows, "_their_score"))
     gap, low, high, p = difference(ours, theirs)
-    first_rows = number(rows, ["_other", *by, *STIMULUS])[1]
+    first_rows = number(rows, ["_other", *dict.fromkeys([*by, *STIMULUS])])[1]
     of_stimulus = sample.group[first_rows]
     their_trials = np.bincount(of_stimulus, values(rows, "_their_trials")[first_rows])
     table = sample.table(

@@ -8,7 +8,7 @@ from logatome.analysis.confusions import Confusions, Source
 from logatome.analysis.features import feature_matrices
 from logatome.analysis.figures import Undefined
 from logatome.analysis.groups import Floats, ratio
-from logatome.analysis.rates import Rate
+from logatome.analysis.rates import leaning, unseen_rate, variance_slope
 
 TOTAL = "total"
 """The row of the phones themselves, above those of their features."""
@@ -42,17 +42,26 @@ def transmitted_bits(cells: Floats) -> float:
     return max(float(np.average(pointwise_bits(cells), weights=cells)), 0.0)
 
 
-def _row_entropy(counts: Floats) -> float:
-    """In nats, by Chao, Wang and Jost (2013): rare responses tell of those not yet seen."""
-    seen, n = counts[counts > 0], counts.sum()
-    entropy = float(seen @ (digamma(n) - digamma(seen)) / n)
-    once, twice = (seen == 1).sum(), (seen == 2).sum()
-    if n == 1 or once == 0 or (once == 1 and twice == 0):
-        return entropy
-    unseen = 2 * twice / ((n - 1) * once + 2 * twice) if twice else 2 / ((n - 1) * (once - 1) + 2)
-    steps = np.geomspace(1, 40 / unseen, 2000) if unseen < 1e-4 else np.arange(1, 40 / unseen)
-    terms = (1 - unseen) ** steps / (n - 1 + steps) * np.gradient(steps)
-    return entropy + float(once / n * terms.sum())
+def _row_entropies(counts: Floats) -> Floats:
+    """In nats, after Chao, Wang and Jost (2013): responses given once tell of those not yet seen.
+
+    How rare such responses are is judged from all rows together, since one row has too few.
+    """
+    totals = counts.sum(axis=1)
+    gains = digamma(totals)[:, None] - digamma(np.maximum(counts, 1))
+    seen = (counts * gains).sum(axis=1) / totals
+    once = (counts == 1).sum(axis=1) * (totals > 1)
+    if once.sum() < 2:
+        return seen
+    twice = ((counts == 2).sum(axis=1) * (totals > 2)).sum()
+    expected_count = 2 * twice / once.sum() if twice else 2 / (once.sum() - 1)
+    chance = expected_count / (totals - 1 + expected_count)
+    # The sum over r >= 1 of (1 - chance)^r / (n - 1 + r), as an integral by the trapezoid rule.
+    log_t = np.linspace(-20, 4, 97)
+    t, n = np.exp(log_t), totals[:, None]
+    decay = (1 - chance[:, None]) * np.exp(-t / n)
+    tail = np.trapezoid(t * np.exp(-t) / (n * (1 - decay)), log_t) * (1 - chance)
+    return seen + once / totals * tail
 
 
 def corrected_bits(counts: Floats) -> float:
@@ -62,7 +71,7 @@ def corrected_bits(counts: Floats) -> float:
     answered = weights @ shares
     variance = ratio(weights**2, totals - 1) @ (shares * (1 - shares))
     response = entr(answered).sum() + ratio(variance, 2 * answered).sum()
-    noise = weights @ [_row_entropy(row) for row in counts]
+    noise = weights @ _row_entropies(counts)
     return float(np.clip((response - noise) / _BIT, 0, entropy_bits(totals)))
 
 
@@ -72,22 +81,23 @@ def pointwise_bits(cells: Floats) -> Floats:
     return np.log2(np.where(cells > 0, ratio(cells * cells.sum(), expected), 1))
 
 
-def margin_bits(counts: Floats, source: Source, pointwise: Floats) -> float:
-    """Half the width of a 95 % interval for the mean of `pointwise` over the trials."""
+def limits_bits(
+    counts: Floats, source: Source, pointwise: Floats, *, centre: float, entropy: float
+) -> tuple[float, float]:
+    """A 95 % interval around `centre` for the mean of `pointwise` over the trials."""
     # The design fixes how often each phone is spoken, so only the spread within rows counts.
     within = pointwise - ((counts * pointwise).sum(axis=1) / counts.sum(axis=1))[:, None]
     influence = within[source.row, source.column] / counts.sum()
     free_cells = np.count_nonzero(counts) - len(counts)
     curvature = np.array([free_cells / (counts.sum() * _BIT) ** 2])
-    return float(source.sample.spread(influence).plus(curvature).margin[0])
-
-
-def _limits(counts: Floats, source: Source, centre: float) -> tuple[float, float]:
-    totals, margin = counts.sum(axis=1), margin_bits(counts, source, pointwise_bits(counts))
-    # Errors too rare to have been seen would cost at most this (Fano's inequality).
-    unseen = float(Rate.of(source.sample, np.zeros(len(source.row))).interval()[1][0])
-    hidden = entropy_bits(np.array([unseen, 1 - unseen])) + unseen * np.log2(len(counts) - 1)
-    return max(centre - max(margin, hidden), 0.0), min(centre + margin, entropy_bits(totals))
+    margin = source.sample.spread(influence).plus(curvature).margin
+    middle = np.array([centre])
+    (low,), (high,) = leaning(middle, margin, variance_slope(middle / entropy) / entropy)
+    # Answers too rare to have been seen could cost up to this much (Fano's inequality).
+    unseen = min(float(unseen_rate(source.sample, source.sample.trials)[0]), 0.5)
+    cost = entropy_bits(np.array([unseen, 1 - unseen])) + unseen * np.log2(len(counts) - 1)
+    low, high = min(low, centre - cost), max(high, centre + unseen * entropy)
+    return max(float(low), 0.0), min(float(high), entropy)
 
 
 def _row(name: str, matrix: Confusions) -> dict[str, object]:
@@ -107,7 +117,10 @@ def _row(name: str, matrix: Confusions) -> dict[str, object]:
     if np.median(totals) < 2:
         return row | {"undefined": "most phones were spoken only once"}
     corrected = corrected_bits(matrix.cells)
-    low, high = _limits(matrix.cells, matrix.source, corrected)
+    pointwise = pointwise_bits(matrix.cells)
+    low, high = limits_bits(
+        matrix.cells, matrix.source, pointwise, centre=corrected, entropy=entropy
+    )
     return row | {
         "corrected_bits": corrected,
         "ci_low": low,

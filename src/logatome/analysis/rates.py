@@ -29,7 +29,9 @@ class Rate:
         rare = np.clip(np.minimum(self.value, 1 - self.value), 0, 0.5)
         margin = self.sample.spread(self.influence).margin
         worth = np.where(margin > 1e-12, ratio(Z**2 * rare * (1 - rare), margin**2), self.trials)
-        worth = np.where(rare > 1e-12, np.minimum(worth, self.trials), _unanimous_worth(self))
+        worth = np.where(
+            rare > 1e-12, np.minimum(worth, self.trials), _unanimous_worth(self.sample, self.trials)
+        )
         centre = (worth * rare + Z**2 / 2) / (worth + Z**2)
         half = Z * np.sqrt(worth * rare * (1 - rare) + Z**2 / 4) / (worth + Z**2)
         near, far = np.clip(centre - half, 0, rare), np.minimum(centre + half, 1)
@@ -40,12 +42,17 @@ class Rate:
         return np.where(is_high, 1 - far, near), np.where(is_high, 1 - near, far)
 
 
-def _unanimous_worth(rate: Rate) -> Floats:
+def _unanimous_worth(sample: Sample, trials: Floats) -> Floats:
     """Trials without one error show no spread. They count as if the error rates of the fewer of
     listeners and talkers were exponentially distributed."""
-    counts = np.stack([rate.sample.listeners, rate.sample.talkers])
+    counts = np.stack([sample.listeners, sample.talkers])
     fewest = np.where(counts > 1, counts, 1e9).min(axis=0)
-    return rate.trials * Z**2 / (fewest * np.expm1(Z**2 / fewest))
+    return trials * Z**2 / (fewest * np.expm1(Z**2 / fewest))
+
+
+def unseen_rate(sample: Sample, trials: Floats) -> Floats:
+    """The upper limit for the rate of something that happened in none of `trials`."""
+    return Z**2 / (_unanimous_worth(sample, trials) + Z**2)
 
 
 def difference(first: Rate, second: Rate) -> tuple[Floats, Floats, Floats, Floats]:
@@ -60,9 +67,8 @@ def difference(first: Rate, second: Rate) -> tuple[Floats, Floats, Floats, Float
     # As in Wilson's interval, a rate would vary more if it lay nearer to a half.
     excess = sample.spread(first.influence).variance - sample.spread(second.influence).variance
     share = np.clip(0.5 + ratio(excess, 2 * plain.variance), 0, 1)
-    slope = share**2 * _variance_slope(first) - (1 - share) ** 2 * _variance_slope(second)
-    shift = np.clip(margin * slope / 2, -1, 1) * margin
-    low, high = value + shift - np.hypot(margin, shift), value + shift + np.hypot(margin, shift)
+    slope = share**2 * variance_slope(first.value) - (1 - share) ** 2 * variance_slope(second.value)
+    low, high = leaning(value, margin, slope)
     holds_zero = np.abs(value) <= margin  # the test and the interval must agree
     low = np.where(holds_zero & (low > 0), value - margin, low)
     high = np.where(holds_zero & (high < 0), value + margin, high)
@@ -71,8 +77,15 @@ def difference(first: Rate, second: Rate) -> tuple[Floats, Floats, Floats, Float
     return value, np.maximum(low, -1), np.minimum(high, 1), spread.p_value(value)
 
 
-def _variance_slope(rate: Rate) -> Floats:
-    return ratio(1 - 2 * rate.value, rate.value * (1 - rate.value))
+def variance_slope(rate: Floats) -> Floats:
+    """How fast the logarithm of a rate's variance grows with the rate."""
+    return ratio(1 - 2 * rate, rate * (1 - rate))
+
+
+def leaning(value: Floats, margin: Floats, slope: Floats) -> tuple[Floats, Floats]:
+    """Limits that reach further to the side on which the variance is larger."""
+    shift = np.clip(margin * slope / 2, -1, 1) * margin
+    return value + shift - np.hypot(margin, shift), value + shift + np.hypot(margin, shift)
 
 
 def error_ratio(first: Rate, second: Rate) -> tuple[Floats, Floats, Floats]:
@@ -83,5 +96,5 @@ def error_ratio(first: Rate, second: Rate) -> tuple[Floats, Floats, Floats]:
     )
     factor = np.exp(np.minimum(sample.spread(of_log).margin, 50))
     value = ratio(above, below)
-    no_errors = ratio(1 - first.interval()[0], below)
+    no_errors = ratio(unseen_rate(sample, first.trials), below)
     return value, value / factor, np.where(above > 1e-12, value * factor, no_errors)

@@ -99,7 +99,7 @@ class Sample:
         self.rows = rows
         self.group, first = number(rows, by)
         self.groups = len(first)
-        self._keys = rows.select(by)[first] if by else pl.DataFrame()
+        self._keys = rows.select(list(dict.fromkeys(by)))[first] if by else pl.DataFrame()
         self.count = values(rows, "count")
         self.trials = self.total(np.ones(len(rows)))
 

@@ -7,7 +7,7 @@ from logatome.analysis.confusions import Confusions
 from logatome.analysis.features import feature_classes
 from logatome.analysis.figures import Undefined
 from logatome.analysis.groups import Codes, Floats
-from logatome.analysis.information import entropy_bits, margin_bits, pointwise_bits
+from logatome.analysis.information import entropy_bits, limits_bits, pointwise_bits
 from logatome.corpus.words import REJECTION
 
 _TIE = 1e-9
@@ -59,10 +59,12 @@ def sinfa(matrix: Confusions, features: pl.DataFrame | None = None) -> pl.DataFr
         tied = [name for name, share in shares.items() if share > best - _TIE]
         pointwise, entropy = max((given[name] for name in tied), key=lambda pair: pair[1])
         taken = [name for name in tied if given[name][1] > entropy - _TIE]
-        bits, limits = best * entropy, [None, None]
-        if matrix.source is not None:
-            margin = margin_bits(cells, matrix.source, pointwise)
-            limits = [max(bits - margin, 0.0), min(bits + margin, entropy)]
+        bits, source = best * entropy, matrix.source
+        limits = (
+            limits_bits(cells, source, pointwise, centre=bits, entropy=entropy)
+            if source
+            else (None, None)
+        )
         steps.append(
             (len(steps) + 1, " = ".join(taken), matrix.trials, bits, *limits, entropy, best)
         )

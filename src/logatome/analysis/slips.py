@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from logatome.analysis.figures import Estimate, Undefined
-from logatome.analysis.groups import CORRECT, IS_HUMAN, REJECTED, values
+from logatome.analysis.groups import CORRECT, IS_HUMAN, REJECTED, Floats, values
 from logatome.analysis.rates import Rate
 from logatome.analysis.sampling import Sample
 from logatome.corpus.words import REJECTION
@@ -76,28 +76,41 @@ def _adjacency(placed: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _repeated(people: pl.DataFrame) -> pl.DataFrame:
+    """Mark the answers that a recording drew too often for slips: twice, and one time in five."""
+    alike = _COUNT.sum().over("file", "response")
+    often = (alike > 1) & (5 * alike >= _COUNT.sum().over("file"))
+    return people.with_columns(_repeated=pl.col("file").is_not_null() & often)
+
+
 def _expected(
-    trials: pl.DataFrame, placed: pl.DataFrame, errors: pl.DataFrame
-) -> tuple[np.ndarray, str]:
+    placed: pl.DataFrame, errors: pl.DataFrame, machine_errors: pl.DataFrame
+) -> tuple[Floats, str]:
     """For each error, the chance that it would fall on a neighbour if nobody slipped."""
     adjacency, pair = _adjacency(placed), ["set", "word", "response"]
+    adjacent, word = pl.col("adjacent"), pair[:2]
 
-    def of_errors(table: pl.DataFrame, on: list[str]) -> np.ndarray:
+    def of_errors(table: pl.DataFrame, on: list[str], otherwise: float = 0) -> Floats:
         joined = errors.select(on).join(table, on=on, how="left", maintain_order="left")
-        return values(joined, pl.col("adjacent").fill_null(0))
+        return values(joined, adjacent.fill_null(otherwise))
 
-    if adjacency["adjacent"].is_between(0, 1, closed="none").mean() > 0.5:  # type: ignore[operator]
+    if values(adjacency, adjacent.is_between(0, 1, closed="none")).sum() > len(adjacency) / 2:
         return of_errors(adjacency, pair), "the same confusions in the other layouts of the buttons"
     # One layout cannot part slips from confusions, so errors that are no slips give the pattern.
-    repeated = pl.col("file").is_not_null() & (_COUNT.sum().over("file", "response") > 1)
-    genuine = trials.filter(_WRONG).filter(~IS_HUMAN | repeated).group_by(pair).agg(_COUNT.sum())
-    weight = _COUNT.fill_null(0) + 1 / pl.len()
-    by_word = adjacency.join(genuine, on=pair, how="left", maintain_order="left").group_by(pair[:2])
-    patterned = of_errors(by_word.agg((pl.col("adjacent") * weight).sum() / weight.sum()), pair[:2])
-    even = of_errors(by_word.agg(pl.col("adjacent").mean()), pair[:2])
-    if patterned @ errors["count"].to_numpy() > even @ errors["count"].to_numpy() + 1e-9:
-        return patterned, "the errors that machines made or that people repeated"
-    return even, "errors spread evenly over the wrong buttons"
+    even = of_errors(adjacency.group_by(word).agg(adjacent.mean()), word)
+    genuine = pl.concat(
+        rows.select(*pair, "count") for rows in (errors.filter("_repeated"), machine_errors)
+    ).join(adjacency, on=pair, maintain_order="left")
+    expected, baseline = even, "errors spread evenly over the wrong buttons"
+    if len(genuine):
+        overall = np.average(genuine["adjacent"], weights=genuine["count"])
+        by_word = genuine.group_by(word).agg(
+            ((adjacent * _COUNT).sum() + overall) / (_COUNT.sum() + 1)
+        )
+        patterned = of_errors(by_word, word, overall)
+        if patterned.sum() > even.sum():
+            expected, baseline = patterned, "the errors that machines made or that people repeated"
+    return np.where(values(errors, "_repeated"), values(errors, _NEIGHBOUR), expected), baseline
 
 
 def button_slips(trials: pl.DataFrame) -> Slips | Undefined:
@@ -106,10 +119,10 @@ def button_slips(trials: pl.DataFrame) -> Slips | Undefined:
     placed = people.drop_nulls(_PLACES)
     if placed.is_empty():
         return Undefined("the trials do not say where the buttons were")
-    errors = placed.filter(_WRONG)
+    errors = _repeated(placed).filter(_WRONG)
     if errors.is_empty():
         return Undefined("people chose no wrong word")
-    expected, baseline = _expected(trials, placed, errors)
+    expected, baseline = _expected(placed, errors, trials.filter(~IS_HUMAN, _WRONG, _COUNT > 0))
     sample = Sample(errors)
     excess, influence = sample.mean(values(errors, _NEIGHBOUR) - expected)
     by_chance = sample.total(expected * (1 - expected)) / sample.trials**2

@@ -1,0 +1,92 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+from support.published_trials import consonants_in_noise, hillenbrand_with_htk
+from support.simulated_trials import Population, coverage, table
+
+from logatome.analysis.accuracy import accuracy, error_rates
+from logatome.analysis.sampling import Sample
+from logatome.analysis.summary import summarise
+from logatome.errors import LogatomeError
+
+
+def test_the_counts_of_consonants_in_noise(data):
+    summary = summarise(consonants_in_noise(data))
+    assert summary["level"].to_list() == [-21, -18, -15, -12, -6, 0, 6, 12, None]
+    assert summary["trials"].to_list() == [324, 7885, 8046, 7974, 7974, 7974, 8010, 7974, 7992]
+    assert summary["correct"].to_list() == [33, 478, 1269, 2365, 4438, 5894, 6711, 7098, 7396]
+    assert summary["rejected"].to_list() == [21, 3838, 1083, 143, 11, 3, 1, 0, 0]
+
+
+def test_tallies_count_and_allow_for_their_unnamed_listeners(data):
+    people, htk = summarise(hillenbrand_with_htk(data)).iter_rows(named=True)
+    assert (people["listener"], people["correct"], people["trials"]) == ("humans", 31571, 33359)
+    assert (people["basis"], htk["basis"]) == ("unnamed listeners and talkers", "talkers")
+    assert htk["accuracy"] == pytest.approx(0.9065, abs=5e-5)
+
+
+def test_coxs_two_error_rates():
+    trials = table([("a", "a", 80), ("a", "b", 10), ("a", "*", 10)], "word response count")
+    row = error_rates(trials).row(0, named=True)
+    assert (row["substitution_rate"], row["error_rate"]) == pytest.approx((10 / 90, 0.2))
+    rejected = error_rates(table([("a", "*")])).row(0, named=True)
+    assert rejected["substitution_rate"] is None
+    assert rejected["undefined"] == "every trial was rejected"
+
+
+def test_independent_trials_get_wilsons_interval():
+    row = accuracy(table([("a", "a", 700), ("a", "b", 300)], "word response count"))
+    wilson = stats.binomtest(700, 1000).proportion_ci(method="wilson")
+    assert row.select("ci_low", "ci_high").row(0) == pytest.approx(tuple(wilson), abs=2e-4)
+
+
+def test_the_variance_is_that_of_a_two_way_analysis_of_variance():
+    rng = np.random.default_rng(1)
+    scores = rng.normal(size=(6, 1)) + rng.normal(size=(1, 9)) + rng.normal(size=(6, 9)) / 5
+    rows = [(who, talker, "a", "a") for who, talker in np.ndindex(6, 9)]
+    sample = Sample(table(rows, "listener talker word response"))
+    expected = scores.mean(1).var(ddof=1) / 6 + scores.mean(0).var(ddof=1) / 9
+    expected -= scores.var(ddof=1) / 54
+    assert sample.spread(sample.mean(scores.ravel())[1]).variance[0] == pytest.approx(expected)
+
+
+def test_a_perfect_score_is_not_certain():
+    rows = [(who, talker, "a", "a", 20) for who, talker in np.ndindex(6, 6)]
+    row = accuracy(table(rows, "listener talker word response count")).row(0, named=True)
+    assert row["ci_high"] == 1
+    assert 0.98 < row["ci_low"] < stats.binomtest(720, 720).proportion_ci().low
+
+
+def test_a_breakdown_gives_what_each_part_gives_alone():
+    trials = Population().trials(np.random.default_rng(2), runs=3)
+    for part in trials.partition_by("run"):
+        alone = accuracy(part).select("accuracy", "ci_low", "ci_high").to_numpy()
+        together = accuracy(trials, "run").filter(run=part["run"][0])
+        assert together.select("accuracy", "ci_low", "ci_high").to_numpy() == pytest.approx(alone)
+
+
+def test_an_attribute_may_have_the_name_of_a_figure():
+    trials = table([("a", "a", "x"), ("a", "b", "y")], "word response basis")
+    assert accuracy(trials, "basis")["basis_group"].to_list() == ["x", "y"]
+
+
+def test_an_attribute_named_side_is_kept_apart_from_the_sides():
+    trials = table([("a", "a", "left"), ("a", "b", "right")], "word response side")
+    found = accuracy(trials, "side").select("side", "side_group", "correct")
+    assert found.rows() == [("humans", "left", 1), ("humans", "right", 0)]
+
+
+def test_a_misspelt_column_is_named():
+    with pytest.raises(LogatomeError, match='Did you mean "talker"'):
+        accuracy(table([("a", "a")]), "talkr")
+
+
+@pytest.mark.parametrize(
+    "population", [Population(6), Population(26, takes=1), Population(tallied=True)]
+)
+def test_intervals_cover_the_truth_without_being_too_wide(population):
+    """With 400 studies the bounds are loose; benchmarks/interval_coverage.py has the full set."""
+    found = pl.DataFrame(coverage(population, 400))
+    assert min(found.row(0)) >= 0.91, found
+    assert max(found.drop("error ratio").row(1)) <= 1.4, found

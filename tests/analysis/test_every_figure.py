@@ -1,0 +1,129 @@
+"""Fairness rule 5, on any table however small or odd: no NaN, no figure outside its interval,
+and a reason for whatever is missing."""
+
+import dataclasses
+import math
+
+import polars as pl
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+from logatome.analysis.accuracy import accuracy, error_rates
+from logatome.analysis.confusions import confusions
+from logatome.analysis.consistency import agreement, error_consistency, human_consistency
+from logatome.analysis.figures import Estimate, Undefined
+from logatome.analysis.gaps import accuracy_gap, machine_differences
+from logatome.analysis.groups import of_side, sides
+from logatome.analysis.information import information
+from logatome.analysis.mixed_model import attribute_effect, mixed_model
+from logatome.analysis.patterns import compare_confusions, one_sided_recordings
+from logatome.analysis.screening import screen_listeners
+from logatome.analysis.sign_test import sign_tests
+from logatome.analysis.sinfa import sinfa
+from logatome.analysis.slips import button_slips
+from logatome.trials.table import complete
+
+FIGURES = (
+    *("accuracy", "gap", "difference", "kappa", "agreement", "corrected_bits", "sd"),
+    *("estimate", "odds_ratio", "transmitted_bits", "share"),
+)
+
+
+@st.composite
+def tables(draw):
+    def some(*options):
+        return st.sampled_from(draw(st.lists(st.sampled_from(options), min_size=1, unique=True)))
+
+    row = st.tuples(
+        some("ann", "bob", "cy", None, "m1", "m2"),
+        some("t1", "t2", "t3", None),
+        some("p", "b", "m"),
+        some("p", "b", "m", "*", "right"),
+        some("clean", "noise"),
+        some(None, 0.0),
+        some(1, 2, 30, 0),
+    )
+    rows = draw(st.lists(row, min_size=1, max_size=40))
+    frame = pl.DataFrame(
+        rows,
+        schema=["listener", "talker", "word", "response", "condition", "level", "count"],
+        schema_overrides={"listener": pl.String, "talker": pl.String},
+        orient="row",
+    ).with_columns(response=pl.when(response="right").then("word").otherwise("response"))
+    buttons = {"p": 1, "b": 2, "m": 3, "*": 4}
+    return complete(
+        frame.with_columns(
+            kind=pl.when(pl.col("listener").is_in(["m1", "m2"])).then(pl.lit("machine")),
+            file=pl.col("talker") + pl.col("word"),
+            word_row=1,
+            button_row=1,
+            word_column=pl.col("word").replace_strict(buttons),
+            button_column=pl.col("response").replace_strict(buttons),
+        )
+    )
+
+
+def results(trials):
+    for by in ((), ("condition", "level"), "word"):
+        for analyse in (accuracy, error_rates, accuracy_gap, machine_differences):
+            yield analyse(trials, by)
+        for analyse in (error_consistency, human_consistency, agreement):
+            yield analyse(trials, by)
+    yield from (sign_tests(trials), screen_listeners(trials), button_slips(trials))
+    yield from (compare_confusions(trials, "m1"), one_sided_recordings(trials, "m1"))
+    for side in sides(trials.filter(pl.col("count") > 0)):
+        rows = of_side(trials, side)
+        matrix = confusions(rows)
+        yield from (information(matrix), sinfa(matrix), matrix.cell_intervals())
+        yield from (matrix.accuracy(), matrix.mean_of_rows())
+        yield from (mixed_model(rows), attribute_effect(rows, "talker"))
+
+
+def check_row(row):
+    assert all(math.isfinite(cell) for cell in row.values() if isinstance(cell, float)), row
+    if "ci_low" not in row:
+        return
+    value = row[next(name for name in (*FIGURES, "value") if name in row)]
+    if value is None:
+        assert row["undefined"], row
+    else:
+        assert row["ci_low"] - 1e-9 <= value <= row["ci_high"] + 1e-9, row
+        assert row["ci_low"] < row["ci_high"], row
+
+
+def check(result):
+    if isinstance(result, pl.DataFrame):
+        if "ci_low" in result.columns:
+            assert any(
+                name.endswith(("trials", "stimuli", "levels", "se")) for name in result.columns
+            )
+        for row in result.iter_rows(named=True):
+            check_row(row)
+    elif isinstance(result, Estimate):
+        check_row(dataclasses.asdict(result))
+    elif isinstance(result, Undefined):
+        assert result.reason
+    elif dataclasses.is_dataclass(result):
+        for part in vars(result).values():
+            check(part)
+    elif isinstance(result, float):
+        assert math.isfinite(result)
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=40, phases=[Phase.generate])
+@given(tables())
+def test_every_figure_has_counts_and_an_interval_or_a_reason(trials):
+    for result in results(trials):
+        check(result)
+
+
+@given(tables())
+def test_a_count_is_that_many_trials(trials):
+    trials = trials.filter(pl.col("count") > 0)
+    single = trials[[row for row, count in enumerate(trials["count"]) for _ in range(count)]]
+    single = single.with_columns(count=pl.lit(1, pl.Int64))
+    for analyse in (accuracy, accuracy_gap, error_consistency, human_consistency, agreement):
+        assert_frame_equal(analyse(trials), analyse(single), abs_tol=1e-6)

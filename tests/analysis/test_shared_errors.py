@@ -1,0 +1,94 @@
+"""Kappa, agreement, and the comparison of confusions."""
+
+from itertools import permutations
+
+import numpy as np
+import polars as pl
+import pytest
+from support.published_trials import hillenbrand_with_htk
+from support.simulated_trials import Population, table
+
+from logatome.analysis.confusions import confusions
+from logatome.analysis.consistency import agreement, error_consistency, human_consistency
+from logatome.analysis.patterns import compare_confusions, one_sided_recordings
+
+
+def cohen(pairs):
+    first, second = np.array(pairs, float).T
+    chance = first.mean() * second.mean() + (1 - first.mean()) * (1 - second.mean())
+    return (np.mean(first == second) - chance) / (1 - chance)
+
+
+def from_pairs(pairs, **same):
+    rows = [
+        (kind, file, "a", "a" if right else "b")
+        for file, pair in enumerate(pairs)
+        for kind, right in zip(("human", "machine"), pair, strict=True)
+    ]
+    return table(rows, "kind file word response", **same)
+
+
+def test_kappa_is_cohens_and_its_bounds_are_attained():
+    pairs = [(1, 1)] * 60 + [(1, 0)] * 20 + [(0, 1)] * 5 + [(0, 0)] * 15
+    found = error_consistency(from_pairs(pairs)).row(0, named=True)
+    first, second = np.sort(pairs, axis=0).T
+    assert found["kappa"] == pytest.approx(cohen(pairs))
+    assert found["kappa_max"] == pytest.approx(cohen(np.c_[first, second]))
+    assert found["kappa_min"] == pytest.approx(cohen(np.c_[first, second[::-1]]))
+
+
+def test_failing_together_in_loud_noise_is_no_consistency():
+    easy = [(1, 1)] * 81 + [(1, 0), (0, 1)] * 9 + [(0, 0)]
+    trials = pl.concat([from_pairs(easy, level=10), from_pairs(1 - np.array(easy), level=-10)])
+    assert error_consistency(trials)["kappa"][0] == pytest.approx(0)
+
+
+def test_people_at_ceiling_are_flagged_and_perfect_ones_have_no_kappa():
+    pairs = [(1, 1)] * 70 + [(1, 0)] * 29
+    near = error_consistency(from_pairs([*pairs, (0, 0)])).row(0, named=True)
+    assert near["ceiling"]
+    assert near["kappa_max"] < 0.05
+    perfect = error_consistency(from_pairs(pairs)).row(0, named=True)
+    assert (perfect["kappa"], perfect["undefined"]) == (None, "people made no errors")
+
+
+@pytest.mark.parametrize("tallied", [False, True])
+def test_the_yardstick_and_agreement_are_those_of_all_pairs_of_people(tallied):
+    named = Population(4).trials(np.random.default_rng(0)).filter(kind="human")
+    answers = named.group_by("file", "word").agg("response").rows()
+    pairs = [(word, *pair) for _, word, given in answers for pair in permutations(given, 2)]
+    trials = Population(4, tallied=tallied).trials(np.random.default_rng(0))
+    expected = cohen([(a == word, b == word) for word, a, b in pairs])
+    assert human_consistency(trials)["kappa"][0] == pytest.approx(expected)
+    alike = np.mean([a == b for _, a, b in pairs])
+    assert agreement(trials).select("pairs", "agreement").rows() == [
+        ("between", pytest.approx(alike))
+    ]
+
+
+def test_a_listeners_repeats_are_agreement_within_and_not_between():
+    rows = [(who, "1", "a", answer) for who, answer in ("xa", "xa", "yb", "yb")]
+    found = agreement(table(rows, "listener file word response"))
+    assert found.select("pairs", "agreement").rows() == [("between", 0), ("within", 1)]
+
+
+def test_similarity_is_the_correlation_off_the_diagonal(data):
+    trials = hillenbrand_with_htk(data).filter(pl.col("file") != "g12eh.wav")
+    people, htk = (confusions(trials.filter(kind=kind)).shares for kind in ("human", "machine"))
+    off, found = ~np.eye(12, dtype=bool), compare_confusions(trials, "htk")
+    assert found.similarity.value == pytest.approx(np.corrcoef(people[off], htk[off])[0, 1])
+    largest = np.sort(np.abs(htk - people)[off])[::-1][:10]
+    assert found.differences["difference"].abs().to_numpy() == pytest.approx(largest)
+
+
+def test_rejecting_does_not_differ_from_guessing():
+    rows = [("human", word, word, "*") for word in "abc"]
+    rows += [("machine", word, word, answer) for word in "abc" for answer in "abc"]
+    assert compare_confusions(
+        table(rows, "kind file word response"), "machine"
+    ).differences.is_empty()
+
+
+def test_recordings_that_only_one_side_gets_right():
+    found = one_sided_recordings(from_pairs([(1, 1), (1, 0), (0, 1), (0, 0)]), "machine")
+    assert found.select("only", "file").rows() == [("humans", "1"), ("machine", "2")]
