@@ -14,6 +14,9 @@ RECORDING_TEXTS = Path(__file__).with_name("texts.toml")
 STYLES = ("statement", "question", "fast", "slow", "loud", "quiet")
 """Meyer's styles. Each has its instruction among the texts, as `style_NAME`."""
 LONGEST_TAKE_S = 30
+LONGEST_PRE_ROLL_S = 2
+MOST_TRIES = 20
+"""After so many takes of one prompt, it is left out."""
 
 _MANIFEST_COLUMNS = ("file", "word", "talker", "style", "take", "start", "end")
 
@@ -32,12 +35,12 @@ class RecordingSettings(Settings):
     instructions: dict[str, str] = Field(default={})
     """What talkers read for a style of your own, or in place of a built-in instruction."""
     seconds: float | None = Field(default=None, ge=0.5, le=LONGEST_TAKE_S)
-    """The fixed length of a take. Left out, and for training items, a take ends on silence."""
+    """A take's length after the pre-roll. Left out, and for training items, silence ends it."""
     silence_s: float = Field(default=0.7, ge=0.2, le=5)
-    """The silence that ends a take. After a sentence it is twice as long."""
-    pre_roll_s: float = Field(default=0.5, ge=0, le=2)
-    """How much is kept from before the prompt appears, so that an early start is not cut."""
-    tries: int = Field(default=3, ge=1, le=20)
+    """The silence that ends a take. Twice as much for a label with a space, such as a sentence."""
+    pre_roll_s: float = Field(default=0.5, ge=0, le=LONGEST_PRE_ROLL_S)
+    """How much is kept from before the signal to speak, so that an early start is not cut."""
+    tries: int = Field(default=3, ge=1, le=MOST_TRIES)
     """After this many faulty tries at one prompt, the talker may move on without it."""
     break_every: int = Field(default=50, ge=0)
     """Offer a break after this many prompts; 0 for never."""

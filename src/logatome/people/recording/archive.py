@@ -1,0 +1,198 @@
+"""The audio of every take, kept in step with the store and the manifest.
+
+A take is entered in the store, then written, then marked as on disk, and then listed in the
+manifest. Deleting goes the other way. So wherever the server is killed, the manifest names only
+whole files, and the store knows every file.
+"""
+
+import io
+import itertools
+import logging
+import os
+import threading
+import time
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import soundfile
+
+from logatome.audio.files import Samples
+from logatome.corpus.faults.flags import Flag
+from logatome.errors import LogatomeError, some_of
+from logatome.files.writing import safe_name, safe_path, write_file
+from logatome.people.recording.manifest import Manifest
+from logatome.people.recording.script import Prompt
+from logatome.people.recording.settings import MOST_TRIES
+from logatome.people.recording.talkers import Talker, Talkers, by_token, is_admitted, progress
+from logatome.people.store import Database, Store
+
+_SCRATCH = f".{'[0-9a-f]' * 12}.part"
+
+
+@dataclass(frozen=True)
+class Take:
+    """One try at a prompt, as it has arrived and been judged."""
+
+    upload: str
+    microphone: str
+    prompt: Prompt
+    samples: Samples
+    rate_hz: int
+    flag: Flag | None
+
+
+class Archive:
+    """The recordings in `folder`. Any thread may use it. `copies` is the folder of `prepare`."""
+
+    def __init__(
+        self, folder: Path, copies: Path, manifest: Manifest, store: Store, talkers: Talkers
+    ) -> None:
+        self.folder, self._copies, self._manifest = folder, copies, manifest
+        self._store, self._talkers = store, talkers
+        self._lock = threading.Lock()
+        self.problem: str | None = None
+        """Why the manifest is behind the store, if it is."""
+
+    def open(self) -> list[str]:
+        """Finish what a killed server left undone. Gives notes on takes that no longer count."""
+        self._manifest.refuse_foreign()
+        self._store.call(self._talkers.fill)
+        notes = self._store.call(self._take_stock)
+        self._manifest.write()
+        self._delete_withdrawn()
+        return notes
+
+    def _take_stock(self, db: Database) -> list[str]:
+        takes = db.execute(
+            """SELECT takes.*, status FROM takes JOIN talkers ON talkers.id = talker"""
+        ).fetchall()
+        for folder in {(self.folder / t["file"]).parent for t in takes if not t["on_disk"]}:
+            for scratch in folder.glob(_SCRATCH):
+                scratch.unlink()
+        for scratch in self._manifest.path.parent.glob(_SCRATCH):
+            scratch.unlink()
+        takes = [take for take in takes if take["status"] == "active"]
+        there = {t["id"] for t in takes if os.path.isfile(os.path.join(self.folder, t["file"]))}
+        gone = [t for t in takes if t["on_disk"] and t["id"] not in there]
+        if gone and not there:
+            raise LogatomeError(
+                f"{self.folder} holds none of the {len(gone):,} takes that were recorded for this "
+                "study. Put them back, or start a new recording in a folder of its own."
+            )
+        changed = [(t["id"],) for t in takes if t["on_disk"] != (t["id"] in there)]
+        db.executemany("UPDATE takes SET on_disk = NOT on_disk WHERE id = ?", changed)
+        notes = []
+        if missed := [take["file"] for take in gone if not take["rejected"]]:
+            notes.append(f"These files are gone, so they are prompted again: {some_of(missed)}.")
+        if unlisted := sorted({take["word"] for take in takes} - set(self._talkers.script.words)):
+            notes.append(
+                "These words are no longer in the table of words, so their takes are kept but "
+                f"left out of the manifest: {some_of(unlisted)}."
+            )
+        return notes
+
+    @contextmanager
+    def _changing(self, token: str) -> Iterator[Talker]:
+        with self._lock:
+            talker = self._store.call(lambda db: by_token(db, token))
+            self._manifest.forget(talker["id"])
+            yield talker
+
+    def keep(self, token: str, take: Take) -> str | None:
+        """Put a take on disk, once however often it comes. Gives why it is rejected, if it is."""
+        with self._changing(token) as talker:
+            entry = self._store.call(lambda db: self._enter(db, talker, take))
+            if entry is None:
+                return None
+            if not entry["on_disk"]:
+                wav = io.BytesIO()
+                soundfile.write(wav, take.samples, take.rate_hz, "PCM_24", format="WAV")
+                write_file(self.folder / entry["file"], wav.getvalue(), durable=True)
+                written = "UPDATE takes SET on_disk = 1 WHERE id = ?"
+                self._store.call(lambda db: db.execute(written, (entry["id"],)).rowcount)
+            if not entry["rejected"]:
+                self.update_manifest()
+            return entry["rejected"]
+
+    def _enter(self, db: Database, talker: Talker, take: Take) -> Talker | None:
+        """The take's row in the store; none if the talker has withdrawn or has no tries left."""
+        find = "SELECT * FROM takes WHERE talker = ? AND upload = ?", (talker["id"], take.upload)
+        if not is_admitted(talker):
+            return None
+        if entry := db.execute(*find).fetchone():
+            return entry
+        so_far = progress(db, talker)
+        if so_far.tries[take.prompt] >= MOST_TRIES:
+            return None
+        rejected: tuple[str | None, str | None] = None, None
+        if take.flag:
+            rejected = take.flag.fault, take.flag.detail
+        elif take.prompt in so_far.recorded:
+            rejected = "surplus", "another window had recorded this prompt already"
+        file = self._free_name(db, talker["name"], take.prompt, rejected=bool(rejected[0]))
+        db.execute(
+            """INSERT INTO takes (talker, upload, microphone, word, style, take, file, folded,
+            rejected, detail, recorded_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            (
+                *(talker["id"], take.upload, take.microphone, *take.prompt),
+                *(file, _folded(file), *rejected, time.time()),
+            ),
+        )
+        return db.execute(*find).fetchone()
+
+    def _free_name(self, db: Database, talker: str, prompt: Prompt, *, rejected: bool) -> str:
+        """A name that no file has, and that differs from every take's in more than case."""
+        parts = talker[:16], prompt.word[:24], prompt.style[:12], str(prompt.take)
+        folder = safe_name(parts[0]) + ("/rejected" if rejected else "")
+        stem = unicodedata.normalize("NFC", f"{folder}/{safe_name('_'.join(filter(None, parts)))}")
+        names = (f"{stem}~{n}.wav" if n > 1 else f"{stem}.wav" for n in itertools.count(1))
+        return next(
+            file
+            for file in names
+            if not os.path.lexists(self.folder / file)
+            and not db.execute("SELECT 1 FROM takes WHERE folded = ?", (_folded(file),)).fetchone()
+        )
+
+    def take_back(self, token: str, upload: str) -> None:
+        """Reject a take at its talker's wish, so that it is prompted again. Its file stays."""
+        reject = """UPDATE takes SET rejected = 'redone', detail = 'the talker took it back'
+            WHERE talker = ? AND upload = ? AND rejected IS NULL"""
+        with self._changing(token) as talker:
+            self._store.call(lambda db: db.execute(reject, (talker["id"], upload)).rowcount)
+            self.update_manifest()
+
+    def withdraw(self, token: str) -> None:
+        """Delete all that is known of a talker, and every take of theirs."""
+        with self._changing(token) as talker:
+            self._store.call(lambda db: self._talkers.close(db, talker, "withdrawn"))
+            self.update_manifest()
+            self._delete_withdrawn()
+
+    def _delete_withdrawn(self) -> None:
+        theirs = "FROM takes WHERE talker IN (SELECT id FROM talkers WHERE status = 'withdrawn')"
+        files = self._store.call(lambda db: db.execute(f"SELECT file {theirs}").fetchall())
+        paths = [p for (f,) in files for p in (self.folder / f, safe_path(self._copies, f))]
+        for path in paths:
+            path.unlink(missing_ok=True)
+        for folder in sorted({path.parent for path in paths}, reverse=True):
+            for empty in (folder, folder.parent) if folder.name == "rejected" else (folder,):
+                with suppress(OSError):  # it holds other files
+                    empty.rmdir()
+        self._store.call(lambda db: db.execute(f"DELETE {theirs}").rowcount)
+
+    def update_manifest(self) -> None:
+        """A manifest that is locked or edited holds up no talker: the store has all it needs."""
+        try:
+            self._manifest.write()
+            self.problem = None
+        except (LogatomeError, OSError) as error:
+            if self.problem is None:
+                logging.getLogger("logatome").error("The manifest is not up to date. %s", error)
+            self.problem = str(error)
+
+
+def _folded(file: str) -> str:
+    return unicodedata.normalize("NFD", file.upper().casefold())

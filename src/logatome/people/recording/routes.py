@@ -1,0 +1,164 @@
+"""The addresses of a talker: all of them below their own link."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from logatome.corpus.faults.sound import judge_take
+from logatome.people.recording.archive import Archive, Take
+from logatome.people.recording.script import Prompt
+from logatome.people.recording.settings import LONGEST_PRE_ROLL_S, LONGEST_TAKE_S
+from logatome.people.recording.talkers import Talker, Talkers, by_token, is_admitted
+from logatome.people.store import Database, Store
+from logatome.people.web import Body, page, read_bytes, read_json
+
+STATIC = Path(__file__).with_name("static")
+
+_NAME_LENGTH = 32
+_MOST_MICROPHONES = 1000
+_Name = Annotated[str, Field(min_length=_NAME_LENGTH, max_length=_NAME_LENGTH)]
+_Text = Annotated[str, Field(max_length=500)]
+
+
+class Answers(Body):
+    answers: dict[str, str]
+
+
+class Named(Body):
+    name: _Name
+
+
+class Microphone(Named):
+    rate_hz: Annotated[int, Field(ge=8000, le=192_000)]
+    gain_db: Annotated[float, Field(ge=0, le=30)]
+    device: _Text
+    browser: _Text
+    applied: Annotated[dict[_Text, _Text | bool | float], Field(max_length=30)]
+
+
+def warm_up() -> None:
+    """Load the code that judges takes, so that the first talker does not wait for it."""
+    judge_take(np.zeros(48_000, np.float32), 48_000)
+
+
+def _keep_microphone(db: Database, talker: Talker, m: Microphone) -> None:
+    (count,) = db.execute(
+        "SELECT count(*) FROM microphones WHERE talker = ?", (talker["id"],)
+    ).fetchone()
+    if not is_admitted(talker) or count >= _MOST_MICROPHONES:
+        raise HTTPException(409)
+    db.execute(
+        "INSERT OR IGNORE INTO microphones VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (talker["id"], m.name, m.rate_hz, m.gain_db, m.device, m.browser, json.dumps(m.applied)),
+    )
+
+
+@dataclass(frozen=True)
+class TalkerPages:
+    """The endpoints of the talkers' pages. Each act replies with where the talker then stands."""
+
+    store: Store
+    talkers: Talkers
+    archive: Archive
+
+    def routes(self) -> list[Route]:
+        """Each endpoint at its address."""
+        acts = {
+            "open": self._open,
+            "consent": self._consent,
+            "questions": self._questions,
+            "microphone": self._microphone,
+            "take/{microphone}/{prompt}/{upload}": self._take,
+            "skip": self._skip,
+            "redo": self._redo,
+            "withdraw": self._withdraw,
+        }
+        return [
+            *(Route(f"/record/{{token}}/{at}", act, methods=["POST"]) for at, act in acts.items()),
+            Route("/record/{token}", page("record")),
+            Route("/texts/recording", self._texts),
+        ]
+
+    async def _texts(self, request: Request) -> Response:
+        script = self.talkers.script
+        return JSONResponse({"texts": script.texts, "language": script.settings.language})
+
+    async def _reply(
+        self,
+        request: Request,
+        act: Callable[[Database, Talker], None] | None = None,
+        rejected: str | None = None,
+    ) -> Response:
+        def work(db: Database) -> dict[str, Any]:
+            if act:
+                act(db, by_token(db, request.path_params["token"]))
+            return self.talkers.view(db, by_token(db, request.path_params["token"]))
+
+        return JSONResponse(await self.store.run(work) | {"rejected": rejected})
+
+    async def _open(self, request: Request) -> Response:
+        return await self._reply(request)
+
+    async def _consent(self, request: Request) -> Response:
+        return await self._reply(request, self.talkers.consent)
+
+    async def _questions(self, request: Request) -> Response:
+        answers = (await read_json(request, Answers)).answers
+        return await self._reply(request, lambda db, who: self.talkers.answer(db, who, answers))
+
+    async def _microphone(self, request: Request) -> Response:
+        body = await read_json(request, Microphone)
+        return await self._reply(request, lambda db, who: _keep_microphone(db, who, body))
+
+    async def _skip(self, request: Request) -> Response:
+        key = (await read_json(request, Named)).name
+        return await self._reply(request, lambda db, who: self.talkers.skip(db, who, key))
+
+    async def _redo(self, request: Request) -> Response:
+        upload = (await read_json(request, Named)).name
+        await run_in_threadpool(self.archive.take_back, request.path_params["token"], upload)
+        return await self._reply(request)
+
+    async def _withdraw(self, request: Request) -> Response:
+        await run_in_threadpool(self.archive.withdraw, request.path_params["token"])
+        return await self._reply(request)
+
+    async def _take(self, request: Request) -> Response:
+        """The body is one channel of little-endian 32-bit floats, at the microphone's rate."""
+        token, microphone, key, upload = request.path_params.values()
+
+        def look_up(db: Database) -> tuple[Prompt, int]:
+            talker = by_token(db, token)
+            prompt = self.talkers.script.prompts(talker["name"]).get(key)
+            known = db.execute(
+                "SELECT rate_hz FROM microphones WHERE talker = ? AND name = ?",
+                (talker["id"], microphone),
+            ).fetchone()
+            if not (prompt and known and len(upload) == _NAME_LENGTH):
+                raise HTTPException(409)
+            return prompt, known["rate_hz"]
+
+        prompt, rate_hz = await self.store.run(look_up)
+        most = 4 * rate_hz * (LONGEST_PRE_ROLL_S + LONGEST_TAKE_S)
+        body = await read_bytes(request, most, within_s=300)
+        if not body or len(body) % 4 or not np.isfinite(np.frombuffer(body, "<f4")).all():
+            raise HTTPException(400)
+
+        def judge_and_keep() -> str | None:
+            samples = np.frombuffer(body, "<f4").clip(-1, 1)
+            flag = judge_take(samples, rate_hz)
+            return self.archive.keep(
+                token, Take(upload, microphone, prompt, samples, rate_hz, flag)
+            )
+
+        return await self._reply(request, rejected=await run_in_threadpool(judge_and_keep))

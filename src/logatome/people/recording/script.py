@@ -1,0 +1,102 @@
+"""What each talker is asked, and what they say in which order."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from logatome.corpus.words import Word
+from logatome.design.order import shuffled_apart
+from logatome.files.digests import digest
+from logatome.people.questions import Question
+from logatome.people.recording.settings import LONGEST_TAKE_S, RECORDING_TEXTS, RecordingSettings
+from logatome.people.texts import built_in_texts
+from logatome.seeds import derive_rng
+
+_LONGEST_WORD_S = 10
+
+
+class Prompt(NamedTuple):
+    """One recording that a talker owes. `style` is empty where there is none."""
+
+    word: str
+    style: str
+    take: int
+
+    @property
+    def key(self) -> str:
+        """Its name on the page, which stays the same when the study is edited."""
+        return digest(*self)
+
+
+@dataclass(frozen=True)
+class Script:
+    """All that the study decides about recording."""
+
+    settings: RecordingSettings
+    words: Mapping[str, Word]
+    seed: int
+    channel: int = 1
+    known_attributes: Collection[str] = ()
+    """Those that the tables of words and talkers give already."""
+    _prompts: dict[str, dict[str, Prompt]] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        """All that talkers read, by name."""
+        return built_in_texts(RECORDING_TEXTS, self.settings.language) | self.settings.texts
+
+    @cached_property
+    def questions(self) -> tuple[Question, ...]:
+        """The study's questions, or else the usual ones that no table answers."""
+        if self.settings.questions is not None:
+            return self.settings.questions
+        sexes = tuple(self.texts[f"sex_{name}"] for name in ("female", "male", "other"))
+        usual = (
+            Question(name="sex", text=self.texts["ask_sex"], choices=sexes),
+            Question(name="age", text=self.texts["ask_age"], min=0),
+            Question(name="dialect", text=self.texts["ask_dialect"]),
+        )
+        return tuple(question for question in usual if question.name not in self.known_attributes)
+
+    @cached_property
+    def size(self) -> int:
+        """The number of prompts for each talker."""
+        return len(self.prompts(""))
+
+    def prompts(self, talker: str) -> dict[str, Prompt]:
+        """A talker's prompts in their order, by key."""
+        if talker not in self._prompts:
+            self._prompts[talker] = {prompt.key: prompt for prompt in self._in_order(talker)}
+        return self._prompts[talker]
+
+    def _in_order(self, talker: str) -> Iterator[Prompt]:
+        """A round for each take, so that a talker who stops early leaves a balanced corpus."""
+        styles, last = self.settings.styles or ("",), None
+        tested = [word.id for word in self.words.values() if not word.training_only]
+        for take in range(1, self.settings.takes + 1) if tested else ():
+            rng = derive_rng(self.seed, "prompts", talker, take)
+            left = {word: rng.permutation(len(styles)).tolist() for word in tested}
+            order = shuffled_apart(tested * len(styles), rng, after=last)
+            yield from (Prompt(word, styles[left[word].pop()], take) for word in order)
+            last = order[-1]
+        training = [word.id for word in self.words.values() if word.training_only]
+        for take in range(1, self.settings.training_takes + 1):
+            rng = derive_rng(self.seed, "training prompts", talker, take)
+            yield from (Prompt(training[n], "", take) for n in rng.permutation(len(training)))
+
+    def shown(self, prompt: Prompt) -> dict[str, Any]:
+        """What the page needs to show a prompt and to time its take."""
+        word, settings = self.words[prompt.word], self.settings
+        is_sentence = " " in word.label
+        wording = settings.instructions.get(prompt.style, self.texts.get(f"style_{prompt.style}"))
+        return {
+            "key": prompt.key,
+            "label": word.label,
+            "style": prompt.style,
+            "instruction": wording,
+            "pre_roll_s": settings.pre_roll_s,
+            "seconds": None if word.training_only else settings.seconds,
+            "silence_s": settings.silence_s * (2 if is_sentence else 1),
+            "longest_s": LONGEST_TAKE_S if is_sentence or word.training_only else _LONGEST_WORD_S,
+        }

@@ -1,0 +1,180 @@
+"""The talkers, their links, and how far each has come."""
+
+import itertools
+import json
+import math
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.exceptions import HTTPException
+
+from logatome.people.links import new_token
+from logatome.people.questions import all_understood
+from logatome.people.recording.script import Prompt, Script
+from logatome.people.recording.settings import MOST_TRIES
+from logatome.people.store import Database
+
+Talker = sqlite3.Row
+
+
+def by_token(db: Database, token: str) -> Talker:
+    """The talker of a link. Answers 404 if there is none."""
+    if talker := db.execute("SELECT * FROM talkers WHERE token = ?", (token,)).fetchone():
+        return talker
+    raise HTTPException(404)
+
+
+def active(db: Database) -> list[Talker]:
+    """Those who have neither withdrawn nor been screened out, unopened links included."""
+    return db.execute("SELECT * FROM talkers WHERE status = 'active' ORDER BY id").fetchall()
+
+
+def is_admitted(talker: Talker) -> bool:
+    """Whether a talker may record."""
+    return talker["status"] == "active" and talker["attributes"] is not None
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What has become of a talker's prompts."""
+
+    recorded: set[Prompt]
+    skipped: set[Prompt]
+    tries: Counter[Prompt]
+
+
+def progress(db: Database, talker: Talker) -> Progress:
+    """Only takes that are on disk count."""
+    recorded, tries = set(), Counter[Prompt]()
+    for word, style, take, rejected in db.execute(
+        "SELECT word, style, take, rejected FROM takes WHERE talker = ? AND on_disk",
+        (talker["id"],),
+    ):
+        tries[prompt := Prompt(word, style, take)] += 1
+        if rejected is None:
+            recorded.add(prompt)
+    skips = db.execute("SELECT word, style, take FROM skips WHERE talker = ?", (talker["id"],))
+    given_up = {Prompt(*row) for row in skips} | {p for p, n in tries.items() if n >= MOST_TRIES}
+    return Progress(recorded, given_up - recorded, tries)
+
+
+@dataclass(frozen=True)
+class Talkers:
+    """The steps of a talker. One that is not their next changes nothing."""
+
+    script: Script
+    names: Collection[str] | None = None
+    """The study's table of talkers. Without one, they are numbered."""
+
+    def fill(self, db: Database, *, more: int = 0) -> None:
+        """Make the links that are lacking, and `more`. A number is never given out twice."""
+        holders = {talker["name"]: talker for talker in active(db)}
+        if self.names is None:
+            taken = {name for (name,) in db.execute("SELECT name FROM talkers")}
+            free = (name for n in itertools.count(1) if (name := f"T{n:02}") not in taken)
+            lacking = max(self.script.settings.talkers - len(holders), 0) + more
+            new = list(itertools.islice(free, lacking))
+        else:
+            new = [name for name in self.names if name not in holders]
+            db.executemany(
+                "DELETE FROM talkers WHERE id = ? AND consent IS NULL",
+                [(talker["id"],) for name, talker in holders.items() if name not in self.names],
+            )
+        db.executemany(
+            "INSERT INTO talkers (name, token) VALUES (?, ?)", [(name, new_token()) for name in new]
+        )
+
+    def view(self, db: Database, talker: Talker) -> dict[str, Any]:
+        """Where a talker stands, for their page."""
+        if talker["status"] != "active":
+            return {"stage": talker["status"]}
+        if talker["consent"] is None:
+            return {"stage": "consent"}
+        if talker["attributes"] is None:
+            return {"stage": "questions", "questions": [q.shown() for q in self.script.questions]}
+        prompts, so_far = self.script.prompts(talker["name"]).values(), progress(db, talker)
+        left = [p for p in prompts if p not in so_far.recorded and p not in so_far.skipped]
+        counts = {"done": len(prompts) - len(left), "total": len(prompts)}
+        if not left:
+            return {"stage": "done", **counts}
+        last = db.execute(
+            "SELECT gain_db, device FROM microphones WHERE talker = ? ORDER BY rowid DESC",
+            (talker["id"],),
+        ).fetchone()
+        return {
+            "stage": "prompts",
+            **counts,
+            "prompt": self.script.shown(left[0]),
+            "may_skip": so_far.tries[left[0]] >= self.script.settings.tries,
+            "break_every": self.script.settings.break_every,
+            "channel": self.script.channel,
+            "has_loud": "loud" in self.script.settings.styles,
+            "examples": [word.label for word in itertools.islice(self.script.words.values(), 4)],
+            "microphone": last and dict(last),
+        }
+
+    def consent(self, db: Database, talker: Talker) -> None:
+        """Keep the text that was agreed to."""
+        db.execute(
+            """UPDATE talkers SET consent = ?, consented_at = ?, attributes = ?
+            WHERE id = ? AND status = 'active' AND consent IS NULL""",
+            (
+                self.script.texts["consent"],
+                time.time(),
+                None if self.script.questions else "{}",
+                talker["id"],
+            ),
+        )
+
+    def answer(self, db: Database, talker: Talker, given: Mapping[str, str]) -> None:
+        """Keep the answers of someone who may take part, and none of anyone else."""
+        if self.view(db, talker)["stage"] != "questions":
+            return
+        offered = {choice for question in self.script.questions for choice in question.choices}
+        answers = {name: a if a in offered else _one_line(a) for name, a in given.items()}
+        if not all_understood(self.script.questions, answers):
+            raise HTTPException(400)
+        if self._admits(db, answers):
+            db.execute(
+                "UPDATE talkers SET attributes = ? WHERE id = ?",
+                (json.dumps(answers), talker["id"]),
+            )
+        else:
+            self.close(db, talker, "screened")
+
+    def _admits(self, db: Database, answers: Mapping[str, str]) -> bool:
+        places = [json.loads(talker["attributes"] or "{}") for talker in active(db)]
+        for question in self.script.questions:
+            answer = answers[question.name]
+            if not question.admits(answer):
+                return False
+            if question.balance:
+                share = math.ceil(len(places) / len(question.accept or question.choices))
+                if sum(place.get(question.name) == answer for place in places) >= share:
+                    return False
+        return True
+
+    def skip(self, db: Database, talker: Talker, key: str) -> None:
+        """Leave out a prompt that has had its tries."""
+        prompt = self.script.prompts(talker["name"]).get(key)
+        if prompt and progress(db, talker).tries[prompt] >= self.script.settings.tries:
+            db.execute("INSERT OR IGNORE INTO skips VALUES (?, ?, ?, ?)", (talker["id"], *prompt))
+
+    def close(self, db: Database, talker: Talker, status: str) -> None:
+        """Forget all but a talker's link, and free their place. The archive deletes their takes."""
+        db.execute(
+            "REPLACE INTO talkers (id, name, token, status) VALUES (?, ?, ?, ?)",
+            (talker["id"], talker["name"], talker["token"], status),
+        )
+        for table in ("microphones", "skips"):
+            db.execute(f"DELETE FROM {table} WHERE talker = ?", (talker["id"],))
+        self.fill(db)
+
+
+def _one_line(text: str) -> str:
+    """Typed text as a cell of the manifest, whose reader would refuse control characters."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())

@@ -1,0 +1,110 @@
+"""The addresses of the review, all of them behind one key."""
+
+import base64
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from logatome.audio.files import pcm_to_wav, samples_to_pcm
+from logatome.audio.spectrogram import RANGE_DB, spectrogram
+from logatome.corpus.faults.flags import Fault
+from logatome.corpus.model import Corpus
+from logatome.people.links import require_key, stored_key
+from logatome.people.review.cases import Case
+from logatome.people.review.tables import current_verdicts, keep_verdict
+from logatome.people.store import Store
+from logatome.people.web import Body, page, read_json
+
+STATIC = Path(__file__).with_name("static")
+
+_COLUMNS = 800
+_HIGHEST_HZ = 8000
+
+
+class Verdict(Body):
+    verdict: Fault | Literal["fine"]
+
+
+class ReviewPage:
+    """The endpoints of the review. `export` writes the list of faulty files, and gives its path."""
+
+    def __init__(
+        self,
+        store: Store,
+        corpus: Corpus,
+        cases: Sequence[Case],
+        title: str,
+        export: Callable[[], Path],
+    ) -> None:
+        self._store, self._corpus, self._title, self._export = store, corpus, title, export
+        self._cases = {case.key: case for case in cases}
+        self.key = store.call(lambda db: stored_key(db, "review"))
+
+    def routes(self) -> list[Route]:
+        """Each endpoint at its address."""
+        return [
+            Route("/review/{key}", self._page),
+            Route("/review/{key}/cases", self._list),
+            Route("/review/{key}/faulty.csv", self._faulty),
+            Route("/review/{key}/case/{case}", self._show),
+            Route("/review/{key}/case/{case}", self._judge, methods=["POST"]),
+        ]
+
+    def _case(self, request: Request) -> Case:
+        require_key(request.path_params["key"], self.key)
+        if request.path_params["case"] not in self._cases:
+            raise HTTPException(404)
+        return self._cases[request.path_params["case"]]
+
+    async def _page(self, request: Request) -> Response:
+        require_key(request.path_params["key"], self.key)
+        return await page("review")(request)
+
+    async def _list(self, request: Request) -> Response:
+        require_key(request.path_params["key"], self.key)
+        given = await self._store.run(lambda db: current_verdicts(db, self._corpus.by_file))
+        cases = [{"key": k, "verdict": given.get(c.recording.file)} for k, c in self._cases.items()]
+        return JSONResponse({"title": self._title, "cases": cases})
+
+    async def _faulty(self, request: Request) -> Response:
+        """Not on a thread, so that two exports never overlap."""
+        require_key(request.path_params["key"], self.key)
+        return Response(self._export().read_bytes(), media_type="text/csv")
+
+    def _show(self, request: Request) -> Response:
+        case, rate_hz = self._case(request), self._corpus.rate_hz
+        recording = case.recording
+        samples = self._corpus.load(recording)
+        pcm = samples_to_pcm(samples)
+        starts = np.arange(_COLUMNS) * len(samples) // _COLUMNS
+        levels_db = spectrogram(pcm, rate_hz, columns=_COLUMNS)
+        top_hz = min(_HIGHEST_HZ, rate_hz / 2)
+        shown_db = levels_db[: round(len(levels_db) * 2 * top_hz / rate_hz)]
+        greys = np.rint(-255 / RANGE_DB * shown_db[::-1]).astype(np.uint8)
+        return JSONResponse(
+            {
+                "file": recording.file,
+                "talker": recording.talker,
+                "label": self._corpus.words[recording.word].label,
+                "style": recording.attributes.get("style"),
+                "reason": case.reason,
+                "seconds": len(samples) / rate_hz,
+                "top_hz": top_hz,
+                "lows": np.minimum.reduceat(samples, starts).tolist(),
+                "highs": np.maximum.reduceat(samples, starts).tolist(),
+                "greys": base64.b64encode(greys.tobytes()).decode(),
+                "wav": base64.b64encode(pcm_to_wav(pcm, rate_hz)).decode(),
+            }
+        )
+
+    async def _judge(self, request: Request) -> Response:
+        recording = self._case(request).recording
+        verdict = (await read_json(request, Verdict)).verdict
+        await self._store.run(lambda db: keep_verdict(db, recording, verdict))
+        return JSONResponse(None)
