@@ -4,12 +4,11 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from sqlite3 import Row
 
 import polars as pl
 
 from logatome.errors import LogatomeError, some_of
-from logatome.files.digests import digest
 from logatome.people.listening.tables import STIMULI_FOLDER, TABLES, is_frozen, stimulus_path
 from logatome.people.store import STORE_NAME, Database, snapshot
 from logatome.study.freezing import heard_levels, listening_settings, stored_plan_holds
@@ -22,21 +21,11 @@ _ANSWERED = (
 )
 
 
-@contextmanager
-def _frozen_store(study: Study) -> Iterator[Database | None]:
-    """The store, if it has answers to this study."""
-    if not (study.folder / STORE_NAME).exists():
-        yield None
-        return
-    with snapshot(study.folder, TABLES) as db:
-        yield db if is_frozen(db) and stored_plan_holds(study, db) else None
-
-
 def listening_rows(study: Study) -> pl.DataFrame | None:
     """The stored answers as trial columns, without pilots and practice."""
-    with _frozen_store(study) as db:
-        if db is None:
-            return None
+    if not study.stored:
+        return None
+    with snapshot(study.folder, TABLES) as db:
         answers = db.execute(
             f"""SELECT name, {", ".join(f"answers.{name}" for name in _ANSWERED)}
             FROM answers JOIN listeners ON id = listener WHERE NOT pilot AND NOT practice
@@ -63,9 +52,14 @@ def _listener_attributes(db: Database) -> pl.DataFrame:
 
 
 def stored_stimuli(study: Study) -> StoredStimuli:
-    """The WAV file of each recording, condition and level of a frozen plan, named by its digest."""
-    with _frozen_store(study) as db:
-        if db is None:
+    """The WAV file of each recording, condition and level of a frozen plan, named by its digest.
+
+    It is empty unless the store has answers to this study, and raises if the study has been edited.
+    """
+    if not (study.folder / STORE_NAME).exists():
+        return {}
+    with snapshot(study.folder, TABLES) as db:
+        if not (is_frozen(db) and stored_plan_holds(study, db)):
             return {}
         rows = db.execute(
             """SELECT file, condition, level, digest FROM stimuli
@@ -82,28 +76,29 @@ def stored_stimuli(study: Study) -> StoredStimuli:
     return paths
 
 
-def listening_inputs(study: Study) -> str:
-    """A digest that changes when the answers do."""
-    with snapshot(study.folder, TABLES) as db:
-        people = db.execute("SELECT * FROM listeners WHERE NOT pilot AND answered_at ORDER BY id")
-        return digest(*map(tuple, people))
-
-
 def listening_methods(study: Study) -> list[str]:
     """Sentences on the listening test, for the report's methods."""
-    with _frozen_store(study) as db:
-        return [] if db is None else [*_on_listeners(study, db), *_on_procedure(study, db)]
+    if not study.stored:
+        return []
+    with snapshot(study.folder, TABLES) as db:
+        people = db.execute("SELECT * FROM listeners WHERE NOT pilot").fetchall()
+        if not any(map(_has_data, people)):
+            return []
+        return [*_on_listeners(study, people), *_on_procedure(study, db)]
+
+
+def _has_data(person: Row) -> bool:
+    return person["session"] > 1 or (person["trial"] > 1 and not person["practising"])
 
 
 def _count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
-def _on_listeners(study: Study, db: Database) -> Iterator[str]:
+def _on_listeners(study: Study, people: list[Row]) -> Iterator[str]:
     settings = listening_settings(study)
     sessions = settings.sessions + len(settings.repeat_sessions)
-    people = db.execute("SELECT * FROM listeners WHERE NOT pilot").fetchall()
-    answering = [p for p in people if p["session"] > 1 or (p["trial"] > 1 and not p["practising"])]
+    answering = list(filter(_has_data, people))
     finished = sum(person["session"] > sessions for person in answering)
     yield (
         f"{_count(len(answering), 'listener')} took the test in a web browser, and {finished} "

@@ -192,7 +192,8 @@ def test_the_device_gets_exactly_the_samples_that_machines_get(browser, tmp_path
         stimuli = [study.stimulus(study.corpus.by_file[row[0]], *row[1:3]) for row in rows]
     assert [stimulus.digest for stimulus in stimuli] == [row[3] for row in rows]
     expected = np.concatenate([pcm_to_samples(stimulus.pcm) for stimulus in stimuli])
-    assert np.array_equal(output[output != 0], expected[expected != 0])
+    # A start time is a binary fraction of a second, which leaves a millionth of the last bit.
+    assert output[abs(output) > 1e-9] == pytest.approx(expected[expected != 0], rel=0, abs=1e-9)
 
 
 def test_on_a_phone_in_german_through_the_open_link(browser, tmp_path):
