@@ -7,7 +7,7 @@ from logatome.audio.levels import peak
 from logatome.corpus.model import Corpus, Recording
 from logatome.files.digests import digest
 from logatome.seeds import derive_seed
-from logatome.stimuli.step import Effect, Sound, Step, Turn
+from logatome.stimuli.step import Effect, Sound, Step, Turn, levels_of
 
 
 class Overload(Exception):
@@ -16,11 +16,24 @@ class Overload(Exception):
 
 @dataclass(frozen=True)
 class Link:
-    """A step with its effect, or else a gain for headroom and the check that it suffices."""
+    """A step, ready for the corpus."""
 
-    step: Step | None = None
-    effect: Effect | None = None
-    gain_db: float = 0.0
+    step: Step
+    effect: Effect
+
+
+@dataclass(frozen=True)
+class Headroom:
+    """The gain that keeps all stimuli within full scale, at the end or `before` a step."""
+
+    gain_db: float
+    before: Step | None
+
+    def peak(self, sound: Sound, rate_hz: int) -> float:
+        """The peak that must not pass 1."""
+        if self.before and len(sound.samples):
+            return self.before.entering_peak(sound.samples, rate_hz)
+        return peak(sound.samples)
 
 
 @dataclass(frozen=True)
@@ -29,36 +42,45 @@ class Chain:
 
     seed: int
     rate_hz: int
-    links: tuple[Link, ...] = ()
+    links: tuple[Link | Headroom, ...] = ()
+
+    @cached_property
+    def steps(self) -> dict[int, Step]:
+        """By their positions among the links."""
+        return {n: link.step for n, link in enumerate(self.links) if isinstance(link, Link)}
 
     @property
     def effects(self) -> list[Effect]:
-        """Without the gains between them."""
-        return [link.effect for link in self.links if link.effect]
+        """Those of the steps."""
+        return [link.effect for link in self.links if isinstance(link, Link)]
 
     @cached_property
     def ladder_at(self) -> int | None:
         """The position of the link that holds the ladder."""
-        return next((n for n, k in enumerate(self.links) if k.step and k.step.lists()), None)
+        return next((position for position, step in self.steps.items() if step.lists()), None)
 
     @property
     def levels(self) -> tuple[float | None, ...]:
         """`(None,)` until the ladder is reached."""
-        lists = (levels for k in self.links if k.step for levels in k.step.lists().values())
-        return next(lists, (None,))
+        return levels_of(self.steps.values())
 
     @cached_property
     def random(self) -> bool:
         """Whether the seed matters."""
-        return any(link.step.random for link in self.links if link.step)
+        return any(step.random for step in self.steps.values())
 
-    def then(self, link: Link) -> "Chain":
+    @cached_property
+    def training_differs(self) -> bool:
+        """Whether `held_out` matters."""
+        return any(effect.training_differs for effect in self.effects)
+
+    def then(self, link: Link | Headroom) -> "Chain":
         """A chain that is one link longer."""
         return Chain(self.seed, self.rate_hz, (*self.links, link))
 
     def key(self, level: float | None) -> str:
         """The digest of all but the recording that decides the samples."""
-        parts = (link.effect.key(level) if link.effect else link.gain_db for link in self.links)
+        parts = (k.effect.key(level) if isinstance(k, Link) else k.gain_db for k in self.links)
         return digest(self.seed if self.random else None, self.rate_hz, *parts)
 
     def seed_of(self, recording: Recording) -> int:
@@ -81,16 +103,17 @@ class Chain:
         seed = self.seed_of(recording) if self.random else 0
         for position in range(len(self.links))[part]:
             link = self.links[position]
-            if link.step and link.effect:
-                # Steps before the ladder do the same at every level.
-                own_level = level if position == self.ladder_at else None
-                earlier = sum(type(k.step) is type(link.step) for k in self.links[:position])
-                purpose = link.step.type, earlier, own_level, draw
-                turn = Turn(corpus, recording, own_level, held_out, seed, purpose)
-                sound = link.effect.apply(sound, turn)
+            if isinstance(link, Headroom):
+                sound = sound.scaled(link.gain_db) if link.gain_db else sound
+                if not link.peak(sound, self.rate_hz) <= 1:
+                    raise Overload
                 continue
-            if link.gain_db:
-                sound = sound.scaled(link.gain_db)
-            if not peak(sound.samples) <= 1:
-                raise Overload
+            # Only the step with the ladder knows the level, so the others draw alike at each.
+            own_level = level if position == self.ladder_at else None
+            kind = link.step.type
+            earlier = sum(step.type == kind for n, step in self.steps.items() if n < position)
+            purpose = kind, earlier, own_level, draw
+            sound = link.effect.apply(
+                sound, Turn(corpus, recording, own_level, held_out, seed, purpose)
+            )
         return sound

@@ -8,8 +8,10 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from logatome.stimuli.noise import Noise
-from logatome.stimuli.step import Ladder, Step
-from logatome.stimuli.steps import Band
+from logatome.stimuli.own import Folder, Function
+from logatome.stimuli.reverb import Reverb
+from logatome.stimuli.step import Ladder, Step, levels_of
+from logatome.stimuli.steps import G711, Band, Level, Mnru, Resynthesis, Vocoder, Warp
 
 CLEAN = "clean"
 """The one condition of a study that names none."""
@@ -17,12 +19,20 @@ CLEAN = "clean"
 MOST_STEPS = 16
 LONGEST_NAME = 60
 
-AnyStep = Annotated[Band | Noise, Field(discriminator="type")]
+AnyStep = Annotated[
+    Band | Noise | Level | Mnru | Warp | Resynthesis | Vocoder | Reverb | G711 | Function | Folder,
+    Field(discriminator="type"),
+]
 
 
-def _one_ladder(steps: list[AnyStep]) -> list[AnyStep]:
+def _possible_chain(steps: list[AnyStep]) -> list[AnyStep]:
     if len(steps) > MOST_STEPS:
         raise ValueError(f"a condition has at most {MOST_STEPS} steps, not {len(steps):,}.")
+    if any(isinstance(step, Folder) for step in steps[1:]):
+        raise ValueError(
+            'a "folder" takes the place of the recordings, so it must be the first step. To '
+            "process the result of other steps, write that with `logatome render` first."
+        )
     lists = [f"{name} of step {n}" for n, step in enumerate(steps, 1) for name in step.lists()]
     if len(lists) > 1:
         raise ValueError(
@@ -49,7 +59,7 @@ def _distinct_folders(conditions: dict[str, list[AnyStep]]) -> dict[str, list[An
 
 
 ConditionSettings = Annotated[
-    dict[str, Annotated[list[AnyStep], AfterValidator(_one_ladder)]],
+    dict[str, Annotated[list[AnyStep], AfterValidator(_possible_chain)]],
     AfterValidator(_distinct_folders),
 ]
 """The `[conditions]` section."""
@@ -70,7 +80,7 @@ class Condition:
     @property
     def levels(self) -> tuple[float | None, ...]:
         """In the order of the study file; `(None,)` off a ladder."""
-        return next((levels for step in self.steps for levels in step.lists().values()), (None,))
+        return levels_of(self.steps)
 
     @property
     def ladder(self) -> Ladder | None:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -27,9 +27,6 @@ from logatome.stimuli.step import (
     in_words,
     within,
 )
-
-if TYPE_CHECKING:
-    from logatome.audio.speech_level import SpeechMeter
 
 NOMINAL_DB = -26.0
 """The usual active level of speech in listening tests, in dBov."""
@@ -157,15 +154,8 @@ def _ramp(rate_hz: int) -> Samples:
     return (np.sin(np.pi / 2 * np.arange(length) / length) ** 2).astype(np.float32)
 
 
-def speech_meter(sound: Sound, rate_hz: int) -> "SpeechMeter":
-    """The P.56 meter on the speech in a sound."""
-    from logatome.audio.speech_level import SpeechMeter
-
-    return SpeechMeter(sound.speech(), rate_hz)
-
-
 @dataclass(frozen=True)
-class Masking:
+class Masking(Effect):
     """The effect of a `noise` step."""
 
     step: Noise
@@ -207,7 +197,7 @@ class Masking:
 
     def apply(self, sound: Sound, turn: Turn) -> Sound:
         speech_db, noise_db = self._levels_db(turn.number(self.step.snr_db))
-        meter = speech_meter(sound, turn.rate_hz)
+        meter = sound.meter(turn.rate_hz)
         gain_db = meter.gain_db_to(speech_db)
         scaled = sound.scaled(gain_db)
         place, length = self._place(sound, turn.rate_hz)
@@ -227,16 +217,10 @@ class Masking:
             return math.inf
         levels = [self._levels_db(snr_db) for snr_db in each(self.step.snr_db)]
         speech_db, noise_db = map(max, zip(*levels, strict=True))
-        gain = db_to_gain(speech_meter(sound, rate_hz).gain_db_to(speech_db))
+        gain = db_to_gain(sound.meter(rate_hz).gain_db_to(speech_db))
         crest = _GAUSSIAN_CREST * (2 if self.step.kind == "modulated" else 1)
         return gain * peak(sound.samples) + crest * db_to_gain(noise_db)
 
     def key(self, level: float | None) -> str:
         settings = self.step.key(level, without=("file",))
         return digest(settings, self.step.held_db, self.masker_digest, self.length)
-
-    def peak_gain(self, rate_hz: int) -> float:
-        return math.inf
-
-    def added_samples(self) -> int | None:
-        return None

@@ -8,11 +8,11 @@ from logatome.corpus.model import Corpus, Recording
 from logatome.errors import LogatomeError, some_of
 from logatome.files.cache import Cache
 from logatome.files.digests import digest
-from logatome.stimuli.chain import Chain, Link, Overload
+from logatome.stimuli.chain import Chain, Headroom, Link, Overload
 from logatome.stimuli.conditions import Condition
 from logatome.stimuli.noise import Masking
 from logatome.stimuli.step import Setup
-from logatome.stimuli.survey import headroom_db, longest
+from logatome.stimuli.survey import longest, with_headroom
 
 _DRAWS = 20
 
@@ -47,17 +47,27 @@ class Renderer:
     @property
     def training_differs(self) -> bool:
         """Whether stimuli for training need `held_out`, and so depend on the fold."""
-        return any(effect.training_differs for effect in self.chain.effects)
+        return self.chain.training_differs
 
     @property
     def headroom_db(self) -> float:
         """The gain that all its stimuli get so that none clips: 0 or less."""
-        return sum(link.gain_db for link in self.chain.links)
+        return sum(link.gain_db for link in self.chain.links if isinstance(link, Headroom))
 
     @property
     def masker_digests(self) -> list[str]:
         """One for each `noise` step."""
         return [e.masker_digest for e in self.chain.effects if isinstance(e, Masking)]
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know of how it renders."""
+        if not self.headroom_db:
+            return []
+        return [
+            f'All stimuli of the condition "{self.condition.name}" were made '
+            f"{-self.headroom_db:g} dB quieter, so that none clips."
+        ]
 
     def key(self, level: float | None) -> str:
         """The digest of all but the recording that decides the samples."""
@@ -101,17 +111,13 @@ class Renderer:
 
 def prepare(corpus: Corpus, condition: Condition, *, seed: int, cache: Cache) -> Renderer:
     """Check the steps against the corpus, make their maskers, and find the headroom."""
-
-    def with_headroom(chain: Chain) -> Chain:
-        return chain.then(Link(gain_db=headroom_db(chain, corpus, cache)))
-
     chain = Chain(seed, corpus.rate_hz)
     try:
         for step in condition.steps:
             if step.needs_full_scale:
-                chain = with_headroom(chain)
+                chain = with_headroom(chain, step, corpus, cache)
             setup = Setup(corpus, cache, partial(longest, chain, corpus, cache))
             chain = chain.then(Link(step, step.prepare(setup)))
-        return Renderer(condition, with_headroom(chain))
+        return Renderer(condition, with_headroom(chain, None, corpus, cache))
     except LogatomeError as error:
         raise LogatomeError(f'The condition "{condition.name}": {error}') from error

@@ -1,19 +1,23 @@
 """What a step of a condition is, and what it is given."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import BeforeValidator
 
 from logatome.audio.files import Samples
+from logatome.audio.levels import db_to_gain, peak
 from logatome.corpus.model import Corpus, Recording
 from logatome.files.cache import Cache
 from logatome.files.digests import digest
 from logatome.seeds import derive_rng
 from logatome.settings import Settings
+
+if TYPE_CHECKING:
+    from logatome.audio.speech_level import SpeechMeter
 
 MOST_LEVELS = 50
 
@@ -88,6 +92,12 @@ class Sound:
         """The part on which levels are measured."""
         return self.without_noise() if self.without_noise else self.samples
 
+    def meter(self, rate_hz: int) -> "SpeechMeter":
+        """The P.56 meter on the speech."""
+        from logatome.audio.speech_level import SpeechMeter
+
+        return SpeechMeter(self.speech(), rate_hz)
+
     def through(self, process: Callable[[Samples], Samples]) -> "Sound":
         """The sound after `process`. An empty sound stays empty."""
         if not len(self.samples):
@@ -98,7 +108,7 @@ class Sound:
 
     def scaled(self, gain_db: float) -> "Sound":
         """The sound after a plain gain."""
-        gain = np.float32(10 ** (gain_db / 20))
+        gain = np.float32(db_to_gain(gain_db))
         return replace(self.through(lambda samples: samples * gain), gain_db=self.gain_db + gain_db)
 
 
@@ -141,27 +151,32 @@ class Setup:
     """The most samples that a testable recording has when it reaches the step."""
 
 
-class Effect(Protocol):
+class Effect:
     """A step that is ready for one corpus: small, picklable, and shared by threads."""
 
     @property
     def training_differs(self) -> bool:
         """Whether it looks at `Turn.held_out`."""
+        return False
 
     def apply(self, sound: Sound, turn: Turn) -> Sound:
         """The sound after the step."""
+        raise NotImplementedError
 
     def key(self, level: float | None) -> str:
         """The digest of all but the recording and the seed that decides what it does."""
+        raise NotImplementedError
 
     def peak_gain(self, rate_hz: int) -> float:
         """The most by which it can raise a peak, at any level; infinite if there is no saying."""
+        return math.inf
 
     def added_samples(self) -> int | None:
         """The most by which it lengthens a sound; None if there is no saying."""
+        return None
 
 
-class Step(Settings):
+class Step(Settings, Effect):
     """The settings of one step. Most steps need nothing more, and are their own `Effect`."""
 
     type: str
@@ -189,13 +204,13 @@ class Step(Settings):
         """Check the step against the corpus, and find what it needs of it."""
         return self
 
+    def entering_peak(self, samples: Samples, rate_hz: int) -> float:
+        """Where it `needs_full_scale`: the peak that must not pass it."""
+        return peak(samples)
+
     def process(self, samples: Samples, turn: Turn) -> Samples:
         """The samples after the step. Those given are not changed."""
         raise NotImplementedError
-
-    @property
-    def training_differs(self) -> bool:
-        return False
 
     def apply(self, sound: Sound, turn: Turn) -> Sound:
         return sound.through(lambda samples: self.process(samples, turn))
@@ -204,8 +219,10 @@ class Step(Settings):
         settings = self.model_dump(exclude=set(without))
         return digest(settings | {name: [level] for name in self.lists()})
 
-    def peak_gain(self, rate_hz: int) -> float:
-        return math.inf
-
     def added_samples(self) -> int | None:
         return 0
+
+
+def levels_of(steps: Iterable[Step]) -> tuple[float | None, ...]:
+    """The ladder among these steps; `(None,)` if there is none."""
+    return next((levels for step in steps for levels in step.lists().values()), (None,))

@@ -2,16 +2,21 @@
 
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import model_validator
+import numpy as np
+from pydantic import Field, model_validator
 
-from logatome.audio.files import Samples
+from logatome.audio import g711, mnru, resynthesis, vocoder
+from logatome.audio.files import Samples, pcm_to_samples, resample, samples_to_pcm
 from logatome.audio.filters import band_pass
+from logatome.audio.levels import db_to_gain, peak
+from logatome.audio.noises import white_noise
 from logatome.errors import LogatomeError
 from logatome.stimuli.step import (
     Effect,
     Ladder,
     Numbers,
     Setup,
+    Sound,
     Step,
     Turn,
     each,
@@ -81,3 +86,220 @@ class Band(Step):
             for low_hz in each(self.low_hz)
             for high_hz in each(self.high_hz or rate_hz / 2)
         )
+
+
+class Level(Step):
+    """Bring all speech to one level, or change every level by the same gain."""
+
+    type: Literal["level"] = "level"
+    level_db: Annotated[Numbers | None, within(-90, 0)] = None
+    """The active speech level (ITU-T P.56), in dBov."""
+    gain_db: Annotated[Numbers | None, within(-90, 60)] = None
+    """In its place: a gain, which keeps the differences between recordings."""
+
+    ladders: ClassVar = {
+        "level_db": Ladder("Speech level", "dBov", higher_is_easier=True),
+        "gain_db": Ladder("Gain", "dB", higher_is_easier=True),
+    }
+
+    @model_validator(mode="after")
+    def _one_of_two(self) -> Self:
+        if (self.level_db is None) == (self.gain_db is None):
+            raise ValueError("give either level_db, such as -26, or gain_db.")
+        return self
+
+    def describe(self) -> str:
+        if self.level_db is None:
+            return f"given a gain of {in_words(self.gain_db or 0)} dB"
+        return f"set to an active speech level of {in_words(self.level_db)} dBov (ITU-T P.56)"
+
+    def apply(self, sound: Sound, turn: Turn) -> Sound:
+        if self.level_db is None:
+            return sound.scaled(turn.number(self.gain_db or 0))
+        return sound.scaled(sound.meter(turn.rate_hz).gain_db_to(turn.number(self.level_db)))
+
+    def peak_gain(self, rate_hz: int) -> float:
+        if self.gain_db is None:
+            return super().peak_gain(rate_hz)
+        return db_to_gain(max(each(self.gain_db)))
+
+
+class Mnru(Step):
+    """The modulated noise reference unit of ITU-T P.810."""
+
+    type: Literal["mnru"] = "mnru"
+    q_db: Annotated[Numbers, within(-60, 120)]
+    """The ratio of the speech to the noise that it modulates."""
+    bandwidth: Literal["narrow", "wide"] | None = None
+    """Up to 3.4 or 7 kHz. By default wide, if the sample rate is at least 16 kHz."""
+
+    ladders: ClassVar = {"q_db": Ladder("Q", "dB", higher_is_easier=True)}
+    random: ClassVar = True
+
+    def describe(self) -> str:
+        band = f"{self.bandwidth}-band " if self.bandwidth else ""
+        return (
+            f"passed through the {band}modulated noise reference unit (ITU-T P.810) "
+            f"at Q = {in_words(self.q_db)} dB"
+        )
+
+    def _edge_hz(self, rate_hz: int) -> float:
+        return mnru.EDGES_HZ[self.bandwidth or ("wide" if rate_hz >= 16000 else "narrow")]
+
+    def prepare(self, setup: Setup) -> Effect:
+        rate_hz = setup.corpus.rate_hz
+        if (edge_hz := self._edge_hz(rate_hz)) > rate_hz / 2:
+            raise LogatomeError(
+                f"the {self.bandwidth or 'narrow'}-band MNRU reaches {edge_hz:g} Hz, but "
+                f"recordings at {rate_hz} Hz hold nothing above {rate_hz / 2:g} Hz."
+            )
+        return self
+
+    def process(self, samples: Samples, turn: Turn) -> Samples:
+        q_db, edge_hz = turn.number(self.q_db), self._edge_hz(turn.rate_hz)
+        return mnru.mnru(samples, turn.rate_hz, q_db=q_db, edge_hz=edge_hz, rng=turn.rng())
+
+
+class Warp(Step):
+    """Let tempo, pitch and formants waver smoothly and at random."""
+
+    type: Literal["warp"] = "warp"
+    amount_percent: Annotated[Numbers, within(0, 400)]
+    """The typical (RMS) change: 20 means by a factor of 1.2, up or down."""
+    axes: Literal["both", "time", "frequency"] = "both"
+    """What is warped."""
+
+    ladders: ClassVar = {"amount_percent": Ladder("Warp", "%", higher_is_easier=False)}
+    random: ClassVar = True
+
+    def describe(self) -> str:
+        axes = "time and frequency" if self.axes == "both" else self.axes
+        return f"warped smoothly in {axes} by {in_words(self.amount_percent)} % (RMS)"
+
+    def process(self, samples: Samples, turn: Turn) -> Samples:
+        from logatome.audio.warp import warp
+
+        percent = turn.number(self.amount_percent)
+        return warp(
+            samples,
+            turn.rate_hz,
+            time_percent=0 if self.axes == "frequency" else percent,
+            frequency_percent=0 if self.axes == "time" else percent,
+            rng=turn.rng(),
+        )
+
+
+class Resynthesis(Step):
+    """Rebuild the speech from the MFCCs that the default recogniser sees."""
+
+    type: Literal["resynthesis"] = "resynthesis"
+    excitation: Literal["noise", "pulse", "voiced"] = "noise"
+    """Noise, pulses at a fixed pitch, or both by turns with the original's voicing and pitch."""
+    pitch_hz: Annotated[Numbers, within(40, 600)] = 120.0
+    """The pitch of "pulse"."""
+
+    ladders: ClassVar = {"pitch_hz": Ladder("Pitch", "Hz", higher_is_easier=False)}
+    random: ClassVar = True
+    needs_full_scale: ClassVar = True
+
+    @model_validator(mode="after")
+    def _pitch_is_for_pulses(self) -> Self:
+        if (
+            self.excitation != "pulse"
+            and self.pitch_hz != type(self).model_fields["pitch_hz"].default
+        ):
+            raise ValueError(f'pitch_hz is for excitation = "pulse", not "{self.excitation}".')
+        return self
+
+    def describe(self) -> str:
+        excitation = {
+            "noise": "noise",
+            "pulse": f"pulses at {in_words(self.pitch_hz)} Hz",
+            "voiced": "the original voicing and pitch",
+        }[self.excitation]
+        return f"resynthesised from the recogniser's MFCCs and {excitation}"
+
+    def process(self, samples: Samples, turn: Turn) -> Samples:
+        rate_hz = turn.rate_hz
+        mfcc = resynthesis.MFCC([samples_to_pcm(samples)], rate_hz)[0]
+        length = resynthesis.covered_samples(len(mfcc), rate_hz)
+        if self.excitation == "voiced":
+            excitation = resynthesis.voiced_excitation(samples, rate_hz, length, rng=turn.rng())
+        elif self.excitation == "pulse":
+            f0_hz = np.full(length, turn.number(self.pitch_hz))
+            excitation = resynthesis.pulse_train(f0_hz, rate_hz)
+        else:
+            excitation = white_noise(length, rng=turn.rng())
+        rebuilt = resynthesis.mfcc_to_samples(mfcc, excitation, rate_hz)
+        return np.pad(rebuilt, (0, len(samples) - length))
+
+
+class Vocoder(Step):
+    """Keep only the envelopes of some bands, as a cochlear implant does."""
+
+    type: Literal["vocoder"] = "vocoder"
+    channels: Annotated[Numbers, within(1, 64, whole=True)]
+    """How many bands, equally wide along the cochlea."""
+    envelope_hz: Annotated[Numbers, within(2, 1000)] = 160.0
+    """The envelopes are low-passed here."""
+    low_hz: float = Field(100.0, ge=_NARROWEST_HZ)
+    """The lower edge of the lowest band."""
+    high_hz: float | None = Field(None, gt=0)
+    """The upper edge of the highest band. By default 8,000, or half the sample rate if lower."""
+
+    ladders: ClassVar = {
+        "channels": Ladder("Channels", "", higher_is_easier=True),
+        "envelope_hz": Ladder("Envelope cut-off", "Hz", higher_is_easier=True),
+    }
+    random: ClassVar = True
+
+    def describe(self) -> str:
+        return (
+            f"noise-vocoded with {in_words(self.channels)} channels "
+            f"and envelopes up to {in_words(self.envelope_hz)} Hz"
+        )
+
+    def _edges_hz(self, channels: float, rate_hz: int) -> list[float]:
+        high_hz = self.high_hz or min(8000, rate_hz / 2)
+        return vocoder.cochlear_edges_hz(int(channels), self.low_hz, high_hz)
+
+    def prepare(self, setup: Setup) -> Effect:
+        edges_hz = self._edges_hz(max(each(self.channels)), setup.corpus.rate_hz)
+        _check_edge("high_hz", edges_hz[-1], setup.corpus.rate_hz)
+        if edges_hz[1] - edges_hz[0] < _NARROWEST_HZ:
+            raise LogatomeError(
+                f"{len(edges_hz) - 1} channels do not fit from {edges_hz[0]:g} to "
+                f"{edges_hz[-1]:g} Hz, since each must be at least {_NARROWEST_HZ} Hz wide."
+            )
+        return self
+
+    def process(self, samples: Samples, turn: Turn) -> Samples:
+        return vocoder.vocode(
+            samples,
+            turn.rate_hz,
+            edges_hz=self._edges_hz(turn.number(self.channels), turn.rate_hz),
+            envelope_hz=turn.number(self.envelope_hz),
+            rng=turn.rng(),
+        )
+
+
+class G711(Step):
+    """The telephone codec of ITU-T G.711: 8 kHz and 8 bits."""
+
+    type: Literal["g711"] = "g711"
+    law: g711.Law = "a"
+    """A-law, as in Europe, or "mu", as in North America and Japan."""
+
+    needs_full_scale: ClassVar = True
+
+    def describe(self) -> str:
+        return f"coded with ITU-T G.711 ({'A' if self.law == 'a' else 'μ'}-law)"
+
+    def entering_peak(self, samples: Samples, rate_hz: int) -> float:
+        return peak(resample(samples, rate_hz, g711.RATE_HZ))
+
+    def process(self, samples: Samples, turn: Turn) -> Samples:
+        narrow = resample(samples, turn.rate_hz, g711.RATE_HZ)
+        coded = pcm_to_samples(g711.g711(samples_to_pcm(narrow), law=self.law))
+        wide = resample(coded, g711.RATE_HZ, turn.rate_hz)[: len(samples)]
+        return np.pad(wide, (0, len(samples) - len(wide)))

@@ -2,28 +2,33 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 
 from logatome import cores, progress
-from logatome.audio.levels import peak
 from logatome.corpus.model import Corpus, Recording
 from logatome.files.cache import Cache
 from logatome.files.digests import digest
-from logatome.stimuli.chain import Chain, Overload
+from logatome.stimuli.chain import Chain, Headroom, Overload
 from logatome.stimuli.noise import Masking
+from logatome.stimuli.step import Step
 
 _RESAMPLING_PEAK_GAIN = 4.0
 _CHUNK = 64
 
 
-def headroom_db(chain: Chain, corpus: Corpus, cache: Cache) -> float:
-    """The gain, in whole dB and 0 if none is needed, that keeps the chain's output from clipping.
+def with_headroom(chain: Chain, before: Step | None, corpus: Corpus, cache: Cache) -> Chain:
+    """Append the gain, in whole dB and 0 if none is needed, after which nothing clips.
 
     Only the recordings that no bound clears are rendered.
     """
     bound = _RESAMPLING_PEAK_GAIN * math.prod(e.peak_gain(chain.rate_hz) for e in chain.effects)
     doubtful = [r for r in corpus.recordings if not r.peak * bound <= 1]
-    highest = _largest("peak", _highest_peak, chain, corpus, doubtful, cache)
-    return float(math.floor(-20 * math.log10(highest) - 1e-4)) if highest > 1 else 0.0
+    measure = partial(_highest_peak, Headroom(0.0, before))
+    what = f"peak before {before.type}" if before else "peak"
+    highest = _largest(what, measure, chain, corpus, doubtful, cache)
+    gain_db = math.floor(-20 * math.log10(highest) - 1e-4) if highest > 1 else 0
+    return chain.then(Headroom(float(gain_db), before))
 
 
 def longest(chain: Chain, corpus: Corpus, cache: Cache) -> int:
@@ -42,26 +47,21 @@ def _length(chain: Chain, corpus: Corpus, recording: Recording) -> float:
     return max(len(chain.run(corpus, recording, level).samples) for level in chain.levels)
 
 
-def _highest_peak(chain: Chain, corpus: Corpus, recording: Recording) -> float:
-    """Over all levels. Where it is below full scale, any bound that is too may stand for it."""
-    last = len(chain.links) - 1
-    fork = max(last, 0) if chain.ladder_at is None else chain.ladder_at
-    differs = any(effect.training_differs for effect in chain.effects)
+def _highest_peak(headroom: Headroom, chain: Chain, corpus: Corpus, recording: Recording) -> float:
+    """Over all levels; 0 where a bound shows that it is below full scale."""
+    last = max(len(chain.links) - 1, 0)
+    fork = last if chain.ladder_at is None else chain.ladder_at
+    noise = chain.effects[-1] if fork == last and last in chain.steps else None
     highest = 0.0
-    for held_out in (None, frozenset[str]()) if differs else (None,):
-        try:
-            shared = chain.run(corpus, recording, None, held_out=held_out, part=slice(fork))
-            noise = chain.links[fork].effect if fork == last else None
+    for held_out in (None, frozenset[str]()) if chain.training_differs else (None,):
+        run = partial(chain.run, corpus, recording, held_out=held_out)
+        with suppress(Overload):  # a draw that beat the bound; rendering will make another
+            shared = run(None, part=slice(fork))
             if isinstance(noise, Masking) and noise.peak_bound(shared, chain.rate_hz) <= 1:
                 continue
-            rest = slice(fork, None)
             for level in chain.levels:
-                sound = chain.run(
-                    corpus, recording, level, held_out=held_out, sound=shared, part=rest
-                )
-                highest = max(highest, peak(sound.samples))
-        except Overload:  # only a draw that a bound cleared; rendering will make another
-            continue
+                sound = run(level, sound=shared, part=slice(fork, None))
+                highest = max(highest, headroom.peak(sound, chain.rate_hz))
     return highest
 
 
@@ -88,7 +88,7 @@ def _largest(
             known.update((name, measure(chain, corpus, recording)) for name, recording in chunk)
             advance(len(chunk))
 
-        with progress.track(f"Finding the greatest {what} of the stimuli", len(todo)) as advance:
+        with progress.track("Measuring the stimuli", len(todo)) as advance:
             cores.spread(measure_chunk, range(0, len(todo), _CHUNK))
         cache.keep_value(key, {name: known[name] for name in names})
         return max(known[name] for name in names)
