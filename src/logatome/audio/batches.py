@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from logatome.audio import lanes
 from logatome.audio.lanes import LANES, Floats, Indices, fma, full, get, if_less, interleave, put
@@ -29,6 +31,16 @@ class Batches:
     def longest(self) -> int:
         """The frames of the longest batch."""
         return int(self.bounds[1])
+
+    def products(self) -> NDArray[np.float64]:
+        """The sum over all the stimuli's frames of each frame's outer product with itself."""
+        width = self.frames.shape[1]
+        total = np.zeros((width, width))
+        for (first, end), lengths in zip(pairwise(self.bounds), self.lengths, strict=True):
+            inside = np.arange(end - first)[:, None] < lengths
+            rows = np.multiply(self.frames[first:end].swapaxes(0, 1), inside, order="C")
+            total += rows.reshape(width, -1) @ rows.reshape(width, -1).T
+        return total
 
     def unpack(self) -> list[Floats]:
         """The inverse of `pack`."""
@@ -63,6 +75,31 @@ def pack(features: Sequence[Floats], *, deltas: int = 0) -> Batches:
 def with_deltas(features: Sequence[Floats], orders: int = 2) -> list[Floats]:
     """Each array of shape (frames, values), with deltas and then accelerations beside it."""
     return pack(features, deltas=orders).unpack() if features else []
+
+
+def transform(matrix: NDArray[np.floating], frames: Floats) -> Floats:
+    """`matrix @ frames`, for frames of shape (a multiple of `FRAMES_AT_ONCE`, values, LANES)."""
+    if matrix.shape[1] != frames.shape[1] or len(frames) % FRAMES_AT_ONCE:
+        raise ValueError(f"a matrix of shape {matrix.shape}, for frames of shape {frames.shape}")
+    out = lanes.empty(len(frames), len(matrix))
+    _transform(np.array(matrix, np.float32, order="C"), frames, out)
+    return out
+
+
+@lanes.kernel
+def _transform(matrix: Floats, frames: Floats, out: Floats) -> None:
+    for t in range(0, len(frames), FRAMES_AT_ONCE):
+        for i in range(len(matrix)):
+            a = b = c = d = full(0)
+            for j in range(matrix.shape[1]):
+                a = fma(get(frames, (t, j)), matrix[i, j], a)
+                b = fma(get(frames, (t + 1, j)), matrix[i, j], b)
+                c = fma(get(frames, (t + 2, j)), matrix[i, j], c)
+                d = fma(get(frames, (t + 3, j)), matrix[i, j], d)
+            put(out, (t, i), a)
+            put(out, (t + 1, i), b)
+            put(out, (t + 2, i), c)
+            put(out, (t + 3, i), d)
 
 
 @lanes.kernel

@@ -7,6 +7,8 @@ from logatome.audio.framing import Framing
 
 Matrix = NDArray[np.float64]
 
+_KNEE = 0.8
+
 
 def hz_to_mel(hz: ArrayLike) -> Matrix:
     """1127 ln(1 + hz / 700)."""
@@ -23,13 +25,19 @@ def mel_edges_hz(channels: int, low_hz: float, high_hz: float) -> Matrix:
     return mel_to_hz(np.linspace(hz_to_mel(low_hz), hz_to_mel(high_hz), channels + 2))
 
 
-def mel_filterbank(framing: Framing, *, channels: int, low_hz: float, high_hz: float) -> Matrix:
+def mel_filterbank(
+    framing: Framing, *, channels: int, low_hz: float, high_hz: float, warp: float = 1.0
+) -> Matrix:
     """Triangles of height 1 on the mel scale, of shape (channels, bins).
 
-    The bin nearest to each end of the band is left out, and with it DC.
+    The bin nearest to each end of the band is left out, and with it DC. Frequencies count
+    `warp` times as high up to a knee, from where a straight line leads to `high_hz`.
     """
+    knee_hz = _KNEE * high_hz / max(warp, 1)
+    hz = framing.frequencies_hz()
+    hz += np.interp(hz, [0, knee_hz, high_hz], [0, (warp - 1) * knee_hz, 0])
     edges = hz_to_mel(mel_edges_hz(channels, low_hz, high_hz))
-    distance = np.abs(hz_to_mel(framing.frequencies_hz()) - edges[1:-1, None])
+    distance = np.abs(hz_to_mel(hz) - edges[1:-1, None])
     weights = np.maximum(1 - distance / (edges[1] - edges[0]), 0)
     bin_hz = framing.rate_hz / framing.fft_size
     weights[:, : int(low_hz / bin_hz + 1.5)] = 0

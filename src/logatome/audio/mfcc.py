@@ -33,6 +33,8 @@ class Mfcc:
     """HTK's `_0`, or its `_E`: 1 - 0.1 (peak - log energy), floored 50 dB below the peak."""
     deltas: int = 0
     """1 appends deltas, and 2 accelerations as well."""
+    warp: float = 1.0
+    """Above 1, the sound is heard as if from a shorter vocal tract."""
 
     def band_hz(self, rate_hz: int) -> tuple[float, float]:
         """The band that the channels cover."""
@@ -41,8 +43,9 @@ class Mfcc:
     def filterbank(self, rate_hz: int) -> Matrix:
         """Shape (channels, bins)."""
         low_hz, high_hz = self.band_hz(rate_hz)
-        framing = Framing(rate_hz)
-        return mel_filterbank(framing, channels=self.channels, low_hz=low_hz, high_hz=high_hz)
+        return mel_filterbank(
+            Framing(rate_hz), channels=self.channels, low_hz=low_hz, high_hz=high_hz, warp=self.warp
+        )
 
     def cepstrum_matrix(self) -> Matrix:
         """From the logarithms of the channels to liftered c1 to c`cepstra`, and then c0."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logatome.audio import lanes
+from logatome.audio.batches import FRAMES_AT_ONCE, transform
 from logatome.audio.files import Pcm
 from logatome.audio.framing import Framing
 from logatome.audio.lanes import LANES, Floats, Indices, fma, full, get, interleave, put, sqrt
@@ -80,11 +81,11 @@ def analyse(
 def project(matrix: NDArray[np.floating], rows: Floats) -> Floats:
     """`matrix @ rows` in float32, where no column of the result depends on the others."""
     columns = rows.shape[1]
-    source = lanes.zeros(matrix.shape[1], -(-columns // LANES))
-    source.reshape(len(source), -1)[:, :columns] = rows
-    out = lanes.zeros(len(matrix), source.shape[1])
-    _project(np.array(matrix, np.float32, order="C"), source, out)
-    return out.reshape(len(out), -1)[:, :columns]
+    padded = np.zeros((len(rows), columns + -columns % (FRAMES_AT_ONCE * LANES)), np.float32)
+    padded[:, :columns] = rows
+    blocks = lanes.empty(padded.shape[1] // LANES, len(rows))
+    blocks[:] = padded.reshape(len(rows), -1, LANES).swapaxes(0, 1)
+    return transform(matrix, blocks).swapaxes(0, 1).reshape(len(matrix), -1)[:, :columns]
 
 
 def _groups(stimuli: Sequence[Pcm]) -> Iterator[Sequence[Pcm]]:
@@ -179,13 +180,3 @@ def _analyse(
                 total = fma(get(spectrum, k), weights[band, k], total)
             put(out, (band, block), total)
         put(out, (len(weights), block), energy)
-
-
-@lanes.kernel
-def _project(matrix: Floats, source: Floats, out: Floats) -> None:
-    for block in range(source.shape[1]):
-        for i in range(len(matrix)):
-            total = full(0)
-            for j in range(len(source)):
-                total = fma(get(source, (j, block)), matrix[i, j], total)
-            put(out, (i, block), total)

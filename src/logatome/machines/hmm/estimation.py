@@ -36,6 +36,19 @@ def reestimate(states: States, counts: Counts, floor: Doubles) -> States:
     )
 
 
+def tie_variances(states: States, counts: Counts, share: float) -> States:
+    """Move the variances of all states but the first by `share` of the way to their average.
+
+    A few talkers show too little of how much a sound can vary.
+    """
+    tied = states.owners > 0
+    average = np.average(
+        states.variances[tied], axis=0, weights=counts.frames[tied] + _LEAST_FRAMES
+    )
+    variances = states.variances + share * tied[:, None] * (average - states.variances)
+    return replace(states, variances=variances)
+
+
 def split(states: States, mixtures: int) -> States:
     """Split the heaviest Gaussians of each state, each at most once, until it has `mixtures`."""
     sizes = np.bincount(states.owners)

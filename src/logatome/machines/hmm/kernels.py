@@ -178,7 +178,7 @@ def run_chain(
     sums: Floats,
     visits: Floats,
 ) -> None:
-    """Score batches by the best path, or, in `training`, by all paths while gathering statistics.
+    """Score batches by the best path, or, in `training`, gather statistics over all paths.
 
     `moves` holds the log probabilities of staying in each node and of leaving it. A Gaussian's
     log density is `height - sum((x * scale + shift) ** 2)`, with scale and shift in `shapes`.
@@ -189,12 +189,15 @@ def run_chain(
         _forward(
             emitted[: len(x)], lengths, batch, nodes, moves, optional, not training, alpha, stayed
         )
-        last, other = get(alpha, len(nodes) - 1), get(alpha, len(nodes) - 1 - optional)
-        score = logaddexp2(last, other) if training and optional else maximum(last, other)
+        score = maximum(get(alpha, len(nodes) - 1), get(alpha, len(nodes) - 1 - optional))
         put(scores, batch, score)
         if training:
-            weight = if_less(score, IMPOSSIBLE / 2, 0, get(weights, batch))
+            total = full(0)
             for n in range(len(nodes)):
-                put(alpha, n, weight * exp2(get(alpha, n) - score))
+                put(alpha, n, exp2(get(alpha, n) - score))
+                total += get(alpha, n)
+            weight = if_less(score, IMPOSSIBLE / 2, 0, get(weights, batch) / total)
+            for n in range(len(nodes)):
+                put(alpha, n, weight * get(alpha, n))
             _backward(lengths, batch, nodes, stayed, alpha, occupied[: len(x)], visits)
             _accumulate(x, owned, parts, emitted, occupied, sums)

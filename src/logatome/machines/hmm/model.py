@@ -1,65 +1,103 @@
-"""A trained recogniser."""
+"""A trained recogniser, and its form in a file."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from logatome.audio.batches import pack
 from logatome.corpus.words import Word
-from logatome.machines.hmm.estimation import flat_start, reestimate, split
-from logatome.machines.hmm.settings import Hmm
-from logatome.machines.hmm.states import Chain, Counts, States, best_path_scores, gather
-from logatome.machines.protocol import Arrays, Examples, Scores, Sounds
+from logatome.errors import LogatomeError
+from logatome.machines.hmm.decoding import decode
+from logatome.machines.hmm.durations import Durations
+from logatome.machines.hmm.lessons import View
+from logatome.machines.hmm.states import Chain, States
+from logatome.machines.hmm.topology import Topology
+from logatome.machines.protocol import Arrays, FrontEnd, Scores, Sounds
 
-
-def _chains(hmm: Hmm, words: Sequence[Word]) -> list[Chain]:
-    chains, first = [], 0
-    silence = [0] * (hmm.recipe != "classic")
-    for word in words:
-        count = hmm.states or (3 * len(word.phones) if silence else 0) or 8
-        path = [*silence, *range(first + len(silence), first + len(silence) + count), *silence]
-        chains.append(Chain.through(path, optional_ends=bool(silence)))
-        first += count
-    return chains
+VERSION = 1
 
 
 @dataclass(frozen=True)
 class Recogniser:
-    hmm: Hmm
+    """Hidden Markov models for one list of alternatives."""
+
+    alternatives: Sequence[Word]
+    front_ends: Sequence[FrontEnd]
+    """One, or one for each warping of the frequencies, of which each word takes its best."""
+    view: View
+    topology: Topology
     states: States
-    words: Sequence[Word]
-    notes: Sequence[str] = ()
+    durations: Durations | None
+    notes: Sequence[str]
+
+    @cached_property
+    def chains(self) -> list[Chain | None]:
+        """The model of each alternative; None where there was nothing to learn it from."""
+        return [self.topology.chain(word) for word in self.alternatives]
 
     def score(self, sounds: Sounds) -> Scores:
-        batches = pack(sounds.features[self.hmm.front_ends(self.words)[0]], deltas=2)
-        chains = _chains(self.hmm, self.words)
-        return np.stack([best_path_scores(self.states, c, batches) for c in chains], axis=1)
+        """The log likelihood of the best path; -inf with fewer frames than the word has states."""
+        warpings = [sounds.features[end] for end in self.front_ends]
+        scores = np.max([decode(self.states, self.view, self.chains, w) for w in warpings], axis=0)
+        if self.durations:
+            scores += self.durations.scores(warpings[0], self.alternatives)
+        return scores
 
     def arrays(self) -> Arrays:
-        return asdict(self.states)
+        """All but the alternatives and the front ends."""
+        arrays = {field.name: getattr(self.states, field.name) for field in fields(States)}
+        arrays |= {
+            "version": np.array(VERSION),
+            "deltas": np.array(self.view.deltas),
+            "units": np.array(self.topology.units, np.str_),
+            "notes": np.array(self.notes, np.str_),
+        }
+        if self.view.projection is not None:
+            arrays["projection"] = self.view.projection
+        if self.durations:
+            arrays["duration_words"] = np.array(list(self.durations.means), np.str_)
+            arrays["duration_means"] = np.array(list(self.durations.means.values()))
+            arrays["duration_variance"] = np.array(self.durations.variance)
+        return arrays
+
+    @classmethod
+    def restore(
+        cls, arrays: Arrays, alternatives: Sequence[Word], front_ends: Sequence[FrontEnd]
+    ) -> Self:
+        """The inverse of `arrays`."""
+        try:
+            if arrays["version"] > VERSION:
+                raise LogatomeError("This HMM was saved by a newer logatome. Install that one.")
+            states = States(*(arrays[field.name] for field in fields(States)))
+            _check(states, arrays)
+            durations = None
+            if "duration_words" in arrays:
+                means = zip(
+                    arrays["duration_words"].tolist(), arrays["duration_means"], strict=True
+                )
+                durations = Durations(dict(means), float(arrays["duration_variance"]))
+            view = View(int(arrays["deltas"]), arrays.get("projection"))
+            topology, notes = Topology(arrays["units"].tolist()), arrays["notes"].tolist()
+        except (KeyError, TypeError, ValueError):
+            raise LogatomeError("This saved HMM is damaged. Train and save it again.") from None
+        return cls(alternatives, front_ends, view, topology, states, durations, notes)
 
 
-def train(hmm: Hmm, examples: Examples, words: Sequence[Word]) -> Recogniser:
-    features = examples.sounds.features[hmm.front_ends(words)[0]]
-    chains = _chains(hmm, words)
-    lessons = [
-        (chain, pack(own, deltas=2))
-        for word, chain in zip(words, chains, strict=True)
-        if (own := [x for x, w in zip(features, examples.words, strict=True) if w.id == word.id])
-    ]
-    one, states = Chain.through([0], optional_ends=False), flat_start(1, np.zeros(39), np.ones(39))
-    counts = Counts.none(states)
-    for _, batches in lessons:
-        counts.add(gather(states, one, batches), one, states)
-    states = reestimate(states, counts, np.zeros(39))
-    floor = 0.01 * states.variances[0]
-    states = flat_start(chains[-1].states[-1] + 1, states.means[0], states.variances[0])
-    for stage in range((hmm.mixtures - 1).bit_length() + 1):
-        states = split(states, min(2**stage, hmm.mixtures))
-        for _ in range(4):
-            counts = Counts.none(states)
-            for chain, batches in lessons:
-                counts.add(gather(states, chain, batches), chain, states)
-            states = reestimate(states, counts, floor)
-    return Recogniser(hmm, states, words)
+def _check(states: States, arrays: Arrays) -> None:
+    """The kernels check no index, so nothing inconsistent may reach them."""
+    sound = (
+        all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f")
+        and arrays["deltas"] in (0, 1, 2)
+        and states.owners.dtype == np.int64
+        and np.array_equal(np.unique(states.owners), np.arange(len(arrays["units"])))
+        and (np.diff(states.owners) >= 0).all()
+        and states.stay.shape == arrays["units"].shape
+        and states.means.shape == states.variances.shape
+        and states.weights.shape == states.owners.shape == states.means.shape[:-1]
+        and all((x > 0).all() for x in (states.stay, 1 - states.stay, states.weights))
+        and (states.variances > 0).all()
+    )
+    if not sound:
+        raise ValueError

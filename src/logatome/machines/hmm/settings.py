@@ -1,14 +1,20 @@
 """The `type = "hmm"` section of a study."""
 
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from logatome.audio.features import FrontEndName, describe_features, frame_features
 from logatome.audio.mfcc import CLASSIC, Mfcc
 from logatome.corpus.words import Word
+from logatome.machines.hmm.front_end import Normalised
 from logatome.machines.protocol import Arrays, Examples, FrontEnd, Machine, Model
+
+_WARPS = (1.0, 0.9, 0.95, 1.05, 1.1)
+_DISCRIMINATIVE_PAIRS = 40_000
 
 
 class Hmm(Machine):
@@ -18,25 +24,95 @@ class Hmm(Machine):
     recipe: Literal["default", "classic"] = "default"
     """With "classic" it is the usual HTK recipe, which has no silence model."""
     states: int | None = Field(None, ge=1, le=100)
-    """States a word. Left out: three a phone where the phones are known, and otherwise 8."""
-    mixtures: int = Field(4, ge=1, le=256)
-    """Gaussians a state."""
+    """States a word. Left out: `states_per_phone` for each phone, or 8 if classic or no phones."""
+    states_per_phone: int = Field(3, ge=1, le=10)
+    """States for each phone of a word."""
+    mixtures: int = Field(4, ge=1, le=128)
+    """Gaussians a state. Cox's baseline has 3."""
+    front_end: FrontEndName = "mfcc"
+    """The features of each 10 ms frame."""
+    voicing: bool = False
+    """Add voicing features to them."""
+    share_phones: bool = False
+    """Build words from models of their phones, which also learn from training-only words."""
+    discriminative: bool | None = None
+    """Train also to tell words apart. Left out: in the default recipe, unless the set is large."""
+    vtln: bool = False
+    """Normalise vocal tract length, from the one stimulus."""
+
+    @model_validator(mode="after")
+    def _states_are_counted_one_way(self) -> Self:
+        if self.states and self.share_phones:
+            raise ValueError("with share_phones, give states_per_phone in place of states.")
+        by_phones = self.share_phones or (self.recipe == "default" and not self.states)
+        if self.states_per_phone != Hmm.model_fields["states_per_phone"].default and not by_phones:
+            raise ValueError(
+                "states_per_phone has no effect beside states, nor in the classic recipe "
+                "without share_phones."
+            )
+        return self
+
+    @property
+    def uses_training_only_words(self) -> bool:
+        return self.share_phones
+
+    def discriminates(self, *, examples: int, words: int) -> bool:
+        """Whether to train discriminatively, which tries each example against each word."""
+        if self.discriminative is None:
+            return (
+                self.recipe == "default" and words > 1 and examples * words <= _DISCRIMINATIVE_PAIRS
+            )
+        return self.discriminative and words > 1
 
     def front_ends(self, alternatives: Sequence[Word]) -> Sequence[FrontEnd]:
-        return (CLASSIC if self.recipe == "classic" else Mfcc(),)
+        mfcc = CLASSIC if self.recipe == "classic" else Mfcc()
+        ends = [
+            frame_features(self.front_end, voicing=self.voicing, mfcc=replace(mfcc, warp=warp))
+            for warp in (_WARPS if self.vtln else _WARPS[:1])
+        ]
+        if self.recipe == "classic":
+            return ends
+        return [Normalised(end, keeps_noise=self.train != "clean") for end in ends]
 
     def learn(
         self, examples: Examples, alternatives: Sequence[Word], *, rng: np.random.Generator
     ) -> Model:
-        from logatome.machines.hmm.model import train
+        from logatome.machines.hmm.learning import learn
 
-        return train(self, examples, alternatives)
+        return learn(self, examples, alternatives)
 
     def restore(self, arrays: Arrays, alternatives: Sequence[Word]) -> Model:
         from logatome.machines.hmm.model import Recogniser
-        from logatome.machines.hmm.states import States
 
-        return Recogniser(self, States(**arrays), alternatives)
+        return Recogniser.restore(arrays, alternatives, self.front_ends(alternatives))
+
+    def adapted(self, model: Model, examples: Examples) -> Model:
+        from logatome.machines.hmm.learning import adapted
+        from logatome.machines.hmm.model import Recogniser
+
+        assert isinstance(model, Recogniser)
+        return adapted(model, examples)
 
     def describe(self) -> str:
-        return f"whole-word hidden Markov models with {self.mixtures} Gaussians a state"
+        classic = self.recipe == "classic"
+        kind = (
+            "hidden Markov models of phones"
+            if self.share_phones
+            else "whole-word hidden Markov models"
+        )
+        states = f"{self.states_per_phone} states a phone (8 a word where no phones are listed)"
+        if self.states or (classic and not self.share_phones):
+            states = f"{self.states or 8} states a word"
+        extras = {
+            "HTK's classic recipe": classic,
+            "a silence model, a linear discriminant projection and word durations": not classic,
+            "discriminative training": self.discriminative,
+            "discriminative training where the training set is small": self.discriminative is None
+            and not classic,
+            "vocal tract length normalisation": self.vtln,
+        }
+        return (
+            f"{kind} with {states} and {self.mixtures} Gaussian{'s' * (self.mixtures > 1)} a state, on "
+            f"{describe_features(self.front_end, voicing=self.voicing)} "
+            f"({'; '.join(text for text, used in extras.items() if used)})"
+        )

@@ -1,6 +1,7 @@
 """Emitting states with mixtures of diagonal Gaussians, and what chains of them make of stimuli."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -51,36 +52,47 @@ class Chain:
     """Whether the first and last nodes, which are then silence, may be passed over."""
 
     @classmethod
-    def through(cls, path: list[int], *, optional_ends: bool) -> Self:
+    def through(cls, path: list[int], *, optional_ends: bool = False) -> Self:
         """The chain that visits these states in turn."""
         states, nodes = np.unique(path, return_inverse=True)
         return cls(states, nodes, optional_ends)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Counts:
-    """What Baum-Welch gathers: sums over frames, each weighted by its share."""
+    """What Baum-Welch gathers on some of the states: sums over frames, each by its share."""
 
+    states: Indices
     visits: Doubles
-    """For each state, how often it was entered."""
-    frames: Doubles
-    """For each Gaussian, the sum of 1."""
-    sums: Doubles
-    squares: Doubles
+    """For each of `states`, how often it was entered."""
+    gaussians: Indices
+    moments: Doubles
+    """For each of `gaussians`, a row as `run_chain` lays it out."""
 
     @classmethod
-    def none(cls, states: States) -> Self:
-        """Zeros."""
-        like = states.stay, states.weights, states.means, states.means
-        return cls(*(np.zeros(array.shape) for array in like))
+    def total(cls, states: States, parts: Iterable["Counts"]) -> Self:
+        """The sum of the parts, over all the states."""
+        gaussians, width = states.means.shape
+        visits, moments = np.zeros(len(states.stay)), np.zeros((gaussians, 2 * width + 1))
+        for part in parts:
+            visits[part.states] += part.visits
+            moments[part.gaussians] += part.moments
+        return cls(np.arange(len(visits)), visits, np.arange(gaussians), moments)
 
-    def add(self, part: "Counts", chain: Chain, states: States) -> None:
-        """Take in what `gather` found for one chain."""
-        gaussians, _ = _gaussians(states, chain)
-        self.visits[chain.states] += part.visits
-        self.frames[gaussians] += part.frames
-        self.sums[gaussians] += part.sums
-        self.squares[gaussians] += part.squares
+    @property
+    def frames(self) -> Doubles:
+        """For each Gaussian, the sum of 1."""
+        return self.moments[:, -1]
+
+    @property
+    def sums(self) -> Doubles:
+        """Shape (Gaussians, values): the sum of x."""
+        return self.moments[:, :-1:2]
+
+    @property
+    def squares(self) -> Doubles:
+        """Shape (Gaussians, values): the sum of x squared."""
+        return self.moments[:, 1::2]
 
 
 def best_path_scores(states: States, chain: Chain, batches: Batches) -> Doubles:
@@ -92,8 +104,8 @@ def gather(states: States, chain: Chain, batches: Batches, weights: Doubles | fl
     """The counts of the chain's own states and Gaussians, with a weight for each stimulus."""
     _, sums, visits = _run(states, chain, batches, weights)
     ones = np.ones(LANES, np.float32)
-    totals = (sums.reshape(-1, LANES) @ ones).reshape(len(sums), -1).astype(float)
-    return Counts((visits @ ones).astype(float), totals[:, -1], totals[:, :-1:2], totals[:, 1::2])
+    moments = (sums.reshape(-1, LANES) @ ones).reshape(len(sums), -1)
+    return Counts(chain.states, visits @ ones, _gaussians(states, chain)[0], moments)
 
 
 def _gaussians(states: States, chain: Chain) -> tuple[Indices, Indices]:

@@ -1,0 +1,171 @@
+"""Time the recogniser, from audio files to decisions, beside Kaldi, HTK and hmmlearn.
+
+    python benchmarks/recogniser.py [STUDY] [--cores 1] [--repeats 5] [--peers kaldi htk hmmlearn]
+
+We run the study's machines as they are. The peers run the classic recipe's shape (eight states a
+word, 12 passes, up to four Gaussians a state) on the same closed sets and folds, in clean speech.
+Each run is a new process, pinned to the same cores and timed after its imports and compilation,
+with nothing cached. Peak memory is that of its largest process. Peers that are not installed are
+left out. It needs Linux.
+"""
+
+import argparse
+import importlib
+import json
+import os
+import pickle
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from peers.job import Job, System
+
+DIGITS = Path(__file__).resolve().parents[2] / "shared" / "studies" / "fsdd-classic.toml"
+PEERS = {"kaldi": "peers.kaldi", "htk": "peers.htk", "hmmlearn": "peers.hmm_learn"}
+US = "logatome"
+_CHUNK = 128
+
+
+def describe_job(study_path: Path, cores: int, out: Path) -> Job:
+    """The study's files, closed sets and folds."""
+    from logatome.study.opening import open_study
+
+    with open_study(study_path, out=out) as study:
+        corpus, folds = study.corpus, study.folds
+    recordings = corpus.testable
+    systems = []
+    for name, alternatives in corpus.closed_sets.items():
+        members = [(i, r) for i, r in enumerate(recordings) if corpus.words[r.word].set == name]
+        for fold in folds:
+            train = [i for i, r in members if r.talker in fold.train]
+            test = [i for i, r in members if r.talker in fold.test]
+            systems.append(System([word.id for word in alternatives], train, test))
+    paths, words = [r.path for r in recordings], [r.word for r in recordings]
+    return Job(paths, words, corpus.rate_hz, systems, cores)
+
+
+def _our_decisions(study_path: Path, job: Job, folder: Path) -> tuple[float, float]:
+    import numpy as np
+
+    from logatome.machines.protocol import Examples, Sounds
+    from logatome.study.listen import machine_trials
+    from logatome.study.opening import open_study
+
+    def listen(out: str) -> tuple[float, float]:
+        start = time.perf_counter()
+        with open_study(study_path, out=folder / out, jobs=job.cores) as study:
+            trials = machine_trials(study)
+        seconds = time.perf_counter() - start
+        if trials.failures:
+            raise RuntimeError(trials.failures)
+        answers = trials.rows.select("file", "response").rows()
+        right = sum(study.corpus.by_file[file].word == response for file, response in answers)
+        return seconds, right / len(answers)
+
+    if len(job.paths) <= 10_000:
+        listen("warm-up")
+    else:  # a whole run would double the wait, and the few imports that are left do not show
+        from logatome.corpus.words import Word
+
+        pcm = [np.random.default_rng(0).integers(-99, 99, job.rate_hz, np.int16)]
+        words = [Word("a", "a")]
+        with open_study(study_path) as study:
+            for machine in study.settings.machines.values():
+                features = {end: end(pcm, job.rate_hz) for end in machine.front_ends(words)}
+                examples = Examples(Sounds(features, job.rate_hz), words, ["a"])
+                machine.learn(examples, words, rng=np.random.default_rng(0))
+    return listen("timed")
+
+
+def _our_mfccs(job: Job) -> float:
+    from logatome import cores
+    from logatome.audio.files import read_audio, samples_to_pcm
+    from logatome.audio.mfcc import Mfcc
+
+    def compute(first: int) -> None:
+        paths = job.paths[first : first + _CHUNK]
+        Mfcc()([samples_to_pcm(read_audio(path)[0]) for path in paths], job.rate_hz)
+
+    with cores.limit(job.cores):
+        compute(0)
+        start = time.perf_counter()
+        cores.spread(compute, range(0, len(job.paths), _CHUNK))
+        return time.perf_counter() - start
+
+
+def run_once(who: str, task: str, study_path: Path, job: Job, folder: Path) -> dict:
+    """One timed run in this process."""
+    accuracy = None
+    if who == US and task == "mfcc":
+        seconds = _our_mfccs(job)
+    elif who == US:
+        seconds, accuracy = _our_decisions(study_path, job, folder)
+    else:
+        peer = importlib.import_module(PEERS[who])
+        getattr(peer, "warm_up", lambda: None)()
+        start = time.perf_counter()
+        responses = peer.features(job, folder) if task == "mfcc" else peer.recognise(job, folder)
+        seconds = time.perf_counter() - start
+        if task != "mfcc":
+            tested = [i for system in job.systems for i in system.test]
+            accuracy = statistics.mean(responses.get(i) == job.words[i] for i in tested)
+    usages = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+    peak_mib = max(resource.getrusage(usage).ru_maxrss for usage in usages) / 1024
+    return {"seconds": seconds, "accuracy": accuracy, "peak_mib": peak_mib}
+
+
+def compare(names: list[str], task: str, study: Path, job_file: Path, repeats: int) -> None:
+    """Run each in turn, `repeats` times over, and print the medians."""
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    runs: dict[str, list[dict]] = {name: [] for name in names}
+    for name in names * repeats:
+        command = [sys.executable, __file__, str(study), "--child", name, task, str(job_file)]
+        done = subprocess.run(command, env=os.environ | threads, stdout=subprocess.PIPE, check=True)
+        runs[name].append(json.loads(done.stdout.splitlines()[-1]))
+    medians = {name: statistics.median(r["seconds"] for r in runs[name]) for name in names}
+    print(f"{'':10}{'seconds':>10}{'times ours':>12}{'peak MiB':>10}{'accuracy':>10}")
+    for name, results in runs.items():
+        accuracy = results[0]["accuracy"]
+        print(
+            f"{name:10}{medians[name]:10.3f}{medians[name] / medians[US]:12.1f}"
+            f"{max(r['peak_mib'] for r in results):10.0f}"
+            f"{'' if accuracy is None else format(accuracy, '.2%'):>10}",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("study", nargs="?", type=Path, default=DIGITS)
+    parser.add_argument("--cores", type=int, default=1)
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if options.child:
+            who, task, job_file = options.child
+            job = pickle.loads(Path(job_file).read_bytes())
+            print(json.dumps(run_once(who, task, options.study, job, folder)))
+            return
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.cores])
+        peers = [peer for peer in options.peers if importlib.import_module(PEERS[peer]).available()]
+        if missing := sorted(set(options.peers) - set(peers)):
+            print(f"Not installed: {', '.join(missing)}")
+        job = describe_job(options.study, options.cores, folder / "out")
+        (folder / "job").write_bytes(pickle.dumps(job))
+        print(f"{len(job.paths):,} recordings, {len(job.systems)} systems, {job.cores} core(s)")
+        print("\nFrom audio files to MFCCs")
+        kaldi = [peer for peer in peers if peer == "kaldi"]
+        compare([US, *kaldi], "mfcc", options.study, folder / "job", options.repeats)
+        print("\nFrom audio files to decisions")
+        compare([US, *peers], "decisions", options.study, folder / "job", options.repeats)
+
+
+if __name__ == "__main__":
+    main()

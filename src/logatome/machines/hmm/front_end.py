@@ -1,0 +1,57 @@
+"""What the default recipe does around any front end, so that level and silence do not matter."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logatome.audio.files import Pcm
+from logatome.audio.mfcc import Mfcc
+from logatome.machines.protocol import FrontEnd
+
+Frames = NDArray[np.float32]
+
+_C0_PER_DB = math.sqrt(2 * Mfcc().channels) * math.log(10) / 10
+_RANGE_DB = 40  # a frame this far under the loudest is silence
+_FADE_DB = 15
+_SPEECH_DB = 30
+_MEAN_REMOVED = 0.3  # all of it would take away a vowel along with the microphone
+_SILENT_FRAMES = 3
+_ANY_BACKGROUND_DB = 3
+
+
+@dataclass(frozen=True)
+class Normalised:
+    """A front end: the frames of `base`, whose last value is c0, from the one stimulus alone.
+
+    c0 becomes dB from its peak, faint frames fade to silence, and a share of the word's mean is
+    taken away. Steady background at the ends gives way to a few frames of silence.
+    """
+
+    base: FrontEnd
+    keeps_noise: bool
+    """For a recogniser that learns in noise, and can tell better than a rule where a word ends."""
+
+    def __call__(self, stimuli: Sequence[Pcm], rate_hz: int) -> list[Frames]:
+        from logatome.audio.endpoints import trim_background
+
+        below_db = _RANGE_DB if self.keeps_noise else _ANY_BACKGROUND_DB
+        words = trim_background(stimuli, rate_hz, below_db=below_db)
+        return [self._normalise(frames) for frames in self.base(words, rate_hz)]
+
+    def _normalise(self, frames: Frames) -> Frames:
+        if not len(frames):
+            return frames
+        level_db = np.maximum((frames[:, -1] - frames[:, -1].max()) / _C0_PER_DB, -_RANGE_DB)
+        speech = np.maximum(level_db + _SPEECH_DB, 0)
+        mean = np.einsum("t,ti->i", speech, frames) / speech.sum()
+        presence = np.minimum((level_db + _RANGE_DB) / _FADE_DB, 1)
+        margin = 0 if self.keeps_noise else _SILENT_FRAMES
+        out = np.zeros((len(frames) + 2 * margin, frames.shape[1]), np.float32)
+        out[:, -1] = -_RANGE_DB
+        word = out[margin : margin + len(frames)]
+        np.multiply(frames - _MEAN_REMOVED * mean, presence[:, None], out=word)
+        word[:, -1] = level_db
+        return out
