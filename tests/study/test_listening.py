@@ -111,11 +111,11 @@ def test_a_run_beside_the_server_gives_machines_what_people_heard(frozen, tmp_pa
         assert run(frozen, out=tmp_path / "out").trials.filter(kind="human").height == 12
         assert contents(frozen) == before
         ScriptedListener(test.links()["L02"]).enter(sex="m").answer(3 + 5)
-        trials = run(frozen, out=tmp_path / "out").trials
-    people, machine = (trials.filter(kind=kind) for kind in ("human", "machine"))
+        result = run(frozen, out=tmp_path / "out")
+    result.raise_for_failures()
+    people, machine = (result.trials.filter(kind=kind) for kind in ("human", "machine"))
     assert people.height == 17
     assert people.join(machine, on=["file", "condition", "stimulus"], how="anti").is_empty()
-    assert people.join(machine, on="stimulus", how="semi").height == 17
 
 
 @pytest.mark.parametrize(
