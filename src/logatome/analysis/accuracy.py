@@ -33,8 +33,8 @@ def accuracy(
     """Correct / trials for each `side` (`humans` or a machine) and each value of `by`.
 
     Columns: `side`, those of `by`, `trials`, `correct`, `rejected`, `accuracy`, `ci_low`,
-    `ci_high`, `listeners`, `talkers`, and `basis`, which says what the interval treats as sampled.
-    With `credit_rejections`, a rejection among n words scores 1/n.
+    `ci_high`, `listeners` and `talkers` (null if none is named), and `basis`: what the interval
+    treats as sampled. With `credit_rejections`, a rejection among n words scores 1/n.
     """
     sample, keys = _by_side(trials, by)
     rate = Rate.of(sample, values(sample.rows, CREDITED if credit_rejections else CORRECT))
@@ -46,8 +46,8 @@ def accuracy(
         accuracy=rate.value,
         ci_low=low,
         ci_high=high,
-        listeners=sample.listeners,
-        talkers=sample.talkers * bool(sample.rows["talker"].count()),
+        listeners=pl.Series(sample.listeners).replace(0, None),
+        talkers=pl.Series(sample.talkers * bool(sample.rows["talker"].count())).replace(0, None),
         basis=sample.basis,
     )
     return in_order(table, table.columns[: len(keys)])

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from logatome.analysis.figures import Estimate
-from logatome.analysis.groups import Codes, Floats, one_side, ratio
+from logatome.analysis.groups import Codes, Floats, one_side, ratio, sums
 from logatome.analysis.rates import Rate
 from logatome.analysis.sampling import Sample
 from logatome.corpus.words import REJECTION
@@ -140,7 +140,7 @@ def confusions(trials: pl.DataFrame, *, order: Sequence[str] = ()) -> Confusions
         for name in ("target", "response_target")
     )
     sample, shape = Sample(rows), (len(spoken), len(responses))
-    cells = np.bincount(row * shape[1] + column, sample.count, shape[0] * shape[1])
+    cells = sums(row * shape[1] + column, sample.count, shape[0] * shape[1])
     return Confusions(spoken, responses, cells.reshape(shape), Source(sample, row, column))
 
 

@@ -79,6 +79,11 @@ def values(rows: pl.DataFrame, expression: str | pl.Expr) -> Floats:
     return rows.select(expression).to_series().cast(pl.Float64).to_numpy()
 
 
+def sums(codes: Codes, amounts: np.ndarray, size: int = 0) -> Floats:
+    """The sum of the `amounts` that have each code."""
+    return np.bincount(codes, amounts, size).astype(float, copy=False)
+
+
 def ratio(above: Floats, below: Floats) -> Floats:
     """`above / below`, and 0 where `below` is 0. For terms of sums, never for a figure."""
     return np.divide(above, below, out=np.zeros(np.broadcast(above, below).shape), where=below != 0)

@@ -136,7 +136,7 @@ def fit_logistic(
                 penalty = tight @ effects[first_random:] ** 2 + sizes @ np.log(variances)
                 return Fit(
                     effects[:first_random],
-                    np.linalg.inv(hessian)[:first_random, :first_random],
+                    np.linalg.inv(hessian)[:first_random, :first_random].astype(float),
                     np.where(variances > 2 * _LEAST_VARIANCE, variances, 0.0),
                     np.sqrt(_inverse(information).diagonal()),
                     reached - float(penalty + sign_and_log[1]) / 2,
@@ -158,7 +158,7 @@ def fit_logistic(
 def _inverse(information: Floats) -> Floats:
     """Terms that cannot be told apart get a huge variance, not a failure."""
     ridge = np.diag(1e-9 * information.diagonal() + 1e-12)
-    return np.linalg.inv(information + ridge)
+    return np.linalg.inv(information + ridge).astype(float)
 
 
 def _scoring_step(variances: Floats, score: Floats, information: Floats) -> Floats:

@@ -15,6 +15,7 @@ from logatome.analysis.groups import (
     column_names,
     number,
     one_side,
+    sums,
     values,
 )
 from logatome.analysis.laplace import Fit, Term, fit_logistic
@@ -123,8 +124,8 @@ def _fit(
     ]
     count = values(rows, "count")
     fit = fit_logistic(
-        np.bincount(like, count * values(rows, CORRECT)).astype(float),
-        np.bincount(like, count).astype(float),
+        sums(like, count * values(rows, CORRECT)),
+        sums(like, count),
         short[: len(fixed)],
         short[len(fixed) :],
         restricted=restricted,

@@ -21,6 +21,7 @@ from logatome.analysis.groups import (
     Floats,
     number,
     ratio,
+    sums,
     values,
 )
 
@@ -73,7 +74,7 @@ class _Clusters:
         self.group = sample.group[first]
         self.weight = sample.count * used
         self.groups = sample.groups
-        share = ratio(np.bincount(self.of_row, self.weight), sample.trials[self.group])
+        share = ratio(sums(self.of_row, self.weight), sample.trials[self.group])
         self.number = self._total(share > 0)
         self.inflation = ratio(np.ones_like(share), 1 - share)
         # Bell and McCaffrey's degrees of freedom: clusters - 1 if all are of one size, else fewer.
@@ -81,11 +82,11 @@ class _Clusters:
         unevenness = self._total(share**2 - leverage**2) + self._total(leverage) ** 2
         self.df = np.maximum(ratio(self._total(share) ** 2, unevenness), 1)
 
-    def _total(self, per_cluster: Floats) -> Floats:
-        return np.bincount(self.group, per_cluster, self.groups).astype(float)
+    def _total(self, per_cluster: np.ndarray) -> Floats:
+        return sums(self.group, per_cluster, self.groups)
 
     def variance(self, influence: Floats) -> Floats:
-        return self._total(np.bincount(self.of_row, self.weight * influence) ** 2 * self.inflation)
+        return self._total(sums(self.of_row, self.weight * influence) ** 2 * self.inflation)
 
 
 class Sample:
@@ -105,7 +106,7 @@ class Sample:
 
     def total(self, per_trial: Floats) -> Floats:
         """The sum over the trials of each group."""
-        return np.bincount(self.group, self.count * per_trial, self.groups).astype(float)
+        return sums(self.group, self.count * per_trial, self.groups)
 
     def mean(self, per_trial: Floats, among: Floats | None = None) -> tuple[Floats, Floats]:
         """Each group's weighted mean, and the influence of one trial of each row on it."""
@@ -200,8 +201,8 @@ class Sample:
             return unnamed, fewest
         stimulus, first = self._within(*STIMULUS)
         correct = values(self.rows, CORRECT)
-        answers = np.bincount(stimulus, self.count * unnamed)
-        mean = ratio(np.bincount(stimulus, self.count * unnamed * correct), answers)
+        answers = sums(stimulus, self.count * unnamed)
+        mean = ratio(sums(stimulus, self.count * unnamed * correct), answers)
         np.maximum.at(fewest, self.group[first], answers)
         return unnamed * (correct - mean[stimulus]) * ratio(answers, answers - 1)[stimulus], fewest
 
