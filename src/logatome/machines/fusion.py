@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from logatome.machines.protocol import Scores
 
-_WIDEST_GAP = 20.0  # in scales; an alternative that a machine cannot score lies this far down
+_SHARE = 0.1  # of a machine's median gap
+_WIDEST_GAP = 200.0  # in scales; an alternative that a machine cannot score lies this far down
 _PULL = 1.0  # of every weight towards their mean, in units of log likelihood
 
 
@@ -41,7 +42,7 @@ class Fusion:
 
 def fit_fusion(scores: Sequence[Scores], truth: NDArray[np.integer]) -> Fusion:
     """Positive weights that make the right columns, `truth`, most likely under a softmax."""
-    scales = np.array([_typical(_gaps(machine)) for machine in scores])
+    scales = np.array([_scale(_gaps(machine)) for machine in scores])
     evidence = _evidence(scores, scales)
     right = evidence[np.arange(len(truth)), truth].sum(axis=0)
     count = len(scores)
@@ -70,15 +71,15 @@ def _gaps(scores: Scores) -> Scores:
     return np.subtract(best, scores, out=np.zeros_like(scores), where=np.isfinite(best))
 
 
-def _typical(gaps: Scores) -> float:
+def _scale(gaps: Scores) -> float:
     gaps = gaps[np.isfinite(gaps) & (gaps > 0)]
-    return float(np.median(gaps)) if gaps.size else 1.0
+    return _SHARE * float(np.median(gaps)) if gaps.size else 1.0
 
 
 def _evidence(scores: Sequence[Scores], scales: NDArray[np.float64]) -> NDArray[np.float64]:
     """Shape (stimuli, alternatives, machines)."""
     scaled = [
-        gaps / (scale or np.array([_typical(row) for row in gaps])[:, None])
+        gaps / (scale or np.array([_scale(row) for row in gaps])[:, None])
         for gaps, scale in zip(map(_gaps, scores), scales, strict=True)
     ]
     return -np.log1p(np.minimum(np.stack(scaled, axis=-1), _WIDEST_GAP))
