@@ -23,6 +23,11 @@ def test_pandas_tables_and_crosstabs():
 
     frame = pd.DataFrame(ROWS)
     assert logatome.analyze(frame).to_json() == logatome.analyze(pl.DataFrame(ROWS)).to_json()
+    features = pd.DataFrame({"phone": [1, 2], "parity": ["odd", "even"]})
+    assert logatome.analyze(frame, features=features).information["feature"].to_list() == [
+        "total",
+        "parity",
+    ]
     matrix = pd.crosstab(frame["word"], frame["response"].astype("Int64"))
     assert logatome.analyze(matrix).accuracy.select("trials", "correct").rows() == [(4, 3)]
 
@@ -49,4 +54,5 @@ def test_the_report_compares_the_groups_of_one_attribute(tmp_path):
     logatome.analyze(pl.DataFrame(ROWS), by="style", out=tmp_path)
     page = Page(tmp_path)
     assert page.numbers("tables/accuracy")["condition"].to_list() == ["style a", "style b"]
+    assert "50.0 % in “style b”" in page["answer"]
     assert "People" not in page["answer"]

@@ -130,9 +130,9 @@ class Material(Cast):
 
     @cached_property
     def phone_order(self) -> list[str]:
-        """Targets in the order of the word list, or else with like phones together."""
+        """As in a lone matrix; or like consonants together, and the rest as in the word list."""
         listed = [word.target or word.id for word in self.context.words.values()]
-        return listed or list(self.context.order) or phonetic_order(self.trials["target"].unique())
+        return [*(self.context.order or phonetic_order(self.trials["target"].unique())), *listed]
 
     def each_beside_people(self) -> Iterator[pl.DataFrame]:
         """People's trials with each machine's in turn. All at once would take much memory."""

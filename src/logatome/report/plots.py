@@ -93,11 +93,8 @@ def dots(
     alone = len({int(at) for one in series for at in np.asarray(one.at)}) == sum(
         np.size(one.at) for one in series
     )
-    row_pt = (
-        20
-        if alone
-        else min(9 + 7 * len(series), max(_TALLEST_PT / len(labels), 14 + 2 * len(series)))
-    )
+    in_row = 1 if alone else len(series)
+    row_pt = min(12 + 6 * in_row, max(_TALLEST_PT / len(labels), 11 + 2 * in_row))
     named = [] if [one.look.name for one in series] == list(categories) else series
     left_pt = 14 + _LETTER_PT * max(map(len, labels))
     with _drawing(name, named, height_pt=row_pt * len(labels) + 4, left_pt=left_pt) as (axes, svg):

@@ -46,9 +46,9 @@ def _kind(targets: pl.Series) -> str | None:
 
 
 def phonetic_order(targets: Iterable[str]) -> list[str]:
-    """IPA consonants by manner, voicing and place, as in p t k b d g. Nothing if any is not one."""
+    """The consonants, like with like as in p t k b d g. Nothing unless all targets are IPA."""
     features = {target: phone_features(target) for target in targets}
-    if not all("manner" in one for one in features.values()):
+    if not all(features.values()):
         return []
 
     def key(target: str) -> tuple[int, bool, int, str]:
@@ -59,4 +59,4 @@ def phonetic_order(targets: Iterable[str]) -> list[str]:
         )
         return manner, one.get("voicing") == "voiced", place, target
 
-    return sorted(features, key=key)
+    return sorted((target for target, one in features.items() if "manner" in one), key=key)

@@ -25,9 +25,9 @@ from logatome.report.pools import pool_of
 from logatome.report.restriction import restricted_matrix, restricted_trials
 from logatome.settings import listed
 from logatome.study.analysis import Analysis, Group
-from logatome.study.lone import import_settings, ladder_info, read_source
+from logatome.study.lone import as_file, import_settings, ladder_info
 from logatome.trials.features import read_features
-from logatome.trials.lone import Results
+from logatome.trials.lone import Results, read_results
 from logatome.trials.sources import answer_files
 from logatome.trials.table import SCHEMA, attribute_columns
 
@@ -42,7 +42,7 @@ Texts = str | Sequence[str]
 def analyze(
     results: Any,
     *,
-    features: str | Path | pl.DataFrame | None = None,
+    features: Any = None,
     by: Texts = (),
     level: str | None = None,
     unit: str | None = None,
@@ -63,8 +63,8 @@ def analyze(
 
     There is a group for each value of the columns `by`. People and machines, and closed sets with
     different targets, are never pooled. `level` names the column along which curves are fitted.
-    The options from `columns` on say how to read the results, as in `[[responses]]`. Only with
-    `out` is anything written: the report, into that folder.
+    `features` is a file or a frame too. The options from `columns` on say how to read the results,
+    as in `[[responses]]`. Only with `out` is anything written: the report, into that folder.
     """
     if phones is not None and len(phones := [p for p in listed(phones) if p]) < 2:
         raise LogatomeError("`phones` needs at least two phones, as in p,t,k.")
@@ -74,14 +74,14 @@ def analyze(
         | {"only": only, "skip": skip, "per_cent": per_cent, "trials_per_row": trials_per_row}
     )
     with limit(jobs):
-        read = read_source(results, settings)
+        read = as_file(results, lambda path: read_results(path, settings))
         grouping = {name: read.column(name) for name in listed(by)}
         if level:
             read.column(level)
         given = settings.model_dump() | {"by": list(grouping), "phones": phones}
         given["features"] = Path(features).name if isinstance(features, str | Path) else None
         context = _context(results, read, unit, given)
-        table = read_features(features) if isinstance(features, str | Path) else features
+        table = None if features is None else as_file(features, read_features)
         context = replace(context, features=table, phones=phones)
         if read.trials is None:
             analysis, context = _of_matrix(read, context)

@@ -2,10 +2,9 @@
 
 import re
 import tempfile
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 from pydantic import ValidationError
@@ -13,10 +12,11 @@ from pydantic import ValidationError
 from logatome.errors import LogatomeError
 from logatome.files.export import write_csv
 from logatome.report.context import ConditionInfo
-from logatome.trials.lone import Results, read_results
 from logatome.trials.settings import ResultsSettings
 
-FRAME = "the data frame"
+T = TypeVar("T")
+
+_FRAME = "the data frame"
 
 
 def import_settings(given: Mapping[str, object]) -> ResultsSettings:
@@ -29,22 +29,17 @@ def import_settings(given: Mapping[str, object]) -> ResultsSettings:
         raise LogatomeError(f"`{problem['loc'][0]}`: {reason}.") from None
 
 
-def read_source(source: Any, settings: ResultsSettings) -> Results:
-    """A file, a folder, or a Polars or pandas frame, which is checked exactly as its CSV is."""
+def as_file(source: Any, read: Callable[[Path], T]) -> T:
+    """Read a path, or a Polars or pandas frame, which is then checked exactly as its CSV is."""
     if isinstance(source, str | Path):
-        return read_results(source, settings)
+        return read(Path(source))
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "frame.csv"
+        path = Path(folder) / _FRAME
         _write(source, path)
-
-        def renamed(text: str) -> str:
-            return text.replace(str(path), FRAME).replace(path.name, FRAME)
-
         try:
-            results = read_results(path, settings)
+            return read(path)
         except LogatomeError as error:
-            raise LogatomeError(renamed(str(error))) from None
-    return replace(results, notes=tuple(map(renamed, results.notes)))
+            raise LogatomeError(str(error).replace(str(path), _FRAME)) from None
 
 
 def _write(frame: Any, path: Path) -> None:

@@ -21,6 +21,7 @@ from logatome.report.wording import (
     lead_of,
     per_cent,
     points,
+    sentence,
     two_places,
     verdict,
 )
@@ -39,6 +40,7 @@ def answer(material: Material, others: Sequence[Section], warnings: Sequence[str
         *map(Caveat, warnings),
         *_warnings(material),
         *_listeners(material),
+        *_other_conditions(material),
         *findings,
         *overview(material),
         *_labels(material),
@@ -99,6 +101,22 @@ def _listeners(material: Material) -> Iterator[Paragraph]:
         yield Paragraph("No people have listened, so there is no gap to people.")
 
 
+def _other_conditions(material: Material) -> Iterator[Paragraph]:
+    """People's and the best machine's accuracy. Ladders have findings of their own."""
+    others = material.summary.filter(
+        pl.col("condition") != material.main_place[0], ~pl.col("condition").is_in(material.ladders)
+    )
+    clauses = []
+    for side in (HUMANS, material.best_machine):
+        rows = others.filter(pl.col("side").eq_missing(side)).sort("accuracy", maintain_order=True)
+        scores = [f"{per_cent(row['accuracy'])} in “{row['condition']}”" for row in rows.to_dicts()]
+        if side and scores:
+            told = ", ".join(scores) if len(scores) <= 3 else f"from {scores[0]} to {scores[-1]}"
+            clauses.append(f"{material.mention(side)} scored {told}")
+    if clauses:
+        yield Paragraph("; ".join(clauses) + ".", lead="In other conditions,")
+
+
 def _against_people(material: Material, score: Row) -> str:
     if material.gaps is None or score["side"] == HUMANS:
         return ""
@@ -142,7 +160,7 @@ def _warnings(material: Material) -> Iterator[Caveat]:
             yield Caveat(f"{outcome} The cause: {machine.failure}", lead=f"{name} failed.")
 
 
-def _labels(material: Material) -> Iterator[Caveat]:
+def _labels(material: Material) -> Iterator[Paragraph]:
     """Where the comparison is not the plain, verified one."""
     machines = {n: info for n, info in material.context.machines.items() if n in material.looks}
     if adapted := [name for name, info in machines.items() if info.adapted]:
@@ -159,10 +177,10 @@ def _labels(material: Material) -> Iterator[Caveat]:
     trained = {name: info.train for name, info in machines.items() if info.train}
     if set(trained.values()) - {"clean"} and len(material.places) > 1:
         ways = (
-            f"{some_of(n for n in trained if trained[n] == way)}: {TRAINING[way]}."
+            sentence(f"{TRAINING[way]}: {some_of(n for n in trained if trained[n] == way)}")
             for way in dict.fromkeys(trained.values())
         )
-        yield Caveat(" ".join(ways), lead="Training.")
+        yield Paragraph(" ".join(ways))
     for name, info in machines.items():
         yield from (Caveat(note, lead=f"{name}:") for note in info.notes[:_MOST_NOTES])
         if more := len(info.notes[_MOST_NOTES:]):

@@ -93,7 +93,8 @@ def _groupings(material: Material) -> Iterator[_Grouping]:
         closed,
     )
     yield from (
-        _Grouping(name, pl.nth(trials.columns.index(name))) for name in attribute_columns(trials)
+        _Grouping(name.replace("_", " "), pl.nth(trials.columns.index(name)))
+        for name in attribute_columns(trials)
     )
     order = tuple(material.phone_order)
     if (trials["target"] != trials["word"]).any():

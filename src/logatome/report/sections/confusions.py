@@ -75,13 +75,14 @@ def commonest(cast: Cast, view: View) -> list[Paragraph]:
 
 def shown(title: str, matrix: Confusions, show: Callable[[str], str] = str) -> Matrix:
     """A matrix as the page draws it, with `show` naming its rows and columns."""
+    as_printed = matrix.trials is None and np.allclose(matrix.cells.sum(axis=1), 100, atol=1)
     trials = "" if matrix.trials is None else f" of {matrix.trials:,}"
     return Matrix(
         title,
         f"{per_cent(matrix.cells.trace() / matrix.cells.sum())}{trials} right",
         [show(name) for name in matrix.spoken],
         [show(name) for name in matrix.responses],
-        matrix.shares.tolist(),
+        (matrix.cells / 100 if as_printed else matrix.shares).tolist(),
         None if matrix.trials is None else np.rint(matrix.cells).astype(int).tolist(),
     )
 
