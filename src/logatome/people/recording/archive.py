@@ -9,6 +9,7 @@ import io
 import itertools
 import logging
 import os
+import sqlite3
 import threading
 import time
 import unicodedata
@@ -29,7 +30,7 @@ from logatome.people.recording.settings import MOST_TRIES
 from logatome.people.recording.talkers import Talker, Talkers, by_token, is_admitted, progress
 from logatome.people.store import Database, Store
 
-_SCRATCH = f".{'[0-9a-f]' * 12}.part"
+_SCRATCH = f".{'[0-9a-f]' * 12}.part"  # what `replacing` leaves when it is killed
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Archive:
 
     def _take_stock(self, db: Database) -> list[str]:
         takes = db.execute(
-            """SELECT takes.*, status FROM takes JOIN talkers ON talkers.id = talker"""
+            "SELECT takes.*, status FROM takes JOIN talkers ON talkers.id = talker"
         ).fetchall()
         for folder in {(self.folder / t["file"]).parent for t in takes if not t["on_disk"]}:
             for scratch in folder.glob(_SCRATCH):
@@ -117,7 +118,7 @@ class Archive:
                 self.update_manifest()
             return entry["rejected"]
 
-    def _enter(self, db: Database, talker: Talker, take: Take) -> Talker | None:
+    def _enter(self, db: Database, talker: Talker, take: Take) -> sqlite3.Row | None:
         """The take's row in the store; none if the talker has withdrawn or has no tries left."""
         find = "SELECT * FROM takes WHERE talker = ? AND upload = ?", (talker["id"], take.upload)
         if not is_admitted(talker):
@@ -195,4 +196,5 @@ class Archive:
 
 
 def _folded(file: str) -> str:
+    """Windows compares names in upper case, and macOS decomposed and folded."""
     return unicodedata.normalize("NFD", file.upper().casefold())

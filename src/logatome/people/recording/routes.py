@@ -43,7 +43,7 @@ class Microphone(Named):
     gain_db: Annotated[float, Field(ge=0, le=30)]
     device: _Text
     browser: _Text
-    applied: Annotated[dict[_Text, _Text | bool | float], Field(max_length=30)]
+    applied: Annotated[dict[_Text, _Text | bool | int | float], Field(max_length=30)]
 
 
 def warm_up() -> None:

@@ -4,7 +4,7 @@ import { confirmed } from "./forms.js";
 import { below, getJson, postJson } from "./net.js";
 import { button, el, useTexts } from "./page.js";
 
-const REFRESH_MS = 3000;
+const REFRESH_MS = 5000;
 const STAGES = {
   consent: "Not started",
   questions: "At the questions",

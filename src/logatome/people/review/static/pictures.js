@@ -10,10 +10,14 @@ export const bytes = (base64) => Uint8Array.from(atob(base64), (letter) => lette
 function waveform({ lows, highs }, peak) {
   const canvas = el("canvas", { width: lows.length, height: WAVE_HEIGHT, role: "img", "aria-label": "Waveform" });
   const pen = canvas.getContext("2d");
-  for (const [colour, limit] of [["#c3d6ea", peak || 1], ["#0b5fa5", 1]]) {
+  for (const [colour, limit] of [["#a9c4e0", peak || 1], ["#0b5fa5", 1]]) {
     const scale = WAVE_HEIGHT / 2 / limit;
     pen.fillStyle = colour;
-    highs.forEach((high, x) => pen.fillRect(x, WAVE_HEIGHT / 2 - high * scale - 0.5, 1, (high - lows[x]) * scale + 1));
+    for (let x = 0; x < lows.length; x++) {
+      // Each column reaches to the next, or a short recording would fall apart into dots.
+      const [high, low] = [Math.max(highs[x], lows[x + 1] ?? -1), Math.min(lows[x], highs[x + 1] ?? 1)];
+      pen.fillRect(x, WAVE_HEIGHT / 2 - high * scale - 0.5, 1, (high - low) * scale + 1);
+    }
   }
   return canvas;
 }
