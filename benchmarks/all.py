@@ -1,0 +1,27 @@
+"""Every timing of docs/speed.md, beside the peers that are installed.
+
+    python benchmarks/all.py LARGE
+
+LARGE is a folder outside the checkout for the synthetic corpora (6 GB), which are made if they are
+not there. It takes some hours. Each script that it calls also runs alone.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    large = sys.argv[1]
+    study = str(Path(large, "studies", "large-run-classic.toml"))
+    for script, *arguments in (
+        ["large_corpus.py", large],
+        ["recogniser.py"],
+        ["commands.py", large],
+        ["recogniser.py", study, "--cores=2", "--repeats=1", "--peers", "kaldi"],
+        ["impairments.py", "speed", "resynthesis"],
+        ["machines.py", "pipeline"],
+        ["mixed_model.py"],
+        ["server.py"],
+    ):
+        print(f"\n== {script} {' '.join(arguments)}", flush=True)
+        subprocess.run([sys.executable, Path(__file__).with_name(script), *arguments], check=True)
