@@ -51,7 +51,9 @@ def voiced_excitation(
     times_s = np.arange(length) / rate_hz
     f0_hz = np.interp(times_s, pitch.times_s[pitch.voiced], pitch.f0_hz[pitch.voiced])
     share = np.interp(times_s, pitch.times_s, pitch.voiced).astype(np.float32)
-    return np.sqrt(share) * pulse_train(f0_hz, rate_hz) + np.sqrt(1 - share) * noise
+    noise *= np.sqrt(1 - share)
+    noise += np.sqrt(share) * pulse_train(f0_hz, rate_hz)
+    return noise
 
 
 @dataclass(frozen=True)
@@ -94,43 +96,44 @@ def _inverse(rate_hz: int) -> _Inverse:
     return _Inverse(*(np.ascontiguousarray(matrix, np.float32) for matrix in maps))
 
 
-def mfcc_to_samples(mfcc: Floats, excitation: Samples, rate_hz: int) -> Samples:
-    """Shape a white excitation of unit power and of `covered_samples` so that it has these MFCCs.
-
-    Each frame gives a minimum-phase filter. The result is analysed again, and the filters are
-    corrected by what is still missing. `mfcc` has the shape (frames, 13).
-    """
-    if not len(mfcc):
-        return excitation[:0]
-    framing, inverse = Framing(rate_hz), _inverse(rate_hz)
-    hop = framing.hop
-    # Two more segments at each end, with the filter of the nearest frame, reach the edges.
-    nearest = np.clip(np.arange(-2, len(mfcc) + 2), 0, len(mfcc) - 1)
+def _filter_frames(samples: Samples, responses: NDArray[np.inexact], framing: Framing) -> Samples:
+    """Cross-fade from each frame's frequency response, of shape (frames, bins), to the next."""
+    hop, frames = framing.hop, len(responses)
+    # Two more segments at each end, with the response of the nearest frame, reach the edges.
+    nearest = np.clip(np.arange(-2, frames + 2), 0, frames - 1)
     before, ringing = 3 * hop - framing.length // 2, hop // 2
     padded = np.zeros((len(nearest) + 1, hop), np.float32)
-    padded.ravel()[before : before + len(excitation)] = excitation
+    padded.ravel()[before : before + len(samples)] = samples
     rising = (np.sin(np.pi / 2 * (np.arange(hop) + 0.5) / hop) ** 2).astype(np.float32)
     segments = np.zeros((len(nearest), _HOPS * hop), np.float32)
     segments[:, ringing : ringing + hop] = padded[:-1] * rising
     segments[:, ringing + hop : ringing + 2 * hop] = padded[1:] * (1 - rising)
-    spectra = np.fft.rfft(segments, norm="ortho")
+    spectra = np.fft.rfft(segments, norm="ortho") * responses[nearest]
+    filtered = np.fft.irfft(spectra, norm="ortho").reshape(len(nearest), _HOPS, hop)
+    out = np.zeros((len(nearest) + _HOPS, hop), np.float32)
+    for part in range(_HOPS):
+        out[part : part + len(nearest)] += filtered[:, part]
+    return out.ravel()[before + ringing :][: len(samples)]
 
-    def overlap_add() -> Samples:
-        filtered = np.fft.irfft(spectra, norm="ortho").reshape(len(nearest), _HOPS, hop)
-        out = np.zeros((len(nearest) + _HOPS, hop), np.float32)
-        for part in range(_HOPS):
-            out[part : part + len(nearest)] += filtered[:, part]
-        return out.ravel()[before + ringing :][: len(excitation)]
 
+def mfcc_to_samples(mfcc: Floats, excitation: Samples, rate_hz: int) -> Samples:
+    """Shape a white excitation of unit power and of `covered_samples` so that it has these MFCCs.
+
+    Each frame gives a minimum-phase filter. The result is then analysed, and filtered by what is
+    still missing, a few times over. `mfcc` has the shape (frames, 13).
+    """
+    if not len(mfcc):
+        return excitation[:0]
+    framing, inverse = Framing(rate_hz), _inverse(rate_hz)
     wanted = mfcc @ inverse.to_channels
-    log_gain = wanted[nearest] @ inverse.to_bins + inverse.offset
+    log_gain = wanted @ inverse.to_bins + inverse.offset
     phase = log_gain @ inverse.to_phase
-    spectra *= np.exp(log_gain) * (np.cos(phase) + 1j * np.sin(phase))
+    responses = np.exp(log_gain) * (np.cos(phase) + 1j * np.sin(phase))
+    samples = _filter_frames(excitation, responses, framing)
     for _ in range(_CORRECTIONS):
-        samples = overlap_add()
         scale = max(peak(samples), 1)
         found = MFCC([samples_to_pcm(samples / np.float32(scale))], rate_hz)[0]
         missing = wanted - found @ inverse.to_channels - math.log(scale) * (1 + MFCC.power)
         np.clip(missing, -_LARGEST_CORRECTION, _LARGEST_CORRECTION, out=missing)
-        spectra *= np.exp(missing[nearest] @ inverse.to_bins)
-    return overlap_add()
+        samples = _filter_frames(samples, np.exp(missing @ inverse.to_bins), framing)
+    return samples

@@ -90,9 +90,12 @@ def _run_file(path: Path) -> ModuleType:
         module.__file__ = str(path)
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))
+        before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         try:
             exec(compile(content, str(path), "exec"), vars(module))
         except BaseException:
             del sys.modules[name]
             raise
+        finally:
+            sys.dont_write_bytecode = before
     return sys.modules[name]

@@ -1,5 +1,6 @@
 """Where the noise of a `noise` step comes from."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -23,6 +24,8 @@ BABBLE_TALKERS = 24
 _STREAM_S = 20
 _PAUSE_DB = 35
 _DRAWS = 50
+_GAUSSIAN_CREST = 7.5  # fewer than one sample in 10^13 lies further out
+_SPEECH_CREST = 30.0
 
 
 class Masker(Protocol):
@@ -33,7 +36,10 @@ class Masker(Protocol):
         """Of all that it is made from."""
 
     def draw(self, length: int, turn: Turn, rng: np.random.Generator) -> Samples:
-        """A new array that is not silent."""
+        """A new array of noise."""
+
+    def crest(self, length: int, rate_hz: int) -> float:
+        """A ratio of peak to RMS that a draw all but never passes."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,9 @@ class White:
 
     def draw(self, length: int, turn: Turn, rng: np.random.Generator) -> Samples:
         return white_noise(length, rng=rng)
+
+    def crest(self, length: int, rate_hz: int) -> float:
+        return _GAUSSIAN_CREST
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +67,9 @@ class Shaped:
 
     def draw(self, length: int, turn: Turn, rng: np.random.Generator) -> Samples:
         return shaped_noise(self.spectrum, length, rng=rng)
+
+    def crest(self, length: int, rate_hz: int) -> float:
+        return _GAUSSIAN_CREST
 
 
 def _shuffled(recordings: Iterable[Recording]) -> list[Recording]:
@@ -93,18 +105,28 @@ class NoiseFile:
     channel: int | None
     digest: str
 
-    def halves(self, rate_hz: int) -> tuple[Samples, ...]:
-        """The stretch for tests, and the stretch for training."""
-        return _file_halves(self, rate_hz)
-
-    def draw(self, length: int, turn: Turn, rng: np.random.Generator) -> Samples:
-        half = self.halves(turn.rate_hz)[turn.held_out is not None]
-        if len(half) < length:
+    def _halves(self, length: int, rate_hz: int) -> tuple[Samples, ...]:
+        halves = _file_halves(self, rate_hz)
+        if len(half := halves[0]) < length:
             raise LogatomeError(
-                f"{self.path}: it lasts {2 * len(half) / turn.rate_hz:.1f} s, but must last "
-                f"{2 * length / turn.rate_hz + 0.05:.1f} s: its first half is for tests and its "
+                f"{self.path}: it lasts {2 * len(half) / rate_hz:.1f} s, but must last "
+                f"{2 * length / rate_hz + 0.05:.1f} s: its first half is for tests and its "
                 "second for training, and each must hold a whole stimulus."
             )
+        return halves
+
+    def crest(self, length: int, rate_hz: int) -> float:
+        block = length // 3  # any stretch holds two whole blocks
+        quietest = min(
+            rms(half[start : start + block])
+            for half in self._halves(length, rate_hz)
+            for start in range(0, len(half) - block + 1, block)
+        )
+        highest = max(map(peak, self._halves(length, rate_hz)))
+        return 2 * highest / quietest if quietest else math.inf
+
+    def draw(self, length: int, turn: Turn, rng: np.random.Generator) -> Samples:
+        half = self._halves(length, turn.rate_hz)[turn.held_out is not None]
         for start in rng.integers(len(half) - length + 1, size=_DRAWS):
             if rms(stretch := half[start : start + length]):
                 return stretch.copy()
@@ -130,15 +152,14 @@ class Babble:
         self.digest = digest(
             "babble", voices, [(t, [r.digest for r in rs]) for t, rs in _speech(corpus).items()]
         )
-        self.__setstate__(self.__getstate__())
-
-    def __getstate__(self) -> dict[str, object]:
-        return {"voices": self.voices, "digest": self.digest}
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        self.__dict__.update(state)
         self._speech: dict[str, list[Recording]] = {}
         self._streams: dict[str, tuple[Samples, Samples]] = {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**self.__dict__, "_speech": {}, "_streams": {}}
+
+    def crest(self, length: int, rate_hz: int) -> float:
+        return _SPEECH_CREST
 
     def _stream(self, talker: str, turn: Turn) -> Samples:
         if talker not in self._streams:
@@ -182,5 +203,5 @@ def _speech(corpus: Corpus) -> dict[str, list[Recording]]:
 def _without_pauses(samples: Samples) -> Samples:
     """From the first to the last loud sample, with an RMS of 1."""
     loud = np.flatnonzero(np.abs(samples) >= peak(samples) * 10 ** (-_PAUSE_DB / 20))
-    word = samples[loud[0] : loud[-1] + 2]
+    word = np.pad(samples[loud[0] : loud[-1] + 1], 1)  # so that even a click has two halves
     return word / np.float32(rms(word) or 1)

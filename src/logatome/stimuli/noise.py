@@ -33,7 +33,6 @@ NOMINAL_DB = -26.0
 
 _QUIETEST_DB = -80.0  # below it, rounding to 16 bits would add noise of its own
 _RAMP_S = 0.01
-_GAUSSIAN_CREST = 7.5  # fewer than one sample in 10^13 lies further out
 _ONLY_FOR = {
     "file": "file",
     "channel": "file",
@@ -132,7 +131,9 @@ class Noise(Step):
                 f"{rounded_s:g} with lead_s and tail_s."
             )
         masker = self._masker(setup)
-        return Masking(self, masker, masker.digest, round((self.duration_s or rounded_s) * rate_hz))
+        length = round((self.duration_s or rounded_s) * rate_hz)
+        crest = masker.crest(length, rate_hz) * (2 if self.kind == "modulated" else 1)
+        return Masking(self, masker, length, crest)
 
     def _masker(self, setup: Setup) -> Masker:
         if self.file:
@@ -160,8 +161,8 @@ class Masking(Effect):
 
     step: Noise
     masker: Masker
-    masker_digest: str
     length: int
+    crest: float
 
     @property
     def training_differs(self) -> bool:
@@ -193,6 +194,8 @@ class Masking(Effect):
         ramp = _ramp(turn.rate_hz)
         noise[: len(ramp)] *= ramp
         noise[-len(ramp) :] *= ramp[::-1]
+        if not rms(noise):
+            raise LogatomeError(f"the noise drawn for {turn.recording.file} is silent.")
         return noise
 
     def apply(self, sound: Sound, turn: Turn) -> Sound:
@@ -213,14 +216,11 @@ class Masking(Effect):
 
     def peak_bound(self, sound: Sound, rate_hz: int) -> float:
         """What no mixture of this sound exceeds at any level, found without drawing noise."""
-        if self.training_differs:
-            return math.inf
         levels = [self._levels_db(snr_db) for snr_db in each(self.step.snr_db)]
         speech_db, noise_db = map(max, zip(*levels, strict=True))
         gain = db_to_gain(sound.meter(rate_hz).gain_db_to(speech_db))
-        crest = _GAUSSIAN_CREST * (2 if self.step.kind == "modulated" else 1)
-        return gain * peak(sound.samples) + crest * db_to_gain(noise_db)
+        return gain * peak(sound.samples) + self.crest * db_to_gain(noise_db)
 
     def key(self, level: float | None) -> str:
         settings = self.step.key(level, without=("file",))
-        return digest(settings, self.step.held_db, self.masker_digest, self.length)
+        return digest(settings, self.step.held_db, self.masker.digest, self.length)

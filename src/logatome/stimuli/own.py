@@ -3,16 +3,17 @@
 import copy
 import inspect
 import os
+import posixpath
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, ClassVar, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from logatome.audio.files import SUFFIXES, Samples, read_audio, resample
 from logatome.corpus.model import Recording
@@ -99,9 +100,10 @@ class Function(_Own):
 def _loaded(reference: str, source_digest: str) -> tuple[Callable[..., Any], bool]:
     """The function, and whether it takes `rng`."""
     function = usercode.load_object(reference)
-    if not callable(function):
-        raise LogatomeError(f"{reference} is not a function.")
-    return function, "rng" in inspect.signature(function).parameters
+    try:
+        return function, "rng" in inspect.signature(function).parameters
+    except (TypeError, ValueError):
+        raise LogatomeError(f"{reference} is not a Python function.") from None
 
 
 @dataclass(frozen=True)
@@ -161,12 +163,6 @@ class Folder(_Own):
     channel: int | None = Field(None, ge=1)
     """The channel of its files, from 1."""
 
-    @model_validator(mode="after")
-    def _is_not_a_file(self) -> Self:
-        if self.folder.is_file():
-            raise ValueError(f"{self.folder} is a file, not a folder.")
-        return self
-
     def describe(self) -> str:
         return f"replaced by their processed copies in {self.folder.name}{self._at_levels()}"
 
@@ -175,6 +171,7 @@ class Folder(_Own):
         return self.folder if level is None else self.folder / level_text(level)
 
     def prepare(self, setup: Setup) -> Effect:
+        refuse_shared_names(setup.corpus.recordings)
         levels = (None,) if self.level is None else each(self.level)
         return Replacing(self, {level: self._content(level, setup) for level in levels})
 
@@ -199,20 +196,37 @@ class Folder(_Own):
         return digest("\n".join(f"{r.file} {r.digest}" for r in found.recordings))
 
 
+def _stem(file: str) -> str:
+    stem, suffix = posixpath.splitext(file)
+    return stem if suffix.lower() in SUFFIXES else file
+
+
 def stimulus_name(file: str) -> str:
     """The name of a recording's stimulus, which is a WAV file whatever the recording is."""
-    return file if file.lower().endswith(".wav") else f"{file}.wav"
+    return file if file.lower().endswith(".wav") else f"{_stem(file)}.wav"
+
+
+def refuse_shared_names(recordings: Iterable[Recording]) -> None:
+    """Raise if the stimuli of two recordings could not lie in one folder on every system."""
+    seen: dict[str, str] = {}
+    for recording in recordings:
+        other = seen.setdefault(_stem(recording.file).casefold(), recording.file)
+        if other != recording.file:
+            raise LogatomeError(
+                f'"{other}" and "{recording.file}" differ only in case or ending, so they would '
+                "have one file of stimuli between them. Rename one."
+            )
 
 
 def processed_copy(folder: Path, recording: Recording) -> Path | None:
-    """Under the name of its stimulus, or its own name with the ending of any audio file."""
-    file = PurePosixPath(recording.file)
-    for name in (stimulus_name(recording.file), recording.file):
-        if os.path.isfile(path := safe_path(folder, name)):
+    """Under the recording's name or with another ending, as it is or as `render` writes it."""
+    for name in (recording.file, *(_stem(recording.file) + suffix for suffix in SUFFIXES)):
+        if (path := safe_path(folder, name)).is_file():
             return path
-    others = (safe_path(folder, str(file.with_suffix(suffix))) for suffix in SUFFIXES)
-    whole_file = file.suffix.lower() in SUFFIXES
-    return next((path for path in others if whole_file and path.is_file()), None)
+        inside = not Path(name).anchor and ".." not in Path(name).parts
+        if inside and os.path.isfile(folder / name):
+            return folder / name
+    return None
 
 
 @dataclass(frozen=True)
@@ -228,7 +242,7 @@ class Replacing(Effect):
 
     def apply(self, sound: Sound, turn: Turn) -> Sound:
         place = self.step.place(self._level(turn.level))
-        path = processed_copy(place, turn.recording) or place / turn.recording.file
+        path = processed_copy(place, turn.recording) or safe_path(place, turn.recording.file)
         samples, rate_hz = read_audio(path, channel=self.step.channel)
         return Sound(resample(samples, rate_hz, turn.rate_hz))
 

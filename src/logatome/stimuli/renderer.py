@@ -57,7 +57,7 @@ class Renderer:
     @property
     def masker_digests(self) -> list[str]:
         """One for each `noise` step."""
-        return [e.masker_digest for e in self.chain.effects if isinstance(e, Masking)]
+        return [e.masker.digest for e in self.chain.effects if isinstance(e, Masking)]
 
     @property
     def notes(self) -> list[str]:

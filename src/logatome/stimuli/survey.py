@@ -22,8 +22,13 @@ def with_headroom(chain: Chain, before: Step | None, corpus: Corpus, cache: Cach
 
     Only the recordings that no bound clears are rendered.
     """
-    bound = _RESAMPLING_PEAK_GAIN * math.prod(e.peak_gain(chain.rate_hz) for e in chain.effects)
-    doubtful = [r for r in corpus.recordings if not r.peak * bound <= 1]
+    bound = math.prod(effect.peak_gain(chain.rate_hz) for effect in chain.effects)
+    if before:
+        bound *= _RESAMPLING_PEAK_GAIN  # the step may resample before it needs full scale
+    bounds = {True: bound, False: bound * _RESAMPLING_PEAK_GAIN}
+    doubtful = [
+        r for r in corpus.recordings if not r.peak * bounds[r.rate_hz == chain.rate_hz] <= 1
+    ]
     measure = partial(_highest_peak, Headroom(0.0, before))
     what = f"peak before {before.type}" if before else "peak"
     highest = _largest(what, measure, chain, corpus, doubtful, cache)

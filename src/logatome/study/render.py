@@ -13,7 +13,7 @@ from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.files.export import write_csv
 from logatome.files.publishing import publishing
 from logatome.files.writing import safe_name, safe_path
-from logatome.stimuli.own import stimulus_name
+from logatome.stimuli.own import refuse_shared_names, stimulus_name
 from logatome.stimuli.step import level_text
 from logatome.study.opening import Study, open_study
 
@@ -61,8 +61,8 @@ def render(
     """
     with open_study(study, out=out, jobs=jobs) as opened:
         names = _chosen(opened, conditions)
-        recordings = opened.corpus.testable
-        _refuse_collisions(recordings)
+        recordings = opened.corpus.recordings
+        refuse_shared_names(recordings)
         notes = [note for name in names for note in opened.renderer(name).notes]
         batches = [
             (name, recordings[start : start + _CHUNK])
@@ -93,17 +93,6 @@ def _chosen(study: Study, names: Sequence[str] | None) -> list[str]:
                 + did_you_mean(name, study.conditions)
             )
     return [name for name in study.conditions if not names or name in names]
-
-
-def _refuse_collisions(recordings: Sequence[Recording]) -> None:
-    seen: dict[str, str] = {}
-    for recording in recordings:
-        other = seen.setdefault(stimulus_name(recording.file).casefold(), recording.file)
-        if other != recording.file:
-            raise LogatomeError(
-                f'The stimuli of "{other}" and "{recording.file}" would be one file on Windows '
-                "and macOS. Rename one of them."
-            )
 
 
 def _write(study: Study, name: str, recordings: Sequence[Recording], out: Path) -> pl.DataFrame:

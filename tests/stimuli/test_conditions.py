@@ -1,0 +1,56 @@
+import pytest
+from pydantic import ValidationError
+from support.conditions import conditions_of
+
+from logatome.stimuli.step import Ladder
+
+BAND = '{ type = "band", low_hz = 300 }'
+
+
+def test_a_study_without_conditions_is_clean():
+    (clean,) = conditions_of("").values()
+    assert (clean.name, clean.is_clean, clean.levels, clean.ladder) == (
+        "clean",
+        True,
+        (None,),
+        None,
+    )
+
+
+def test_a_ladder_in_any_step():
+    (it,) = conditions_of(f'a = [{{ type = "warp", amount_percent = [20, 2.5] }}, {BAND}]').values()
+    assert (it.levels, it.ladder) == ((20, 2.5), Ladder("Warp", "%", higher_is_easier=False))
+    assert "by 20 and 2.5 % (RMS), then high-pass filtered at 300 Hz" in it.describe()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            'a = [{ type = "band", low_hz = [100, 200] }, { type = "mnru", q_db = [0, 6] }]',
+            "low_hz of step 1 and q_db of step 2 are both lists",
+        ),
+        ('a = [{ type = "mnru", q_db = [0, 6, -0.0] }]', "the level 0 is in the ladder twice"),
+        ('a = [{ type = "mnru", q_db = [] }]', "1 to 50 levels, not 0"),
+        (f'a = [{{ type = "mnru", q_db = {list(range(51))} }}]', "1 to 50 levels, not 51"),
+        ('a = [{ type = "mnru", q_db = "6 dB" }]', "without quotes or units"),
+        ('a = [{ type = "mnru", q_db = nan }]', "nan is not between"),
+        ('a = [{ type = "vocoder", channels = 2.5 }]', "not a whole number"),
+        ('a = [{ type = "band" }]', "needs low_hz, high_hz or both"),
+        ('a = [{ type = "band", low_hz = 0.3 }]', "in kHz"),
+        ('a = [{ type = "band", low_hz = 3400, high_hz = 300 }]', "above low_hz"),
+        ('a = [{ type = "level" }]', "either level_db"),
+        ('a = [{ type = "noise", snr_db = 0, voices = 2 }]', 'voices is for kind = "babble"'),
+        ('a = [{ type = "noise", snr_db = 0, kind = "file" }]', "say which noise"),
+        ('a = [{ type = "noise", snr_db = 60, hold = "speech" }]', "too faint for 16 bits"),
+        ('a = [{ type = "resynthesis", pitch_hz = 100 }]', 'is for excitation = "pulse"'),
+        ('a = [{ type = "function", function = "codec.py" }]', "neither"),
+        (f'a = [{BAND}, {{ type = "folder", folder = "x" }}]', "must be the first step"),
+        (f"a = [{', '.join([BAND] * 17)}]", "at most 16 steps"),
+        ("Noise = []\nnoise = []", "would be one folder"),
+        ('"" = []', "cannot name a condition"),
+    ],
+)
+def test_what_cannot_be_meant_is_refused(text, message):
+    with pytest.raises(ValidationError, match=message):
+        conditions_of(text)

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+import soundfile
+from support.conditions import corpus_of, renderer_of, samples_of
+from support.small_study import say
+
+from logatome.errors import LogatomeError
+
+FUNCTION = '{ type = "function", function = "mine.py:process" }'
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    return corpus_of(tmp_path / "audio", {f"{t}_up": say("up", t) for t in ("ann", "bob")})
+
+
+def define(folder, body, arguments=""):
+    code = f"import numpy as np\ndef process(samples, rate_hz{arguments}):\n    {body}\n"
+    (folder / "mine.py").write_text(code, encoding="utf-8")
+
+
+def test_a_function_gets_its_level_options_and_generator(corpus, tmp_path):
+    body = "samples *= sign / level; return np.append(samples, rng.random(rate_hz) / 2)"
+    define(tmp_path, body, ", level, sign, rng")
+    steps = FUNCTION.replace(" }", ', level = [2, 4], options = { sign = -1 }, unit = "x" }')
+    renderer = renderer_of(corpus, steps, tmp_path)
+    word = corpus.load(corpus.recordings[0])
+    one, other = (samples_of(renderer, corpus, r, 4) for r in corpus.recordings)
+    np.testing.assert_allclose(one[:-8000], -word / 4, atol=1 / 32768)
+    assert not np.array_equal(one[-8000:], other[-8000:])
+    assert renderer.condition.ladder.unit == "x"
+    assert not list(tmp_path.rglob("__pycache__"))
+
+
+def test_an_edit_of_the_function_changes_key_and_samples(corpus, tmp_path):
+    seen = set()
+    for divisor in (2, 3):
+        define(tmp_path, f"return samples / {divisor}")
+        renderer = renderer_of(corpus, FUNCTION, tmp_path)
+        seen |= {renderer.key(None), renderer.render(corpus, corpus.recordings[0], None).digest}
+    assert len(seen) == 4
+
+
+def test_noise_covers_what_a_function_has_lengthened(corpus, tmp_path):
+    define(tmp_path, "return np.tile(samples, 4)")
+    renderer = renderer_of(corpus, f'{FUNCTION}, {{ type = "noise", snr_db = 0 }}', tmp_path)
+    (length,) = {len(samples_of(renderer, corpus, r)) for r in corpus.recordings}
+    assert length / 8000 >= 0.5 + 4 * max(r.duration_s for r in corpus.recordings)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("return 1 / 0", r"mine.py, line 3: ZeroDivisionError.*ann_up.wav"),
+        ("raise SystemExit(2)", "SystemExit"),
+        ("return (", "SyntaxError"),
+        ("pass", "returned no array"),
+        ("return samples[:, None]", "shape"),
+        ("return samples * np.nan", "NaN"),
+        ("return samples * 32768", "values as large as"),
+        ("return samples.astype('int16')", "type int16"),
+        ("return samples * np.random.rand()", "two different results"),
+        ("pass\ndel process\nproces = 1", 'no "process". Did you mean "proces"'),
+        ("pass\nprocess = 1", "not a Python function"),
+    ],
+)
+def test_a_faulty_function_gets_one_message(corpus, tmp_path, body, message):
+    define(tmp_path, body)
+    with pytest.raises(LogatomeError, match=message):
+        renderer_of(corpus, FUNCTION, tmp_path)
+
+
+def test_a_folder_stands_in_for_the_recordings_and_its_content_is_in_the_key(corpus, tmp_path):
+    steps = '{ type = "folder", folder = "coded", level = [8, 12.2] }'
+    pcm = np.arange(900, dtype=np.int16)
+    for level in ("8", "12.2"):
+        (tmp_path / "coded" / level).mkdir(parents=True)
+        soundfile.write(tmp_path / "coded" / level / "ann_up.flac", pcm, 8000)
+    with pytest.raises(LogatomeError, match=r"lacks 1 of 2 recordings: bob_up\.wav"):
+        renderer_of(corpus, steps, tmp_path)
+
+    for level in ("8", "12.2"):
+        soundfile.write(tmp_path / "coded" / level / "bob_up.wav", pcm, 16000)
+    before = renderer_of(corpus, steps, tmp_path)
+    np.testing.assert_array_equal(before.render(corpus, corpus.recordings[0], 12.2).pcm, pcm)
+    assert len(samples_of(before, corpus, corpus.recordings[1], 8)) == 450
+
+    soundfile.write(tmp_path / "coded/8/bob_up.wav", -pcm, 16000)
+    after = renderer_of(corpus, steps, tmp_path)
+    assert [before.key(level) == after.key(level) for level in (8, 12.2)] == [False, True]
+
+    (tmp_path / "coded/8/bob_up.wav").write_bytes(b"")
+    with pytest.raises(LogatomeError, match=r"bob_up\.wav: the file is empty"):
+        renderer_of(corpus, steps, tmp_path)
