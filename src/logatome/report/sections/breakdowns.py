@@ -205,24 +205,25 @@ def _figure(material: Material, table: pl.DataFrame, grouping: _Grouping, view: 
 def _widest_gap(
     material: Material, gaps: pl.DataFrame | None, grouping: _Grouping
 ) -> list[tuple[float, Paragraph]]:
-    """The gap of this grouping that is surest to be wide, and how wide it is at the least."""
+    """The gap that is surest to be wide, or the widest if none is sure, with a key to rank it."""
     if gaps is None or len(grouping.order) > plots.MOST_LABELS:
         return []
     gaps = gaps.filter(
         pl.col("condition") == material.main_place[0],
         pl.col("machine").eq_missing(material.best_machine),
     )
-    least = pl.max_horizontal("ci_low", -pl.col("ci_high")).alias("least")
-    found = gaps.filter(pl.col("gap") != 0).with_columns(least).sort("least", maintain_order=True)
+    surely = pl.max_horizontal("ci_low", -pl.col("ci_high"))
+    rank = pl.when(surely > 0).then(surely).otherwise(pl.col("gap").abs() - 1).alias("rank")
+    found = gaps.filter(pl.col("gap") != 0).with_columns(rank).sort("rank", maintain_order=True)
     if found.is_empty():
         return []
     row = found.row(-1, named=True)
     inside = f" in the condition “{row['condition']}”" * (len(material.conditions) > 1)
     text = (
         f"on the {grouping.name} {grouping.show(row['value'])}{inside}: people score "
-        f"{per_cent(row['human_accuracy'])} and {material.name(row['machine'])} "
+        f"{per_cent(row['human_accuracy'])} and {material.name(row['machine'])} scores "
         f"{per_cent(row['machine_accuracy'])}, a gap of {points(row['gap'])} points "
         f"({between(row['ci_low'], row['ci_high'])})."
     )
     doubt = " Picked from so many, that could be chance." * (row["p_holm"] >= 0.05)
-    return [(row["least"], Paragraph(text + doubt, lead="They differ most clearly"))]
+    return [(row["rank"], Paragraph(text + doubt, lead="They differ most"))]

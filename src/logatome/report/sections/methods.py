@@ -1,15 +1,17 @@
 """A methods paragraph for a paper, and what is needed to repeat the study."""
 
 from collections.abc import Iterator, Sequence
+from importlib.metadata import version
 
 import polars as pl
 
-from logatome import __version__
 from logatome.analysis.groups import IS_HUMAN
 from logatome.report.blocks import Block, Heading, Paragraph, Section, Table
 from logatome.report.context import Context
 from logatome.report.material import Material
 from logatome.report.wording import counted, sentence, text_column
+
+_VERSION = version("logatome")
 
 TRAINING = {
     "clean": "trained on clean speech",
@@ -44,12 +46,12 @@ def matrix_methods(others: Sequence[Section]) -> Section:
 
 def _analyses(sections: Sequence[Section]) -> Paragraph:
     made = (text for section in sections if section.blocks for text in section.methods)
-    return Paragraph(" ".join([f"The results were analysed with logatome {__version__}.", *made]))
+    return Paragraph(" ".join([f"The results were analysed with logatome {_VERSION}.", *made]))
 
 
 def provenance(context: Context) -> Section:
     """Versions, seed and digests."""
-    items = {"logatome": __version__, **context.provenance}
+    items = {"logatome": _VERSION, **context.provenance}
     table = Table(
         "provenance",
         "The versions, seed and digests behind this report.",

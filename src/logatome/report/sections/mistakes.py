@@ -137,7 +137,9 @@ def _patterns(
     yield Table(
         view.named(f"differing-confusions-{machine}"),
         f"The confusions on which people and {name} differ most{view.aside}, in per cent of what "
-        "was spoken. The p-values allow for their being picked from all confusions.",
+        "was spoken. Stimuli are weighted alike on both sides and a rejection is spread over the "
+        "alternatives, so a share may differ from its raw counts. The p-values allow for their "
+        "being picked from all confusions.",
         patterns.differences,
         [
             text_column("Spoken", "spoken", material.phone),

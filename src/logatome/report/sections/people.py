@@ -117,7 +117,8 @@ def _slips(material: Material) -> Iterator[Block]:
         yield Paragraph(
             f"For {slips.heard_elsewhere:,} of them the recording was also heard in another "
             f"condition or at another level. The same error recurs there for {slips.recurring:,} "
-            f"of these, {estimated(slips.recurring_share)}, which speaks against a slip."
+            f"of these, {estimated(slips.recurring_share)}. An error that recurs is less likely "
+            "to be a slip."
         )
     if slips.on_neighbour:
         columns = [
