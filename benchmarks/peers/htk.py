@@ -1,6 +1,7 @@
 """The classic recipe in HTK 3.4."""
 
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 from peers.job import MIXTURES, PASSES, STATES, Job, System, call, write_lines
@@ -86,6 +87,6 @@ def _decode(models: list[str], here: Path) -> dict[int, int]:
     lines = (here / "found.mlf").read_text(encoding="ascii").split()
     return {
         int(Path(name.strip('"')).stem[1:]): models.index(label)
-        for name, label in zip(lines, lines[1:], strict=False)
+        for name, label in pairwise(lines)
         if label in models
     }

@@ -13,6 +13,14 @@ from logatome.audio.lanes import LANES, Floats, Indices, fma, full, get, if_less
 FRAMES_AT_ONCE = 4
 """Each batch has a multiple of this many frames, so that kernels can unroll."""
 
+Deltas = Sequence[tuple[int, int]]
+"""Blocks to append to the values, which are block 0: each from an earlier block x and a step k.
+
+A delta is (x[t + k] - x[t - k] + 2 (x[t + 2k] - x[t - 2k])) / 10, with the end frames repeated.
+"""
+
+DELTAS_AND_ACCELERATIONS = ((0, 1), (1, 1))
+
 
 @dataclass(frozen=True)
 class Batches:
@@ -50,12 +58,8 @@ class Batches:
         return [self.frames[first:end, :, place % LANES].copy() for first, end, place in spans]
 
 
-def pack(features: Sequence[Floats], *, deltas: int = 0) -> Batches:
-    """Batches of one or more arrays of shape (frames, values), with so many orders of deltas.
-
-    A delta is (x[t + 1] - x[t - 1] + 2 (x[t + 2] - x[t - 2])) / 10, with the first and last
-    frames repeated.
-    """
+def pack(features: Sequence[Floats], *, deltas: Deltas = ()) -> Batches:
+    """Batches of one or more arrays of shape (frames, values), with deltas beside the values."""
     counts = np.array([len(array) for array in features])
     width = features[0].shape[1]
     order = np.argsort(-counts, kind="stable")
@@ -67,14 +71,15 @@ def pack(features: Sequence[Floats], *, deltas: int = 0) -> Batches:
     starts.ravel()[: len(order)] = (np.cumsum(counts) - counts)[order] * width
     slack = np.zeros((sizes[0] + LANES, width), np.float32)
     source = np.concatenate([*features, slack], dtype=np.float32).ravel()
-    frames = lanes.empty(bounds[-1], width * (deltas + 1))
-    _pack(source, width, starts, bounds, lengths, lanes.empty(slack.size), frames)
+    frames = lanes.empty(bounds[-1], width * (len(deltas) + 1))
+    blocks = np.array([(0, 0), *deltas], np.int64)
+    _pack(source, blocks, starts, bounds, lengths, lanes.empty(slack.size), frames)
     return Batches(frames, bounds, lengths, np.argsort(order))
 
 
 def with_deltas(features: Sequence[Floats], orders: int = 2) -> list[Floats]:
     """Each array of shape (frames, values), with deltas and then accelerations beside it."""
-    return pack(features, deltas=orders).unpack() if features else []
+    return pack(features, deltas=DELTAS_AND_ACCELERATIONS[:orders]).unpack() if features else []
 
 
 def transform(matrix: NDArray[np.floating], frames: Floats) -> Floats:
@@ -105,28 +110,30 @@ def _transform(matrix: Floats, frames: Floats, out: Floats) -> None:
 @lanes.kernel
 def _pack(
     source: Floats,
-    width: int,
+    blocks: Indices,
     starts: Indices,
     bounds: Indices,
     lengths: Floats,
     rows: Floats,
     frames: Floats,
 ) -> None:
+    width = frames.shape[1] // len(blocks)
     for batch in range(len(starts)):
         first, end, length = bounds[batch], bounds[batch + 1], get(lengths, batch)
         for row in range(0, (end - first) * width, LANES):
             interleave(source, starts[batch], row, rows)
-        for column in range(0, frames.shape[1], width):
+        for block in range(len(blocks)):
+            column, step = block * width, blocks[block, 1]
             for t in range(first, end):
-                back, far_back = max(t - 1, first), max(t - 2, first)
-                on, far_on = min(t + 1, end - 1), min(t + 2, end - 1)
+                back, far_back = max(t - step, first), max(t - 2 * step, first)
+                on, far_on = min(t + step, end - 1), min(t + 2 * step, end - 1)
                 for i in range(width):
-                    if column:
-                        j = column - width + i
+                    if block:
+                        j = blocks[block, 0] * width + i
                         near = get(frames, (on, j)) - get(frames, (back, j))
                         far = get(frames, (far_on, j)) - get(frames, (far_back, j))
                         value = fma(far, 0.2, near * 0.1)
                     else:
                         value = get(rows, (t - first) * width + i)
-                    last = get(frames, (back, column + i)) if t > first else full(0)
+                    last = get(frames, (t - 1, column + i)) if t > first else full(0)
                     put(frames, (t, column + i), if_less(t - first, length, value, last))

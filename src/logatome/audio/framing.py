@@ -41,7 +41,11 @@ class Framing:
 
     def count(self, samples: int) -> int:
         """The frames in so many samples; 0 in fewer than `length`."""
-        return max((samples - self.length) // self.hop + 1, 0)
+        return int(self.counts(np.array(samples)))
+
+    def counts(self, samples: NDArray[np.int64]) -> NDArray[np.int64]:
+        """`count` of each."""
+        return np.maximum((samples - self.length) // self.hop + 1, 0)
 
     def frames(self, samples: NDArray[Any]) -> NDArray[Any]:
         """A read-only view of shape (frames, `length`), with no window applied."""

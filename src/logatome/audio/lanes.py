@@ -11,6 +11,7 @@ Numba's cache does not see changes to this file: delete the `*.nbi` files after 
 import math
 import operator
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,14 @@ def empty(*shape: int) -> Floats:
     room = np.empty(size + LANES, np.float32)
     skip = -room.ctypes.data // room.itemsize % LANES
     return room[skip : skip + size].reshape(*shape, LANES)
+
+
+def several(*shapes: tuple[int, ...]) -> list[Floats]:
+    """`empty` for each shape, at the cost of one."""
+    sizes = [math.prod(shape) for shape in shapes]
+    rows = empty(sum(sizes))
+    spans = zip(shapes, sizes, accumulate(sizes), strict=True)
+    return [rows[end - size : end].reshape(*shape, LANES) for shape, size, end in spans]
 
 
 def zeros(*shape: int) -> Floats:
@@ -164,14 +173,6 @@ def log2(builder: Any, x: Any) -> Any:
     excess = builder.fsub(builder.bitcast(mantissa, _FLOATS), _FLOATS(1.0))
     fraction = _polynomial(builder, excess, _fit(lambda x: np.log2(1 + x), 6, 0, 1))
     return builder.fadd(builder.sitofp(exponent, _FLOATS), fraction)
-
-
-@_operation
-def logaddexp2(builder: Any, a: Any, b: Any) -> Any:
-    """`logaddexp2(a, b)`: log2(2 ** a + 2 ** b), within 1e-5, for finite a and b."""
-    ratio = exp2(builder, builder.fneg(_call(builder, "fabs", builder.fsub(a, b))))
-    slope = _polynomial(builder, ratio, _fit(lambda x: np.log2(1 + x) / x, 5, 0, 1))
-    return fma(builder, ratio, slope, maximum(builder, a, b))
 
 
 @intrinsic

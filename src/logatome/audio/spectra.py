@@ -63,13 +63,13 @@ def analyse(
     for group in _groups(stimuli):
         samples = np.concatenate([*group, np.zeros(LANES, np.int16)], dtype=np.int16)
         lengths = np.array([len(pcm) for pcm in group])
-        counts = np.array([framing.count(length) for length in lengths.tolist()])
+        counts = framing.counts(lengths)
         total = int(counts.sum())
         blocks = -(-total // LANES)
         origins = np.cumsum(lengths) - lengths - (np.cumsum(counts) - counts) * framing.hop
         starts = np.zeros((blocks, LANES), np.int64)
         starts.ravel()[:total] = np.repeat(origins, counts) + np.arange(total) * framing.hop
-        out = lanes.zeros(len(weights) + 1, blocks)
+        out = lanes.empty(len(weights) + 1, blocks)
         _analyse(
             samples, starts, window, float(preemphasis), power, *_fft_tables(size),
             weights, spans, frame, spectrum, out,
@@ -81,10 +81,11 @@ def analyse(
 def project(matrix: NDArray[np.floating], rows: Floats) -> Floats:
     """`matrix @ rows` in float32, where no column of the result depends on the others."""
     columns = rows.shape[1]
-    padded = np.zeros((len(rows), columns + -columns % (FRAMES_AT_ONCE * LANES)), np.float32)
-    padded[:, :columns] = rows
-    blocks = lanes.empty(padded.shape[1] // LANES, len(rows))
-    blocks[:] = padded.reshape(len(rows), -1, LANES).swapaxes(0, 1)
+    whole, rest = divmod(columns, LANES)
+    blocks = lanes.empty((whole // FRAMES_AT_ONCE + 1) * FRAMES_AT_ONCE, len(rows))
+    blocks[:whole] = rows[:, : whole * LANES].reshape(len(rows), whole, LANES).swapaxes(0, 1)
+    blocks[whole:] = 0
+    blocks[whole, :, :rest] = rows[:, whole * LANES :]
     return transform(matrix, blocks).swapaxes(0, 1).reshape(len(matrix), -1)[:, :columns]
 
 

@@ -13,13 +13,17 @@ from logatome.machines.protocol import FrontEnd
 
 Frames = NDArray[np.float32]
 
+MARGIN = 3
+"""The frames of silence that `Normalised` adds at each end."""
+
 _C0_PER_DB = math.sqrt(2 * Mfcc().channels) * math.log(10) / 10
 _RANGE_DB = 40  # a frame this far under the loudest is silence
 _FADE_DB = 15
 _SPEECH_DB = 30
 _MEAN_REMOVED = 0.3  # all of it would take away a vowel along with the microphone
-_SILENT_FRAMES = 3
 _ANY_BACKGROUND_DB = 3
+_END_FRAMES = 18
+_RISE_DB = 4
 
 
 @dataclass(frozen=True)
@@ -48,10 +52,28 @@ class Normalised:
         speech = np.maximum(level_db + _SPEECH_DB, 0)
         mean = np.einsum("t,ti->i", speech, frames) / speech.sum()
         presence = np.minimum((level_db + _RANGE_DB) / _FADE_DB, 1)
-        margin = 0 if self.keeps_noise else _SILENT_FRAMES
-        out = np.zeros((len(frames) + 2 * margin, frames.shape[1]), np.float32)
+        out = np.zeros((len(frames) + 2 * MARGIN, frames.shape[1]), np.float32)
         out[:, -1] = -_RANGE_DB
-        word = out[margin : margin + len(frames)]
+        word = out[MARGIN:-MARGIN]
         np.multiply(frames - _MEAN_REMOVED * mean, presence[:, None], out=word)
         word[:, -1] = level_db
         return out
+
+
+def lie_in_noise(features: Sequence[Frames]) -> bool:
+    """Whether `Normalised` stimuli have background left at both ends, to be learned as silence.
+
+    Their average level then does not rise away from either end, as that of trimmed words does.
+    """
+    levels = [frames[MARGIN:-MARGIN, -1] for frames in features]
+    ends = [
+        (level[:_END_FRAMES], level[: -_END_FRAMES - 1 : -1])
+        for level in levels
+        if len(level) >= 2 * _END_FRAMES
+    ]
+    return 2 * len(ends) > len(levels) and np.ptp(np.mean(ends, axis=0), axis=1).max() < _RISE_DB
+
+
+def without_margin(features: Sequence[Frames], margin: int) -> Sequence[Frames]:
+    """The frames less so many at each end."""
+    return [frames[margin:-margin] for frames in features] if margin else features

@@ -16,7 +16,6 @@ from logatome.audio.lanes import (
     if_less,
     kernel,
     log2,
-    logaddexp2,
     maximum,
     put,
     subkernel,
@@ -32,8 +31,12 @@ _NEGLIGIBLE = 1e-4
 def _emit(
     x: Floats, owned: Indices, shapes: Floats, heights: Floats, parts: Floats, emitted: Floats
 ) -> None:
-    """The log density at each frame of each weighted Gaussian (`parts`) and of each state."""
+    """The log density at each frame of each state, and of each weighted Gaussian (`parts`).
+
+    `parts` may be shorter than `x`, and is then overwritten as the frames go by.
+    """
     for t in range(0, len(x), FRAMES_AT_ONCE):
+        row = t % len(parts)
         for g in range(len(heights)):
             a = b = c = d = full(-heights[g])
             for i in range(x.shape[1]):
@@ -46,11 +49,11 @@ def _emit(
                 c = fma(z, z, c)
                 z = fma(get(x, (t + 3, i)), scale, shift)
                 d = fma(z, z, d)
-            put(parts, (t, g), 0 - a)
-            put(parts, (t + 1, g), 0 - b)
-            put(parts, (t + 2, g), 0 - c)
-            put(parts, (t + 3, g), 0 - d)
-        for u in range(t, t + FRAMES_AT_ONCE):
+            put(parts, (row, g), 0 - a)
+            put(parts, (row + 1, g), 0 - b)
+            put(parts, (row + 2, g), 0 - c)
+            put(parts, (row + 3, g), 0 - d)
+        for u in range(row, row + FRAMES_AT_ONCE):
             for s in range(len(owned) - 1):
                 best = get(parts, (u, owned[s]))
                 if owned[s + 1] - owned[s] > 1:
@@ -60,7 +63,7 @@ def _emit(
                     for g in range(owned[s], owned[s + 1]):
                         total += exp2(get(parts, (u, g)) - best)
                     best += log2(total)
-                put(emitted, (u, s), best)
+                put(emitted, (t + u - row, s), best)
 
 
 @subkernel
@@ -89,11 +92,12 @@ def _forward(
         for n in range(len(nodes)):
             before = get(alpha, n)
             stay = before + moves[n, 0]
-            if best_only:
-                here = maximum(stay, enter)
-            else:
-                here = logaddexp2(stay, enter)
-                put(stayed, (t, n), if_less(t, length, exp2(stay - here), 1))
+            here = maximum(stay, enter)
+            if not best_only:
+                lesser = exp2(if_less(stay, enter, stay, enter) - here)
+                here += log2(1 + lesser)
+                share = if_less(stay, enter, lesser, 1) / (1 + lesser)
+                put(stayed, (t, n), if_less(t, length, share, 1))
             put(alpha, n, if_less(t, length, here + get(emitted, (t, nodes[n])), before))
             enter = before + moves[n, 1]
     for n in range(len(nodes)):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from logatome.audio.batches import DELTAS_AND_ACCELERATIONS
 from logatome.audio.lanes import Floats
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError, some_of
@@ -13,6 +14,7 @@ from logatome.machines.hmm.adaptation import adapt
 from logatome.machines.hmm.decoding import decode
 from logatome.machines.hmm.discriminative import discriminate
 from logatome.machines.hmm.durations import Durations
+from logatome.machines.hmm.front_end import MARGIN, lie_in_noise, without_margin
 from logatome.machines.hmm.model import Recogniser
 from logatome.machines.hmm.topology import SILENCE, Topology, phone_units, word_unit
 from logatome.machines.hmm.training import train_classic, train_default
@@ -22,12 +24,15 @@ if TYPE_CHECKING:
     from logatome.machines.hmm.settings import Hmm
 
 _USUAL_STATES = 8
+_DELTAS = {"classic": DELTAS_AND_ACCELERATIONS, "default": (*DELTAS_AND_ACCELERATIONS, (0, 3))}
 
 
 def learn(hmm: "Hmm", examples: Examples, alternatives: Sequence[Word]) -> Recogniser:
     """Train on the examples that have a model and are long enough for it."""
     front_ends = hmm.front_ends(alternatives)
     warpings = [examples.sounds.features[end] for end in front_ends]
+    margin = MARGIN if hmm.recipe == "default" and lie_in_noise(warpings[0]) else 0
+    warpings = [without_margin(features, margin) for features in warpings]
     wanted = {word.id for word in alternatives}
     offered = {
         word: positions
@@ -62,12 +67,12 @@ def learn(hmm: "Hmm", examples: Examples, alternatives: Sequence[Word]) -> Recog
             "Discriminative training was left out for the size of the training set; "
             "`discriminative = true` insists on it."
         )
-    return replace(model, notes=notes)
+    return replace(model, margin=margin, notes=notes)
 
 
 def adapted(model: Recogniser, examples: Examples) -> Recogniser:
     """The recogniser, suited to the one talker of the examples."""
-    features = examples.sounds.features[model.front_ends[0]]
+    features = without_margin(examples.sounds.features[model.front_ends[0]], model.margin)
     own = {word: [features[i] for i in positions] for word, positions in _by_word(examples).items()}
     if not own:
         return model
@@ -101,10 +106,12 @@ def _train(
         list(examples.values()),
         [topology.through(topology.units_of(word)) for word in examples],
         len(topology.units),
-        deltas=0 if hmm.front_end == "gabor" else 2,
+        deltas=() if hmm.front_end == "gabor" else _DELTAS[hmm.recipe],
         mixtures=hmm.mixtures,
     )
-    return Recogniser(alternatives, hmm.front_ends(alternatives), view, topology, states, None, ())
+    return Recogniser(
+        alternatives, hmm.front_ends(alternatives), 0, view, topology, states, None, ()
+    )
 
 
 def _best_warped(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from logatome import cores
-from logatome.audio.batches import Batches, pack, transform
+from logatome.audio.batches import Batches, Deltas, pack, transform
 from logatome.audio.lanes import Floats
 from logatome.machines.hmm.states import Chain, Counts, Doubles, States, gather
 
@@ -15,7 +15,7 @@ _KEPT_BYTES = 200 << 20
 class View:
     """The way from a front end's frames to the values that the Gaussians describe."""
 
-    deltas: int
+    deltas: Deltas
     projection: Doubles | None = None
 
     def batches(self, features: Sequence[Floats]) -> Batches:

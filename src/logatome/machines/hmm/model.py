@@ -11,6 +11,7 @@ from logatome.corpus.words import Word
 from logatome.errors import LogatomeError
 from logatome.machines.hmm.decoding import decode
 from logatome.machines.hmm.durations import Durations
+from logatome.machines.hmm.front_end import without_margin
 from logatome.machines.hmm.lessons import View
 from logatome.machines.hmm.states import Chain, States
 from logatome.machines.hmm.topology import Topology
@@ -26,6 +27,8 @@ class Recogniser:
     alternatives: Sequence[Word]
     front_ends: Sequence[FrontEnd]
     """One, or one for each warping of the frequencies, of which each word takes its best."""
+    margin: int
+    """Frames to drop at each end of what they give."""
     view: View
     topology: Topology
     states: States
@@ -39,7 +42,7 @@ class Recogniser:
 
     def score(self, sounds: Sounds) -> Scores:
         """The log likelihood of the best path; -inf with fewer frames than the word has states."""
-        warpings = [sounds.features[end] for end in self.front_ends]
+        warpings = [without_margin(sounds.features[end], self.margin) for end in self.front_ends]
         scores = np.max([decode(self.states, self.view, self.chains, w) for w in warpings], axis=0)
         if self.durations:
             scores += self.durations.scores(warpings[0], self.alternatives)
@@ -50,7 +53,8 @@ class Recogniser:
         arrays = {field.name: getattr(self.states, field.name) for field in fields(States)}
         arrays |= {
             "version": np.array(VERSION),
-            "deltas": np.array(self.view.deltas),
+            "margin": np.array(self.margin),
+            "deltas": np.array(self.view.deltas, np.int64).reshape(-1, 2),
             "units": np.array(self.topology.units, np.str_),
             "notes": np.array(self.notes, np.str_),
         }
@@ -78,18 +82,19 @@ class Recogniser:
                     arrays["duration_words"].tolist(), arrays["duration_means"], strict=True
                 )
                 durations = Durations(dict(means), float(arrays["duration_variance"]))
-            view = View(int(arrays["deltas"]), arrays.get("projection"))
+            view = View(arrays["deltas"].tolist(), arrays.get("projection"))
             topology, notes = Topology(arrays["units"].tolist()), arrays["notes"].tolist()
+            margin = int(arrays["margin"])
         except (KeyError, TypeError, ValueError):
             raise LogatomeError("This saved HMM is damaged. Train and save it again.") from None
-        return cls(alternatives, front_ends, view, topology, states, durations, notes)
+        return cls(alternatives, front_ends, margin, view, topology, states, durations, notes)
 
 
 def _check(states: States, arrays: Arrays) -> None:
     """The kernels check no index, so nothing inconsistent may reach them."""
     sound = (
         all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f")
-        and arrays["deltas"] in (0, 1, 2)
+        and all(0 <= x <= n and 0 < k < 100 for n, (x, k) in enumerate(arrays["deltas"].tolist()))
         and states.owners.dtype == np.int64
         and np.array_equal(np.unique(states.owners), np.arange(len(arrays["units"])))
         and (np.diff(states.owners) >= 0).all()

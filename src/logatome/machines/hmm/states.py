@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logatome.audio import lanes
-from logatome.audio.batches import Batches
+from logatome.audio.batches import FRAMES_AT_ONCE, Batches
 from logatome.audio.lanes import LANES, Floats, Indices
 from logatome.machines.hmm.kernels import IMPOSSIBLE, run_chain
 
 Doubles = NDArray[np.float64]
+
+_ONES = np.ones(LANES, np.float32)
 
 
 @dataclass(frozen=True)
@@ -97,47 +99,48 @@ class Counts:
 
 def best_path_scores(states: States, chain: Chain, batches: Batches) -> Doubles:
     """The natural log likelihood of each stimulus by Viterbi; -inf where it is too short."""
-    return _run(states, chain, batches, None)[0]
+    bits = _run(states, chain, batches, None)[0].ravel()[batches.places].astype(float)
+    return np.where(bits > IMPOSSIBLE / 2, bits * math.log(2), -np.inf)
 
 
 def gather(states: States, chain: Chain, batches: Batches, weights: Doubles | float = 1) -> Counts:
     """The counts of the chain's own states and Gaussians, with a weight for each stimulus."""
-    _, sums, visits = _run(states, chain, batches, weights)
-    ones = np.ones(LANES, np.float32)
-    moments = (sums.reshape(-1, LANES) @ ones).reshape(len(sums), -1)
-    return Counts(chain.states, visits @ ones, _gaussians(states, chain)[0], moments)
-
-
-def _gaussians(states: States, chain: Chain) -> tuple[Indices, Indices]:
-    """The chain's Gaussians, and where among them those of each of its states begin."""
-    used = np.zeros(len(states.stay), bool)
-    used[chain.states] = True
-    gaussians = np.flatnonzero(used[states.owners])
-    return gaussians, np.append(states.owners[gaussians].searchsorted(chain.states), len(gaussians))
+    _, gaussians, sums, visits = _run(states, chain, batches, weights)
+    moments = (sums.reshape(-1, LANES) @ _ONES).reshape(len(sums), -1)
+    return Counts(chain.states, visits @ _ONES, gaussians, moments)
 
 
 def _run(
     states: States, chain: Chain, batches: Batches, weights: Doubles | float | None
-) -> tuple[Doubles, Floats, Floats]:
+) -> tuple[Floats, Indices, Floats, Floats]:
     moves, shapes, heights = states.kernel_form
     width = batches.frames.shape[1]
     if width != shapes.shape[1]:
         raise ValueError(f"{width} values a frame, for a model of {shapes.shape[1]}")
-    gaussians, owned = _gaussians(states, chain)
+    used = np.zeros(len(moves), bool)
+    used[chain.states] = True
+    (gaussians,) = used[states.owners].nonzero()
+    owned = np.append(states.owners[gaussians].searchsorted(chain.states), len(gaussians))
     training = weights is not None
-    scores, lane_weights = lanes.zeros(len(batches.lengths)), lanes.zeros(len(batches.lengths))
+    remembered = batches.longest if training else FRAMES_AT_ONCE
+    scores, lane_weights, sums, visits, *scratch = lanes.several(
+        (len(batches.lengths),),
+        (len(batches.lengths),),
+        (len(gaussians) * training, 2 * width + 1),
+        (len(chain.states),),
+        (remembered, len(gaussians)),
+        (batches.longest, len(chain.states)),
+        (len(chain.nodes),),
+        (remembered, len(chain.nodes)),
+        (remembered, len(chain.states)),
+    )
     if training:
+        lane_weights[:] = sums[:] = visits[:] = 0
         lane_weights.ravel()[batches.places] = weights
-    sums = lanes.zeros(len(gaussians) * training, 2 * width + 1)
-    visits = lanes.zeros(len(chain.states))
-    longest = batches.longest
     run_chain(
         batches.frames, batches.bounds, batches.lengths,
         chain.nodes, moves[chain.states[chain.nodes]], int(chain.optional_ends),
-        owned, shapes[gaussians], heights[gaussians], training, lane_weights,
-        lanes.empty(longest, len(gaussians)), lanes.empty(longest, len(chain.states)),
-        lanes.empty(len(chain.nodes)), lanes.empty(longest, len(chain.nodes)),
-        lanes.empty(longest, len(chain.states)), scores, sums, visits,
+        owned, shapes[gaussians], heights[gaussians],
+        training, lane_weights, *scratch, scores, sums, visits,
     )  # fmt: skip
-    bits = scores.ravel()[batches.places].astype(float)
-    return np.where(bits > IMPOSSIBLE / 2, bits * math.log(2), -np.inf), sums, visits
+    return scores, gaussians, sums, visits

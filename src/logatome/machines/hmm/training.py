@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from logatome.audio.batches import Deltas
 from logatome.audio.lanes import Floats
 from logatome.machines.hmm.estimation import flat_start, reestimate, split, tie_variances
 from logatome.machines.hmm.lessons import Lessons, View
@@ -25,7 +26,7 @@ _LEAST_VARIANCE = 1e-6
 
 
 def train_classic(
-    features: Features, chains: Sequence[Chain], size: int, *, deltas: int, mixtures: int
+    features: Features, chains: Sequence[Chain], size: int, *, deltas: Deltas, mixtures: int
 ) -> tuple[View, States]:
     """HTK's way: a flat start of `size` states, and four passes for each doubling of Gaussians."""
     lessons = Lessons(features, View(deltas))
@@ -39,7 +40,7 @@ def train_classic(
 
 
 def train_default(
-    features: Features, chains: Sequence[Chain], size: int, *, deltas: int, mixtures: int
+    features: Features, chains: Sequence[Chain], size: int, *, deltas: Deltas, mixtures: int
 ) -> tuple[View, States]:
     """Tell speech from silence, align the words, choose a projection, and add Gaussians in it.
 
