@@ -1,5 +1,4 @@
 import base64
-import io
 import re
 
 import httpx
@@ -11,7 +10,6 @@ from support.browser import DESKTOP, chromium, visitor
 from support.small_study import GLIDES, HMM, RATE_HZ, cli, make_study, say, snapshot, write_wav
 
 import logatome
-from logatome.audio.files import read_audio
 from logatome.people.review.cases import cases
 from logatome.study import review
 from logatome.study.opening import open_study
@@ -128,8 +126,7 @@ def test_what_is_sent_is_the_original_and_does_not_say_who_misheard(client, fold
     by_people, by_machine = shown[MISHEARD], shown["dan_low_9.wav"]
     of_the_file = {"key", "file", "talker", "label", "seconds", "lows", "highs", "greys", "wav"}
     assert {name for name in by_people if by_people[name] != by_machine[name]} == of_the_file
-    sent = read_audio(io.BytesIO(base64.b64decode(by_people["wav"])))[0]
-    np.testing.assert_array_equal(sent, read_audio(folder / "audio" / MISHEARD)[0])
+    assert base64.b64decode(by_people["wav"]) == (folder / "audio" / MISHEARD).read_bytes()
     greys = np.frombuffer(base64.b64decode(by_people["greys"]), "u1").reshape(-1, 800)
     darkest_hz = (1 - greys[:, 400].argmin() / (len(greys) - 1)) * RATE_HZ / 2
     assert darkest_hz == pytest.approx(GLIDES["high"][0], abs=250)
