@@ -46,7 +46,7 @@ def study_context(study: Study, machines: MachineTrials, notes: list[str]) -> Co
 
 def _condition(condition: Condition) -> ConditionInfo:
     if (ladder := condition.ladder) is None:
-        return ConditionInfo(condition.describe())
+        return ConditionInfo(condition.describe(), is_clean=condition.is_clean)
     return ConditionInfo(
         condition.describe(), ladder.parameter, ladder.unit, ladder.higher_is_easier
     )
