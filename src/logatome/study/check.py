@@ -143,7 +143,7 @@ def _people(study: Study, notes: list[str]) -> pl.DataFrame | None:
         return None
     if not sources:
         return None
-    return assemble(sources, study.corpus, (), faulty=()).filter(pl.col("kind") == HUMAN)
+    return wrong_words.audible(assemble(sources, study.corpus, (), faulty=()).filter(kind=HUMAN))
 
 
 def _misheard(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:

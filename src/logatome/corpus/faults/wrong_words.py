@@ -22,7 +22,7 @@ LOG_ODDS = 9.0
 """Another word must explain a recording e^9, or 8,000, times better than its own."""
 AGREEING = 0.85
 """The share of people's answers that must name one and the same other word."""
-_AUDIBLE = 0.8  # people's accuracy in a condition, below which their errors say little
+_AUDIBLE = 0.8  # people's accuracy
 
 
 def by_scores(
@@ -69,13 +69,18 @@ def by_scores(
     }
 
 
-def by_answers(answers: pl.DataFrame, words: Mapping[str, Word]) -> dict[str, Flag]:
-    """Flag recordings for which people agree on another word, where they could hear well."""
+def audible(answers: pl.DataFrame) -> pl.DataFrame:
+    """People's answers in those conditions and at those levels where an error says something."""
     count = pl.col("count")
     right = (count * (pl.col("response") == pl.col("word"))).sum() / count.sum()
+    return answers.filter(right.over("condition", "level") >= _AUDIBLE)
+
+
+def by_answers(answers: pl.DataFrame, words: Mapping[str, Word]) -> dict[str, Flag]:
+    """Flag recordings for which people agree on another word."""
+    count = pl.col("count")
     agreed = (
-        answers.filter(right.over("condition", "level") >= _AUDIBLE)
-        .group_by("file", "word", "response")
+        answers.group_by("file", "word", "response")
         .agg(count.sum())
         .with_columns(total=count.sum().over("file"))
         .filter(
