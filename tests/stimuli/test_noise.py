@@ -56,8 +56,8 @@ def test_the_snr_is_met_and_neither_level_nor_length_tells_the_word(digits, tmp_
             stimulus = renderer.render(digits, recording, level)
             speech, noise = apart(stimulus, digits.load(recording))
             levels = {"speech": p56_db(speech, 8000), "noise": power_db(noise)}
-            assert levels["speech"] - levels["noise"] == pytest.approx(level, abs=0.1)
-            assert stimulus.snr_db == pytest.approx(level, abs=0.1)
+            assert levels["speech"] - levels["noise"] == pytest.approx(level, abs=0.05)
+            assert stimulus.snr_db == pytest.approx(level, abs=0.05)
             assert noise[:LEAD].any()
             assert noise[-1600:].any()
             held.append(levels[hold] - renderer.headroom_db)

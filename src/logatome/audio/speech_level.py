@@ -12,6 +12,7 @@ _TIME_CONSTANT_S = 0.03
 _HANGOVER_S = 0.2
 _MARGIN_DB = 15.9
 _BLOCK_S = 0.001  # the envelope is so slow that it can be followed in steps of this length
+_MOST_GUESSES = 24
 _SILENT = 1e-18  # energy
 
 
@@ -51,9 +52,17 @@ class SpeechMeter:
         The standard interpolates between fixed thresholds, so a gain moves its reading by not
         quite as much, and the first guess is refined.
         """
-        gain_db = 0.0
-        for _ in range(0 if self.silent else 3):
-            gain_db += level_db - self.level_db(gain_db)
+        if self.silent:
+            return 0.0
+        gain_db, too_low, too_high = 0.0, -math.inf, math.inf
+        for _ in range(_MOST_GUESSES):
+            missing_db = level_db - self.level_db(gain_db)
+            if abs(missing_db) < 0.001:
+                break
+            too_low, too_high = (gain_db, too_high) if missing_db > 0 else (too_low, gain_db)
+            gain_db += missing_db
+            if not too_low < gain_db < too_high:
+                gain_db = (too_low + too_high) / 2
         return gain_db
 
 

@@ -66,7 +66,7 @@ class Renderer:
             return []
         return [
             f'All stimuli of the condition "{self.condition.name}" were made '
-            f"{-self.headroom_db:g} dB quieter, so that none clips."
+            f"{-self.headroom_db:.0f} dB quieter, so that none clips."
         ]
 
     def key(self, level: float | None) -> str:

@@ -18,7 +18,7 @@ _CHUNK = 64
 
 
 def with_headroom(chain: Chain, before: Step | None, corpus: Corpus, cache: Cache) -> Chain:
-    """Append the gain, in whole dB and 0 if none is needed, after which nothing clips.
+    """Append the gain, 0 dB if none is needed, after which nothing clips.
 
     Only the recordings that no bound clears are rendered.
     """
@@ -32,8 +32,13 @@ def with_headroom(chain: Chain, before: Step | None, corpus: Corpus, cache: Cach
     measure = partial(_highest_peak, Headroom(0.0, before))
     what = f"peak before {before.type}" if before else "peak"
     highest = _largest(what, measure, chain, corpus, doubtful, cache)
-    gain_db = math.floor(-20 * math.log10(highest) - 1e-4) if highest > 1 else 0
-    return chain.then(Headroom(float(gain_db), before))
+    if highest <= 1:
+        return chain.then(Headroom(0.0, before))
+    # The thresholds of P.56 lie a factor of 2 apart, so only halvings leave its SNR as it is.
+    noisy = any(isinstance(effect, Masking) for effect in chain.effects)
+    unit_db = 20 * math.log10(2) if noisy else 1.0
+    gain_db = -unit_db * math.ceil(20 * math.log10(highest) / unit_db + 1e-4)
+    return chain.then(Headroom(gain_db, before))
 
 
 def longest(chain: Chain, corpus: Corpus, cache: Cache) -> int:

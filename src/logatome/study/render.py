@@ -120,7 +120,7 @@ def _write(study: Study, name: str, recordings: Sequence[Recording], out: Path) 
                     *(recording.file, name, level, path.relative_to(out).as_posix()),
                     round(len(stimulus.pcm) / stimulus.rate_hz, 6),
                     *(_rounded(facts.snr_db), _rounded(facts.gain_db)),
-                    renderer.headroom_db if known else None,
+                    _rounded(renderer.headroom_db) if known else None,
                     *(facts.seed, stimulus.digest, maskers if known else None, note),
                 )
             )
