@@ -22,12 +22,13 @@ class Settings(BaseModel):
     )
 
 
-def _beside_study(path: Path, info: ValidationInfo) -> Path:
+def beside_study(path: Path, info: ValidationInfo) -> Path:
+    """The absolute form of a path that a study file gives."""
     folder: Path = (info.context or {}).get("folder", Path())
     return (folder / Path(str(path).replace("\\", "/")).expanduser()).resolve()
 
 
-StudyPath = Annotated[Path, AfterValidator(_beside_study)]
+StudyPath = Annotated[Path, AfterValidator(beside_study)]
 """A path relative to the study file, whose folder is `folder` in the validation context."""
 
 

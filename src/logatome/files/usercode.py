@@ -12,9 +12,10 @@ from pydantic import AfterValidator, ValidationInfo
 
 from logatome.errors import LogatomeError, did_you_mean
 from logatome.files.digests import digest, file_digest
-from logatome.settings import _beside_study
+from logatome.settings import beside_study
 
 _loading = threading.RLock()
+_imported_by: dict[Path, list[str]] = {}
 
 
 def _anchored(reference: str, info: ValidationInfo) -> str:
@@ -22,7 +23,7 @@ def _anchored(reference: str, info: ValidationInfo) -> str:
     if not source or not name.isidentifier():
         raise ValueError(f'"{reference}" is neither "file.py:name" nor "module:name".')
     if source.endswith(".py"):
-        return f"{_beside_study(Path(source), info)}:{name}"
+        return f"{beside_study(Path(source), info)}:{name}"
     if not all(part.isidentifier() for part in source.split(".")):
         raise ValueError(f'"{source}" is neither a file that ends in .py nor the name of a module.')
     return reference
@@ -39,10 +40,17 @@ def short_name(reference: str) -> str:
 
 
 def source_digest(reference: str) -> str:
-    """Of the name and of the one file that the reference points to, wherever that lies."""
+    """Of the name, of the file that the reference points to, and of the Python beside that."""
     source, _, name = reference.rpartition(":")
     file = source if source.endswith(".py") else _module(source).__file__
-    return digest(name, file_digest(_existing(Path(file))) if file else source)
+    return digest(name, *map(file_digest, _with_neighbours(Path(file))) if file else source)
+
+
+def _with_neighbours(path: Path) -> list[Path]:
+    """The file, and the modules and packages in its folder, which it may import."""
+    packages = [marker.parent for marker in path.parent.glob("*/__init__.py")]
+    modules = [*path.parent.glob("*.py"), *(f for p in packages for f in p.rglob("*.py"))]
+    return [_existing(path), *sorted(modules)]
 
 
 def load_object(reference: str) -> Any:
@@ -83,9 +91,12 @@ def _module(source: str) -> ModuleType:
 def _run_file(path: Path) -> ModuleType:
     # Compiled from the bytes: Python's own loader would write __pycache__ into the study, and
     # would miss an edit of the same length within the same second.
-    content = path.read_bytes()
-    name = f"logatome_user_{digest(path, content)}"
+    content, files = path.read_bytes(), _with_neighbours(path)
+    name = f"logatome_user_{digest(path, *map(file_digest, files))}"
     if name not in sys.modules:
+        for loaded in _imported_by.pop(path, ()):  # they may have been edited too
+            sys.modules.pop(loaded, None)
+        earlier = set(sys.modules)
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         if str(path.parent) not in sys.path:
@@ -98,4 +109,9 @@ def _run_file(path: Path) -> ModuleType:
             raise
         finally:
             sys.dont_write_bytecode = before
+            _imported_by[path] = [
+                new
+                for new in sys.modules.keys() - earlier
+                if Path(getattr(sys.modules[new], "__file__", None) or "") in files
+            ]
     return sys.modules[name]

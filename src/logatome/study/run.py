@@ -69,7 +69,8 @@ def run(
     """
     with open_study(study, out=out, jobs=jobs) as opened:
         answered, left_out = given_answers(opened)
-        notes = [*opened.corpus.notes, *left_out]
+        quieter = [note for name in opened.conditions for note in opened.renderer(name).notes]
+        notes = [*opened.corpus.notes, *left_out, *quieter]
         machines = machine_trials(opened, scheduler=scheduler)
         sources = answered if machines.rows is None else [*answered, machines.rows]
         if not sources:
