@@ -113,8 +113,9 @@ def run_once(who: str, task: str, study_path: Path, job: Job, folder: Path) -> d
         if task != "mfcc":
             tested = [i for system in job.systems for i in system.test]
             accuracy = statistics.mean(responses.get(i) == job.words[i] for i in tested)
-    usages = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
-    peak_mib = max(resource.getrusage(usage).ru_maxrss for usage in usages) / 1024
+    # Our own ru_maxrss would include that of the process which started this one.
+    own_kib = int(Path("/proc/self/status").read_text("utf-8").split("VmHWM:")[1].split()[0])
+    peak_mib = max(own_kib, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 1024
     return {"seconds": seconds, "accuracy": accuracy, "peak_mib": peak_mib}
 
 

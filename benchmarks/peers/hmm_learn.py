@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-
 from peers.job import MIXTURES, PASSES, STATES, Job, System
 
 

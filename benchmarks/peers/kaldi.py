@@ -1,7 +1,7 @@
 """Whole-word models in Kaldi, on the lines of its monophone recipe.
 
-Features are computed once and shared by all systems. Each word is one "phone". Training is by
-Viterbi alignment, as is usual in Kaldi, and Gaussians are added over the first passes.
+Features are computed once, with each recording's mean taken away, and shared by all systems. Each
+word is one "phone". Training is by Viterbi alignment, and Gaussians are added over the first passes.
 """
 
 import shutil
@@ -40,7 +40,9 @@ def recognise(job: Job, folder: Path) -> dict[int, str]:
     features(job, folder)
 
     def add_deltas(core: int, _: range) -> list[str]:
-        call(folder, f"add-deltas ark:mfcc{core}.ark ark,scp:all{core}.ark,all{core}.scp")
+        call(folder, f"compute-cmvn-stats ark:mfcc{core}.ark ark:means{core}.ark")
+        call(folder, f"apply-cmvn ark:means{core}.ark ark:mfcc{core}.ark ark:centred{core}.ark")
+        call(folder, f"add-deltas ark:centred{core}.ark ark,scp:all{core}.ark,all{core}.scp")
         return (folder / f"all{core}.scp").read_text(encoding="utf-8").splitlines()
 
     places = dict(line.split() for lines in job.each(add_deltas, job.shares()) for line in lines)

@@ -1,6 +1,6 @@
 """From counts to better states: Baum-Welch updates, and the splitting of Gaussians."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 
@@ -16,6 +16,12 @@ def flat_start(count: int, mean: Doubles, variance: Doubles) -> States:
     """So many states that are all alike."""
     means, variances = np.tile(mean, (count, 1)), np.tile(variance, (count, 1))
     return States(np.full(count, _FIRST_STAY), np.arange(count), np.ones(count), means, variances)
+
+
+def joined(first: States, second: States) -> States:
+    """The states of both."""
+    second = replace(second, owners=second.owners + len(first.stay))
+    return States(*map(np.concatenate, zip(astuple(first), astuple(second), strict=True)))
 
 
 def reestimate(states: States, counts: Counts, floor: Doubles) -> States:

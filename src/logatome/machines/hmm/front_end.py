@@ -15,6 +15,8 @@ Frames = NDArray[np.float32]
 
 MARGIN = 3
 """The frames of silence that `Normalised` adds at each end."""
+END_FRAMES = 18
+"""The frames at each end of a stimulus in noise that are taken for noise alone."""
 
 _C0_PER_DB = math.sqrt(2 * Mfcc().channels) * math.log(10) / 10
 _RANGE_DB = 40  # a frame this far under the loudest is silence
@@ -22,7 +24,6 @@ _FADE_DB = 15
 _SPEECH_DB = 30
 _MEAN_REMOVED = 0.3  # all of it would take away a vowel along with the microphone
 _ANY_BACKGROUND_DB = 3
-_END_FRAMES = 18
 _RISE_DB = 4
 
 
@@ -63,15 +64,15 @@ class Normalised:
 def lie_in_noise(features: Sequence[Frames]) -> bool:
     """Whether `Normalised` stimuli have background left at both ends, to be learned as silence.
 
-    Their average level then does not rise away from either end, as that of trimmed words does.
+    Their median level then does not rise away from either end, as that of trimmed words does.
     """
     levels = [frames[MARGIN:-MARGIN, -1] for frames in features]
     ends = [
-        (level[:_END_FRAMES], level[: -_END_FRAMES - 1 : -1])
+        (level[:END_FRAMES], level[: -END_FRAMES - 1 : -1])
         for level in levels
-        if len(level) >= 2 * _END_FRAMES
+        if len(level) >= 2 * END_FRAMES
     ]
-    return 2 * len(ends) > len(levels) and np.ptp(np.mean(ends, axis=0), axis=1).max() < _RISE_DB
+    return 2 * len(ends) > len(levels) and np.ptp(np.median(ends, axis=0), axis=1).max() < _RISE_DB
 
 
 def without_margin(features: Sequence[Frames], margin: int) -> Sequence[Frames]:

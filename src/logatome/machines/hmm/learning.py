@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +16,7 @@ from logatome.machines.hmm.decoding import decode
 from logatome.machines.hmm.discriminative import discriminate
 from logatome.machines.hmm.durations import Durations
 from logatome.machines.hmm.front_end import MARGIN, lie_in_noise, without_margin
+from logatome.machines.hmm.lessons import Lessons
 from logatome.machines.hmm.model import Recogniser
 from logatome.machines.hmm.topology import SILENCE, Topology, phone_units, word_unit
 from logatome.machines.hmm.training import train_classic, train_default
@@ -23,7 +25,6 @@ from logatome.machines.protocol import Examples
 if TYPE_CHECKING:
     from logatome.machines.hmm.settings import Hmm
 
-_USUAL_STATES = 8
 _DELTAS = {"classic": DELTAS_AND_ACCELERATIONS, "default": (*DELTAS_AND_ACCELERATIONS, (0, 3))}
 
 
@@ -37,11 +38,11 @@ def learn(hmm: "Hmm", examples: Examples, alternatives: Sequence[Word]) -> Recog
     offered = {
         word: positions
         for word, positions in _by_word(examples).items()
-        if word.id in wanted or (hmm.share_phones and word.phones)
+        if word.id in wanted or hmm.adapt or (hmm.share_phones and word.phones)
     }
     usable: dict[Word, list[int]] = {}
     for word, positions in offered.items():
-        least = sum(size for _, size in _units(hmm, word))
+        least = hmm.states_of(word)
         if long_enough := [i for i in positions if len(warpings[0][i]) >= least]:
             usable[word] = long_enough
     if not usable:
@@ -50,10 +51,10 @@ def learn(hmm: "Hmm", examples: Examples, alternatives: Sequence[Word]) -> Recog
             "training talker has a recording with at least one frame (10 ms) for each state."
         )
     chosen = {word: [warpings[0][i] for i in positions] for word, positions in usable.items()}
-    model = _train(hmm, chosen, alternatives)
+    model = _train(hmm, chosen, alternatives, margin)
     if len(warpings) > 1:
         chosen = {word: _best_warped(model, word, warpings, usable[word]) for word in usable}
-        model = _train(hmm, chosen, alternatives)
+        model = _train(hmm, chosen, alternatives, margin)
     notes = list(
         _notes(hmm, model, sum(map(len, offered.values())) - sum(map(len, usable.values())))
     )
@@ -67,17 +68,25 @@ def learn(hmm: "Hmm", examples: Examples, alternatives: Sequence[Word]) -> Recog
             "Discriminative training was left out for the size of the training set; "
             "`discriminative = true` insists on it."
         )
-    return replace(model, margin=margin, notes=notes)
+    return replace(model, notes=notes)
 
 
 def adapted(model: Recogniser, examples: Examples) -> Recogniser:
     """The recogniser, suited to the one talker of the examples."""
     features = without_margin(examples.sounds.features[model.front_ends[0]], model.margin)
-    own = {word: [features[i] for i in positions] for word, positions in _by_word(examples).items()}
-    if not own:
-        return model
-    states = adapt(model.states, model.view, model.topology, model.alternatives, own)
-    return replace(model, states=states)
+    own, chains = [], []
+    for word, positions in _by_word(examples).items():
+        if chain := model.topology.chain(word):
+            own.append([features[i] for i in positions])
+            chains.append(chain)
+    if not chains:
+        raise LogatomeError(
+            f"The HMM cannot adapt to {some_of(dict.fromkeys(examples.talkers))}, since it has no "
+            f"model of {some_of(word.id for word in _by_word(examples))}. Some training talkers "
+            "must say these words too, or, with `share_phones`, all their phones."
+        )
+    speech = np.array(model.topology.units)[model.states.owners] != SILENCE
+    return replace(model, states=adapt(model.states, speech, Lessons(own, model.view), chains))
 
 
 def _by_word(examples: Examples) -> dict[Word, list[int]]:
@@ -92,26 +101,26 @@ def _units(hmm: "Hmm", word: Word) -> list[tuple[str, int]]:
     """The units of a word's model, each with its number of states."""
     if hmm.share_phones and word.phones:
         return [(unit, hmm.states_per_phone) for unit in phone_units(word)]
-    by_phones = hmm.states_per_phone * len(word.phones) if hmm.recipe == "default" else 0
-    return [(word_unit(word), hmm.states or by_phones or _USUAL_STATES)]
+    return [(word_unit(word), hmm.states_of(word))]
 
 
 def _train(
-    hmm: "Hmm", examples: Mapping[Word, Sequence[Floats]], alternatives: Sequence[Word]
+    hmm: "Hmm", examples: Mapping[Word, Sequence[Floats]], alternatives: Sequence[Word], margin: int
 ) -> Recogniser:
     sizes = {SILENCE: 1} if hmm.recipe == "default" else {}
     sizes |= dict(unit for word in examples for unit in _units(hmm, word))
     topology = Topology([unit for unit, size in sizes.items() for _ in range(size)])
-    view, states = (train_default if hmm.recipe == "default" else train_classic)(
-        list(examples.values()),
-        [topology.through(topology.units_of(word)) for word in examples],
-        len(topology.units),
-        deltas=() if hmm.front_end == "gabor" else _DELTAS[hmm.recipe],
-        mixtures=hmm.mixtures,
+    features = list(examples.values())
+    chains = [topology.through(topology.units_of(word)) for word in examples]
+    train = (
+        partial(train_default, in_noise=margin > 0) if hmm.recipe == "default" else train_classic
     )
-    return Recogniser(
-        alternatives, hmm.front_ends(alternatives), 0, view, topology, states, None, ()
+    deltas = () if hmm.front_end == "gabor" else _DELTAS[hmm.recipe]
+    view, states = train(
+        features, chains, len(topology.units), deltas=deltas, mixtures=hmm.mixtures
     )
+    front_ends = hmm.front_ends(alternatives)
+    return Recogniser(alternatives, front_ends, margin, view, topology, states, None, ())
 
 
 def _best_warped(

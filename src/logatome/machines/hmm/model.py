@@ -18,6 +18,7 @@ from logatome.machines.hmm.topology import Topology
 from logatome.machines.protocol import Arrays, FrontEnd, Scores, Sounds
 
 VERSION = 1
+"""Of the arrays, and of the front ends and durations without which they mean nothing."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Linear discriminant analysis: fewer values a frame, and ones that suit diagonal Gaussians."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from logatome import cores
 from logatome.machines.hmm.lessons import Lessons
@@ -11,11 +12,13 @@ _SHRINKAGE = 0.3
 _TIE_BREAK = 1e-4
 
 
-def discriminant_projection(lessons: Lessons, counts: Counts, least_variance: Doubles) -> Doubles:
+def discriminant_projection(
+    lessons: Lessons, counts: Counts, speech: NDArray[np.bool_], least_variance: Doubles
+) -> Doubles:
     """The directions that best tell states apart, each with variance 1 within a state.
 
-    `counts` are of `lessons`, under one Gaussian a state. The first state, silence, adds to the
-    variance within states but is not one to tell apart.
+    `counts` are of `lessons`. Only the Gaussians of `speech` are to be told apart, but those of
+    silence add to the variance within states.
     """
     frames = np.maximum(counts.frames, 1e-3)
     means = counts.sums / frames[:, None]
@@ -26,7 +29,7 @@ def discriminant_projection(lessons: Lessons, counts: Counts, least_variance: Do
     np.fill_diagonal(within, np.diag(own))
     variances, axes = np.linalg.eigh((1 - _SHRINKAGE) * within + _SHRINKAGE * own)
     whitening = axes / np.sqrt(np.maximum(variances, _SHRINKAGE * least_variance.min()))
-    centred = means[1:] - np.average(means[1:], axis=0, weights=frames[1:])
-    between = (centred.T * frames[1:]) @ centred / frames[1:].sum() + _TIE_BREAK * own
+    centred = means[speech] - np.average(means[speech], axis=0, weights=frames[speech])
+    between = (centred.T * frames[speech]) @ centred / frames[speech].sum() + _TIE_BREAK * own
     _, directions = np.linalg.eigh(whitening.T @ between @ whitening)
     return np.ascontiguousarray((whitening @ directions[:, ::-1][:, :_VALUES]).T)

@@ -13,6 +13,8 @@ from logatome.corpus.words import Word
 from logatome.machines.hmm.front_end import Normalised
 from logatome.machines.protocol import Arrays, Examples, FrontEnd, Machine, Model
 
+USUAL_STATES = 8
+
 _WARPS = (1.0, 0.9, 0.95, 1.05, 1.1)
 _DISCRIMINATIVE_PAIRS = 40_000
 
@@ -44,8 +46,8 @@ class Hmm(Machine):
     def _states_are_counted_one_way(self) -> Self:
         if self.states and self.share_phones:
             raise ValueError("with share_phones, give states_per_phone in place of states.")
-        by_phones = self.share_phones or (self.recipe == "default" and not self.states)
-        if self.states_per_phone != Hmm.model_fields["states_per_phone"].default and not by_phones:
+        given = self.states_per_phone != Hmm.model_fields["states_per_phone"].default
+        if given and not self._counts_by_phones:
             raise ValueError(
                 "states_per_phone has no effect beside states, nor in the classic recipe "
                 "without share_phones."
@@ -53,8 +55,17 @@ class Hmm(Machine):
         return self
 
     @property
+    def _counts_by_phones(self) -> bool:
+        return self.share_phones or (self.recipe == "default" and not self.states)
+
+    def states_of(self, word: Word) -> int:
+        """How many states the word passes through, silence aside."""
+        by_phones = self.states_per_phone * len(word.phones) * self._counts_by_phones
+        return by_phones or self.states or USUAL_STATES
+
+    @property
     def uses_training_only_words(self) -> bool:
-        return self.share_phones
+        return self.share_phones or self.adapt
 
     def discriminates(self, *, examples: int, words: int) -> bool:
         """Whether to train discriminatively, which tries each example against each word."""
@@ -94,25 +105,21 @@ class Hmm(Machine):
         return adapted(model, examples)
 
     def describe(self) -> str:
-        classic = self.recipe == "classic"
-        kind = (
-            "hidden Markov models of phones"
-            if self.share_phones
-            else "whole-word hidden Markov models"
-        )
-        states = f"{self.states_per_phone} states a phone (8 a word where no phones are listed)"
-        if self.states or (classic and not self.share_phones):
-            states = f"{self.states or 8} states a word"
+        default = self.recipe == "default"
+        kind = "phone" if self.share_phones else "whole-word"
+        states = f"{self.states or USUAL_STATES} states a word"
+        if self._counts_by_phones:
+            states = f"{self.states_per_phone} states a phone (without phones, {states})"
         extras = {
-            "HTK's classic recipe": classic,
-            "a silence model, a linear discriminant projection and word durations": not classic,
+            "HTK's classic recipe": not default,
+            "a silence model, a linear discriminant projection and word durations": default,
             "discriminative training": self.discriminative,
-            "discriminative training where the training set is small": self.discriminative is None
-            and not classic,
+            "discriminative training on small sets": default and self.discriminative is None,
             "vocal tract length normalisation": self.vtln,
         }
         return (
-            f"{kind} with {states} and {self.mixtures} Gaussian{'s' * (self.mixtures > 1)} a state, on "
+            f"{kind} hidden Markov models with {states} and {self.mixtures} "
+            f"{'Gaussians' if self.mixtures > 1 else 'Gaussian'} a state, on "
             f"{describe_features(self.front_end, voicing=self.voicing)} "
             f"({'; '.join(text for text, used in extras.items() if used)})"
         )

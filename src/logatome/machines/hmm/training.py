@@ -7,7 +7,8 @@ import numpy as np
 
 from logatome.audio.batches import Deltas
 from logatome.audio.lanes import Floats
-from logatome.machines.hmm.estimation import flat_start, reestimate, split, tie_variances
+from logatome.machines.hmm.estimation import flat_start, joined, reestimate, split, tie_variances
+from logatome.machines.hmm.front_end import END_FRAMES
 from logatome.machines.hmm.lessons import Lessons, View
 from logatome.machines.hmm.projection import discriminant_projection
 from logatome.machines.hmm.states import Chain, Doubles, States
@@ -19,6 +20,8 @@ _CLASSIC_PASSES = 4
 _CLASSIC_FLOOR = 0.01
 _PASSES = 3
 _SILENCE_PASSES = 2
+_NOISE_MIXTURES = 4
+_NOISE_EXAMPLES = 1000
 _FLOOR = 0.02
 _PROJECTED_FLOOR = 0.05
 _TYING = 0.5
@@ -40,7 +43,13 @@ def train_classic(
 
 
 def train_default(
-    features: Features, chains: Sequence[Chain], size: int, *, deltas: Deltas, mixtures: int
+    features: Features,
+    chains: Sequence[Chain],
+    size: int,
+    *,
+    deltas: Deltas,
+    mixtures: int,
+    in_noise: bool,
 ) -> tuple[View, States]:
     """Tell speech from silence, align the words, choose a projection, and add Gaussians in it.
 
@@ -48,26 +57,42 @@ def train_default(
     """
     lessons = Lessons(features, View(deltas))
     mean, variance = _moments(lessons)
-    floor, level = _FLOOR * variance, features[0][0].shape[1] - 1
-    two = flat_start(2, mean, variance)
-    two.means[:, level] += np.sqrt(variance[level]) * np.array([-1, 0.5])
+    floor = _FLOOR * variance
+    louder = np.sqrt(variance) * (np.arange(len(mean)) == features[0][0].shape[1] - 1)
+    silence = flat_start(1, mean - louder, variance)
+    if in_noise:
+        silence = _noise_at_ends(features, silence, lessons.view, floor)
     any_word = [Chain.through([0, 1, 0], optional_ends=True)] * len(chains)
+    two = joined(silence, flat_start(1, mean + louder / 2, variance))
     two = _passes(two, lessons, any_word, floor, _SILENCE_PASSES)
-    kind = np.minimum(np.arange(size), 1)
-    states = flat_start(size, mean, variance)
-    states = replace(states, means=two.means[kind], variances=two.variances[kind])
+    silence = States(
+        silence.stay, two.owners[:-1], two.weights[:-1], two.means[:-1], two.variances[:-1]
+    )
+    states = joined(silence, flat_start(size - 1, two.means[-1], two.variances[-1]))
     states = _passes(states, lessons, chains, floor, _PASSES)
 
     counts = lessons.count(states, chains)
-    projection = discriminant_projection(lessons, counts, floor * _FLOOR)
+    projection = discriminant_projection(lessons, counts, states.owners > 0, floor * _FLOOR)
     del lessons  # before the next ones take their memory
     lessons = Lessons(features, View(deltas, projection))
     means = reestimate(states, counts, floor).means @ projection.T
     states = replace(states, means=means, variances=np.ones_like(means))
+    floor = np.full(len(projection), _PROJECTED_FLOOR)
     for stage in _doublings(mixtures):
-        floor = np.full(len(projection), _PROJECTED_FLOOR)
         states = _passes(split(states, stage), lessons, chains, floor, _PASSES)
     return lessons.view, states
+
+
+def _noise_at_ends(features: Features, state: States, view: View, floor: Doubles) -> States:
+    """One state fitted to the ends of the examples, with Gaussians for several levels of noise."""
+    examples = [frames for own in features for frames in own]
+    some = examples[:: len(examples) // _NOISE_EXAMPLES + 1]
+    ends = Lessons([[end for x in some for end in (x[:END_FRAMES], x[-END_FRAMES:])]], view)
+    for stage in _doublings(_NOISE_MIXTURES):
+        state = split(state, stage)
+        for _ in range(_PASSES):
+            state = reestimate(state, ends.count(state, [Chain.through([0])]), floor)
+    return state
 
 
 def _passes(
