@@ -1,4 +1,5 @@
 import errno
+import threading
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -84,3 +85,26 @@ def test_digests_keep_the_definition_that_stored_studies_rely_on():
 
     framed = b"\2\0\0\0\0\0\0\0\1\0" + b"\4\0\0\0\0\0\0\0008000"
     assert digest(np.array([1], "<i2").data, 8000) == xxh3_128_hexdigest(framed)
+
+
+def test_two_commands_at_once_take_turns(tmp_path):
+    second = threading.Thread(target=publish, args=(tmp_path, "a.csv", "b.csv"))
+    with publishing(tmp_path, "run") as staging:
+        (staging / "a.csv").write_text("first")
+        second.start()
+        second.join(0.5)
+        assert (staging / "a.csv").read_text() == "first"
+    second.join()
+    assert {p.name: p.read_text() for p in tmp_path.glob("*.csv")} == dict.fromkeys(
+        ["a.csv", "b.csv"], "ours"
+    )
+
+
+def test_a_full_disk_is_named_by_the_place_that_the_user_knows(tmp_path):
+    def write():
+        with publishing(tmp_path, "run") as staging, replacing(staging / "a.csv"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(OSError, match="No space") as caught:
+        write()
+    assert caught.value.filename == str(tmp_path)

@@ -1,17 +1,17 @@
 """A command's output files, put in place together once all of them are written."""
 
 import json
-import secrets
 import shutil
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from logatome.errors import LogatomeError, some_of
-from logatome.files.writing import write_file
+from logatome.files.writing import blaming, write_file
 
 WORK_FOLDER = ".logatome"
-"""Holds the cache and the lists of what we wrote. A folder that has one is never read as corpus."""
+"""Holds the cache and the lists of what we wrote."""
 
 
 def _ledger(folder: Path, name: str) -> Path:
@@ -43,34 +43,62 @@ def published_stamp(folder: Path, name: str) -> str | None:
     return json.dumps(files) if files and whole else None
 
 
+def published_files(folder: Path) -> set[str]:
+    """All that our commands have put into `folder`, as names with `/`."""
+    ledgers = (folder / WORK_FOLDER).glob("*.json")
+    return {file for ledger in ledgers for file in _read_ledger(folder, ledger.stem)}
+
+
+@contextmanager
+def _in_turn(lock: Path) -> Iterator[None]:
+    """Wait for any other process in the block. SQLite's lock is portable, and dies with us."""
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    lock.touch()
+    with closing(sqlite3.connect(lock, timeout=0.2)) as connection:
+        while True:
+            try:
+                connection.execute("BEGIN EXCLUSIVE")
+            except sqlite3.Error as error:  # any other: a full disk, or one that has no locks
+                if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                    continue
+            break
+        yield
+
+
 @contextmanager
 def publishing(folder: Path, name: str) -> Iterator[Path]:
     """Give an empty folder, whose files move into `folder` if the block ends well.
 
     Files of the last publication of this `name` that are not written again are removed. Any other
-    file in `folder` is the user's, and is neither removed nor overwritten.
+    file in `folder` is the user's, and is neither removed nor overwritten. Two commands take turns.
     """
-    for abandoned in (folder / WORK_FOLDER).glob(f"{name}-*.part"):
-        shutil.rmtree(abandoned, ignore_errors=True)
-    staging = folder / WORK_FOLDER / f"{name}-{secrets.token_hex(4)}.part"
-    staging.mkdir(parents=True)
-    try:
-        yield staging
-        new = sorted(p.relative_to(staging).as_posix() for p in staging.rglob("*") if p.is_file())
-        old = _read_ledger(folder, name)
-        if foreign := [file for file in new if file not in old and (folder / file).exists()]:
-            raise LogatomeError(
-                f"{folder} holds {some_of(foreign)}, which this command did not write and will "
-                "not overwrite. Move that away, or choose another folder with --out."
-            )
-        write_file(_ledger(folder, name), json.dumps(dict.fromkeys([*old, *new])))
-        _remove(folder, old.keys() - set(new))
-        for file in new:
+    staging = folder / WORK_FOLDER / f"{name}.part"
+    with _in_turn(staging.with_suffix(".lock")), blaming(folder, scratch=staging):
+        if staging.exists():  # left by a command that was killed
+            shutil.rmtree(staging)
+        staging.mkdir()
+        try:
+            yield staging
+            _move(staging, folder, name)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def _move(staging: Path, folder: Path, name: str) -> None:
+    new = sorted(p.relative_to(staging).as_posix() for p in staging.rglob("*") if p.is_file())
+    old = _read_ledger(folder, name)
+    if foreign := [file for file in new if file not in old and (folder / file).exists()]:
+        raise LogatomeError(
+            f"{folder} holds {some_of(foreign)}, which this command did not write and will "
+            "not overwrite. Move that away, or choose another folder with --out."
+        )
+    write_file(_ledger(folder, name), json.dumps(dict.fromkeys([*old, *new])))
+    _remove(folder, old.keys() - set(new))
+    for file in new:
+        with blaming(folder / file, scratch=staging):
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             (staging / file).replace(folder / file)
-        write_file(_ledger(folder, name), json.dumps({f: _stamp(folder / f) for f in new}))
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+    write_file(_ledger(folder, name), json.dumps({f: _stamp(folder / f) for f in new}))
 
 
 def _remove(folder: Path, files: set[str]) -> None:

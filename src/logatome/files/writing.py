@@ -12,6 +12,17 @@ _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 @contextmanager
+def blaming(path: Path, *, scratch: Path) -> Iterator[None]:
+    """Name `path` in an `OSError` that names no file, as on a full disk, or one in `scratch`."""
+    try:
+        yield
+    except OSError as error:
+        if not error.filename or str(error.filename).startswith(str(scratch)):
+            error.strerror, error.filename = error.strerror or str(error), str(path)
+        raise
+
+
+@contextmanager
 def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
     """Give a scratch path, which replaces `path` if the block ends well.
 
@@ -20,11 +31,12 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{secrets.token_hex(6)}.part")
     try:
-        yield scratch
-        if durable:
-            with scratch.open("r+b") as file:
-                os.fsync(file.fileno())
-        scratch.replace(path)
+        with blaming(path, scratch=scratch):
+            yield scratch
+            if durable:
+                with scratch.open("r+b") as file:
+                    os.fsync(file.fileno())
+            scratch.replace(path)
         if durable and os.name == "posix":
             folder = os.open(path.parent, os.O_RDONLY)
             try:
