@@ -65,3 +65,10 @@ def test_a_whole_name_never_leads_to_another_recording(names):
     files = Files(names)
     for name in names:
         assert files.find(name.replace("/", "\\").removesuffix(".wav") + ".WAV") == name
+
+
+def test_a_file_stands_for_its_only_stretch():
+    files = Files(["ann/up@50.wav", "bob/all@0.wav", "bob/all@900.wav"])
+    assert files.find("ann\\up.WAV") == files.find("up") == "ann/up@50.wav"
+    with pytest.raises(LogatomeError, match="could be any of"):
+        files.find("bob/all.wav")

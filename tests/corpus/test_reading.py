@@ -10,6 +10,7 @@ from logatome.corpus.reading import read_corpus
 from logatome.corpus.settings import CorpusSettings
 from logatome.errors import LogatomeError
 from logatome.files.cache import Cache
+from logatome.people.listening.tables import STIMULI_FOLDER
 
 
 def read(folder, cache=None, **settings):
@@ -95,13 +96,54 @@ def test_litter_is_passed_over_but_other_audio_is_named(folder):
     assert "calibration.wav" in corpus.notes[0]
 
 
-def test_our_own_output_is_never_read_as_recordings(tmp_path):
+@pytest.mark.parametrize("out", ["results", ".", "audio"])
+def test_our_own_output_is_never_read_as_recordings(tmp_path, out):
     make_study(tmp_path, "")
     (tmp_path / "study.toml").write_text(
         '[corpus]\naudio = "."\npattern = "{talker}_{word}_{take}"'
     )
-    cli("render", tmp_path)
+    cli("render", tmp_path, "--out", tmp_path / out)
+    write_wav(tmp_path / STIMULI_FOLDER / "ann_up_0.wav", say("up", "ann"))
     assert len(read(tmp_path, pattern="{talker}_{word}_{take}").recordings) == 32
+
+
+def test_prepared_copies_can_be_the_corpus_of_another_study(tmp_path):
+    cli("prepare", make_study(tmp_path, "[prepare]\npeak = 0.5"))
+    assert len(read(tmp_path / "prepared", pattern="{talker}_{word}_{take}").recordings) == 32
+
+
+def test_what_would_be_lost_or_bend_the_results_is_named(folder):
+    assert not read(folder).notes
+    (folder / "bob_low.mp3").touch()
+    write_wav(folder / "backup" / "ann_up.wav", say("up", "ann"))
+    soundfile.write(folder / "cyd_low.wav", say("low", "cyd") * 10_000, RATE_HZ, "FLOAT")
+    (folder / "talkers.csv").write_text("talker\nann\nbob\ncyd\ndan")
+    notes = "\n".join(read(folder, talkers="talkers.csv").notes)
+    for named in ("bob_low.mp3", "backup/ann_up.wav (as ann_up.wav)", "cyd_low.wav (", ": dan."):
+        assert named in notes
+    assert "These words have no recording: low." in read(folder, leave_out={"word": "low"}).notes
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [(["zo\udce9_up.wav"], "not in UTF-8"), (["zoé_up.wav", "zoe\u0301_up.wav"], "two files")],
+)
+def test_names_that_cannot_be_kept_apart_are_refused(folder, monkeypatch, names, cause):
+    monkeypatch.setattr(os, "walk", lambda *_, **__: [(str(folder), [], names)])
+    with pytest.raises(LogatomeError, match=cause):
+        read(folder)
+
+
+def test_a_subfolder_that_cannot_be_listed_is_not_passed_over(folder, monkeypatch):
+    def scandir(path, listing=os.scandir):
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return listing(path)
+
+    (folder / "locked").mkdir()
+    monkeypatch.setattr(os, "scandir", scandir)
+    with pytest.raises(LogatomeError, match="locked: this folder cannot be read"):
+        read(folder)
 
 
 def test_an_edit_that_keeps_size_and_time_is_seen(folder):

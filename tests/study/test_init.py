@@ -6,7 +6,7 @@ import zipfile
 
 import polars as pl
 import pytest
-from support.small_study import GLIDES, cli, say, write_wav
+from support.small_study import GLIDES, cli, make_study, say, write_wav
 
 import logatome
 from logatome.corpus.presets import hillenbrand
@@ -107,3 +107,10 @@ def test_a_bad_archive_leaves_no_half_study(tmp_path, served, monkeypatch, name,
     arguments = ["--preset", "hillenbrand", "--archive", f"{served}/{name}"]
     assert message in cli("init", tmp_path / "h", *arguments, status=1)
     assert not list((tmp_path / "h").iterdir())
+
+
+def test_a_lone_talker_is_not_taken_from_the_words_or_the_takes(tmp_path):
+    audio = make_study(tmp_path, talkers=["solo"], takes=3) / "audio"
+    printed = cli("init", tmp_path / "my study", "--audio", audio)
+    assert "{talker}_{word}_{take}.wav" in printed
+    assert f'logatome run "{tmp_path / "my study"}"' in printed

@@ -1,5 +1,6 @@
 """`logatome init`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -49,8 +50,9 @@ def init(
         jobs=jobs,
     )
     print_notes(study.notes)
+    typed = str(folder) if re.fullmatch(r"[\w./\\:-]+", str(folder)) else f'"{folder}"'
     if study.recordings.is_empty():
-        typer.echo(f"Wrote {study.path}, with {study.words} words. Next: logatome record {folder}")
+        typer.echo(f"Wrote {study.path}, with {study.words} words. Next: logatome record {typed}")
         return
     file, *fields = study.recordings.columns
     first = study.recordings.row(0, named=True)
@@ -62,4 +64,4 @@ def init(
     typer.echo(f"So {first[file]} is {example}.")
     if not (pattern or preset):
         typer.echo("If that is wrong, start again in a new folder with --pattern.")
-    typer.echo(f"Wrote {study.path}. Next: logatome run {folder}")
+    typer.echo(f"Wrote {study.path}. Next: logatome run {typed}")

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ from logatome.seeds import derive_seed
 
 _SEPARATOR = re.compile(r"([/_\-. ]+)")
 _CROSSED = 0.85  # two fields are distinct if this share of their combinations occurs
+_ONE_VOICE = 0.15  # a field that explains less of the voice than this is not the talker
 _LISTENED = 400
 _SEGMENTS = 4
 
@@ -40,8 +42,12 @@ class _Field:
     def varies(self) -> bool:
         return len(set(self.values)) > 1
 
+    @property
+    def numbered(self) -> bool:
+        return all(re.fullmatch(r"\D{0,4}\d+", value) for value in set(self.values))
+
     def __str__(self) -> str:
-        if not self.varies and not set(self.values[0]) & set("{}"):
+        if not self.varies and not self.name and not set(self.values[0]) & set("{}"):
             return self.values[0] + self.after
         return f"{{{self.name or IGNORED}{f':{self.width}' if self.width else ''}}}{self.after}"
 
@@ -63,7 +69,8 @@ def propose_pattern(paths: Mapping[str, str], known: Known) -> str:
             f"Names such as {some_of(files, most=3)} do not show a word and a talker. Give "
             '--pattern, as in "{talker:3}{word}.wav", or list the files in a manifest.'
         )
-    _name(list(reversed(distinct.values())), [paths[file] for file in files], known)
+    constant = [field for field in fields if not field.varies and field.values[0]]
+    _name(list(reversed(distinct.values())), constant, [paths[file] for file in files], known)
     for field in fields:
         field.name = distinct.get(tuple(field.values), field).name
     suffixes = {posixpath.splitext(file)[1].lower() for file in files}
@@ -96,25 +103,39 @@ def _without_needless_folders(fields: list[_Field]) -> list[_Field]:
     return fields
 
 
-def _name(fields: list[_Field], paths: Sequence[str], known: Known) -> None:
-    """Name one field the word and one the talker, by the tables or else by ear."""
+def _name(fields: list[_Field], constant: list[_Field], paths: Sequence[str], known: Known) -> None:
+    """Name one field the word and one the talker, by the tables or else by ear.
+
+    A lone talker is one of the `constant` fields. That is heard only if the rest could be takes.
+    """
+    named: dict[str, list[_Field]] = {}
     for role, ids in known.items():
         names = Names(ids)
-        listed = (f for f in fields if not f.name and all(map(names.find, set(f.values))))
+        offered = fields + constant if role == "talker" else fields
+        listed = (f for f in offered if not f.name and all(map(names.find, set(f.values))))
         if (field := next(listed, None)) is not None:
-            field.name = role
-    if roles := [role for role in ("word", "talker") if role not in {f.name for f in fields}]:
+            field.name, named[role] = role, [field]
+    if len(named) < 2:
         heard, movement, voice = _listen(paths)
-        for role in roles:
 
-            def fit(field: _Field, role: str = role) -> float:
-                groups = [field.values[i] for i in heard]
-                moves, sounds = _explained(movement, groups), _explained(voice, groups)
-                return moves - sounds if role == "word" else sounds
+        def fit(pair: tuple[_Field, _Field]) -> float:
+            words, talkers = ([field.values[i] for i in heard] for field in pair)
+            sounds = _explained(voice, talkers) if pair[1].varies else _ONE_VOICE
+            return _explained(movement, words) + sounds
 
-            max((field for field in fields if not field.name), key=fit).name = role
+        free = [field for field in fields if not field.name]
+        pairs = [
+            (word, talker)
+            for word, talker in product(
+                named.get("word", free), named.get("talker", free + constant[:1])
+            )
+            if word is not talker
+            and (talker.varies or talker.name or all(f is word or f.numbered for f in free))
+        ]
+        word, talker = max(pairs, key=fit)
+        word.name, talker.name = "word", "talker"
     others = [field for field in fields if not field.name]
-    numbered = [f for f in others if all(re.fullmatch(r"\D{0,4}\d+", v) for v in set(f.values))]
+    numbered = [field for field in others if field.numbered]
     for number, field in enumerate(others, 1):
         field.name = "take" if numbered and field is numbered[-1] else f"field{number}"
 

@@ -98,6 +98,16 @@ class Files:
         return index
 
     @cached_property
+    def _uncut(self) -> dict[str, list[str]]:
+        """Stretches, which are named `FILE@MILLISECONDS`, under the ways to write their file."""
+        index: dict[str, list[str]] = {}
+        for key, names in self._whole.items():
+            if stretch := re.fullmatch(r"(.+)@\d+", key):
+                for tail in _tails(stretch[1]):
+                    index.setdefault(tail, []).extend(names)
+        return index
+
+    @cached_property
     def _needless_folders(self) -> set[str]:
         """The innermost folders, if there are several and no name occurs in two of them."""
         paths = [["", *key.split("/")] for key in self._whole]
@@ -121,7 +131,7 @@ class Files:
         return _only(text, found)
 
     def _candidates(self, key: str) -> list[str] | None:
-        if found := self._whole.get(key) or self._ending.get(key):
+        if found := self._whole.get(key) or self._ending.get(key) or self._uncut.get(key):
             return found
         tails = _tails(key)
         for tail in tails[1:]:

@@ -8,42 +8,18 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from logatome.audio.files import LONGEST_S, SUFFIXES
+from logatome.audio.files import LONGEST_S
 from logatome.corpus import labels
+from logatome.corpus.folders import audio_files, some_audio_files
 from logatome.corpus.lookup import Files, Names
 from logatome.corpus.model import Recording
 from logatome.corpus.pattern import Pattern
 from logatome.errors import LogatomeError, did_you_mean, some_of
-from logatome.files.publishing import WORK_FOLDER
 from logatome.files.tables import read_table
 from logatome.files.text import normal
 
 Known = Mapping[str, Collection[str]]
 """The ids that the tables list, under "word" and "talker", for those tables that exist."""
-
-
-def audio_files(folder: Path) -> dict[str, str]:
-    """The path of each audio file under its name: composed, relative to `folder`, with `/`.
-
-    Hidden files, and folders that hold our own output, are passed over.
-    """
-    if not folder.is_dir():
-        raise LogatomeError(f"{folder}: there is no such folder of recordings.")
-    found, visited = {}, {os.path.realpath(folder)}
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        inner = []
-        for name in sorted(folders):
-            real = os.path.realpath(os.path.join(parent, name))
-            ours = os.path.isdir(os.path.join(real, WORK_FOLDER))
-            if not (name.startswith((".", "__MACOSX")) or ours or real in visited):
-                visited.add(real)
-                inner.append(name)
-        folders[:] = inner
-        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
-        for name in files:
-            if name.lower().endswith(SUFFIXES) and not name.startswith("."):
-                found[unicodedata.normalize("NFC", prefix + name)] = f"{parent}{os.sep}{name}"
-    return dict(sorted(found.items()))
 
 
 def _resolver(known: Known, what: str) -> Callable[[str], str]:
@@ -58,10 +34,8 @@ def _resolver(known: Known, what: str) -> Callable[[str], str]:
         if names is None:
             return first_spellings.setdefault(normal(text), text)
         if (name := names.find(text)) is None:
-            raise LogatomeError(
-                f'the {what} "{text}" is not in the table of {what}s.'
-                + did_you_mean(text, known[what])
-            )
+            hint = did_you_mean(text, known[what]) or f" It has {some_of(known[what])}."
+            raise LogatomeError(f'the {what} "{text}" is not in the table of {what}s.{hint}')
         return name
 
     return resolve
@@ -80,7 +54,8 @@ def from_folder(
             raise LogatomeError(f'The pattern "{pattern_text}" has no {{{field}}}.')
     word_of, talker_of = _resolver(known, "word"), _resolver(known, "talker")
     recordings, unmatched = [], []
-    for file, path in audio_files(folder).items():
+    paths, notes = some_audio_files(folder)
+    for file, path in paths.items():
         if (fields := pattern.parse(file)) is None:
             unmatched.append(file)
             continue
@@ -93,14 +68,12 @@ def from_folder(
     if not recordings:
         raise LogatomeError(
             f'{folder}: no file fits the pattern "{pattern_text}". It has {some_of(unmatched)}.'
-            if unmatched
-            else f"{folder}: there are no WAV, FLAC or SPHERE files in it."
         )
     note = (
         f'{len(unmatched):,} audio file(s) do not fit the pattern "{pattern_text}" '
         f"and were left out: {some_of(unmatched)}."
     )
-    return recordings, [note] if unmatched else []
+    return recordings, [note, *notes] if unmatched else notes
 
 
 def _stretch_name(file: str, start_s: float, end_s: float | None) -> str:
@@ -188,7 +161,7 @@ def _locator(folder: Path) -> Callable[[str], tuple[str, str] | None]:
 
     @cache
     def present() -> tuple[dict[str, str], Files]:
-        paths = audio_files(folder)
+        paths, _ = audio_files(folder)
         return paths, Files(list(paths))
 
     def locate(written: str) -> tuple[str, str] | None:

@@ -10,12 +10,13 @@ import polars as pl
 
 from logatome import cores
 from logatome.audio.files import read_audio
+from logatome.corpus.folders import some_audio_files
 from logatome.corpus.guessing import propose_pattern
 from logatome.corpus.lists import read_talkers, read_words, words_to_table
 from logatome.corpus.model import Recording
 from logatome.corpus.presets import hillenbrand, word_lists
 from logatome.corpus.reading import naturally_sorted
-from logatome.corpus.sources import audio_files, from_folder
+from logatome.corpus.sources import from_folder
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError, did_you_mean
 from logatome.files.export import write_csv
@@ -87,7 +88,9 @@ def init(
         known = _known_ids(folder, words)
         recordings, notes = list[Recording](), list[str]()
         if source:
-            pattern = pattern or chosen.pattern or _proposal(source, known)
+            pattern = (
+                pattern or chosen.pattern or propose_pattern(some_audio_files(source)[0], known)
+            )
             recordings, notes = from_folder(source, pattern, known)
         parsed = pl.DataFrame(
             [
@@ -131,12 +134,6 @@ def _known_ids(folder: Path, words: Sequence[Word]) -> dict[str, list[str]]:
     if (folder / "talkers.csv").exists():
         known["talker"] = list(read_talkers(folder / "talkers.csv"))
     return known
-
-
-def _proposal(audio: Path, known: dict[str, list[str]]) -> str:
-    if not (paths := audio_files(audio)):
-        raise LogatomeError(f"{audio}: there are no WAV, FLAC or SPHERE files in it.")
-    return propose_pattern(paths, known)
 
 
 def _tables(
