@@ -163,3 +163,23 @@ def test_levels_from_the_section_a_column_or_the_name(read):
 def test_nothing_is_dropped_or_guessed_in_silence(read, text, settings, message):
     with pytest.raises(LogatomeError, match=message):
         read(text, **settings)
+
+
+def test_an_attribute_is_dropped_only_if_it_repeats_the_corpus(read):
+    table = "listener,file,response,Sex\np1,pa_t1,pa,F\np1,pa_t2,pa,{}\np2,pa_t1,pa,{}\n"
+    assert not [c for c in read(table.format("f", "f")).rows.columns if "Sex" in c]
+    personal = read(table.format("F", "m"))
+    assert personal.rows["listener_Sex"].to_list() == ["F", "F", "m"]
+    assert "listener_Sex" in personal.notes[0]
+    assert read(table.format("m", "m")).rows["Sex_text"].to_list() == ["F", "m", "m"]
+
+
+def test_a_copy_of_a_listeners_file_does_not_count_twice(tmp_path):
+    def read_twins(text):
+        for name in ("p1.csv", "p1 (1).csv"):
+            (tmp_path / name).write_text(text)
+        return read_responses(Responses(file=tmp_path), CORPUS, CLEAN)
+
+    assert read_twins("file,response\npa_t1,pa").rows["listener"].n_unique() == 2
+    with pytest.raises(LogatomeError, match="count twice"):
+        read_twins("listener,file,response\np1,pa_t1,pa")

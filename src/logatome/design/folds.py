@@ -125,7 +125,8 @@ def _balanced(count: int | None, corpus: Corpus, seed: int) -> dict[str, list[st
     if count and count > len(corpus.talkers):
         raise LogatomeError(f"[split]: {count} folds are more than {len(corpus.talkers)} talkers.")
     count = count or min(DEFAULT_FOLDS, len(corpus.talkers))
-    attributes = sorted(_talker_attributes(corpus).values(), key=lambda a: len(set(a.values())))
+    named = sorted(_talker_attributes(corpus).items(), key=lambda item: item[0].casefold())
+    attributes = sorted((values for _, values in named), key=lambda a: len(set(a.values())))
     deck = sorted(
         corpus.talkers,
         key=lambda talker: ([a[talker] for a in attributes], derive_seed(seed, "folds", talker)),

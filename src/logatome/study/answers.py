@@ -1,5 +1,7 @@
 """The answers that a study did not compute: imported ones, and those of its listening test."""
 
+from itertools import combinations
+
 import polars as pl
 
 from logatome.errors import LogatomeError, some_of
@@ -19,6 +21,14 @@ def given_answers(study: Study) -> tuple[list[pl.DataFrame], list[str]]:
     elsewhere = [rows.filter(kind=MACHINE).select(_ONE_ANSWER) for rows in sources]
     if elsewhere:
         _check_machines(study, pl.concat(elsewhere, how="vertical_relaxed"))
+    for (one, rows), (other, again) in combinations(
+        zip(study.settings.responses, sources, strict=True), 2
+    ):
+        if one.file.samefile(other.file) and rows.equals(again):
+            raise LogatomeError(
+                f"{study.path}: two [[responses]] sections read the same answers from "
+                f"{one.file.name}, which would count twice. Keep one."
+            )
     if (stored := listening_rows(study)) is not None:
         sources.append(stored)
     return [rows for rows in sources if len(rows)], [n for each in imported for n in each.notes]

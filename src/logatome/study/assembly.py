@@ -11,10 +11,13 @@ from logatome.trials.table import SCHEMA, complete
 
 def _attributes(owner: str, rows: Sequence[Mapping[str, str]]) -> dict[str, list[str | None]]:
     """Columns of attributes. One that has the name of a trial column gets its owner's before it."""
-    return {
-        f"{owner}_{name}" if name in SCHEMA else name: [row[name] or None for row in rows]
-        for name in rows[0]
-    }
+    columns = {}
+    for name in rows[0]:
+        column = name
+        while column in SCHEMA or (column != name and column in rows[0]):
+            column = f"{owner}_{column}"
+        columns[column] = [row[name] or None for row in rows]
+    return columns
 
 
 def _texts(columns: Mapping[str, Sequence[str | None]]) -> pl.DataFrame:

@@ -92,6 +92,8 @@ def _syntax_hint(text: str, message: str) -> str:
     line = text.split("\n")[int(number[1]) - 1] if number else ""
     if re.search("[“”„‘’]", line):
         return ' Write straight quotes ("), not typographic ones.'
+    if any(c.isspace() and not c.isascii() for c in line):
+        return " This line has a no-break space, as after pasting. Type it again."
     if "\\" in line:
         return " In a path, write / in place of \\."
     if re.search(r"=\s*-?\d+,\d+\s*$", line):

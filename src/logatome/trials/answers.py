@@ -13,6 +13,7 @@ from logatome.corpus.lookup import Names, without_extension
 from logatome.corpus.pattern import Pattern
 from logatome.corpus.words import REJECTION
 from logatome.errors import LogatomeError, did_you_mean, some_of
+from logatome.files.digests import digest
 from logatome.files.tables import Table, find_column, grid_table, has_header
 from logatome.trials import tools
 from logatome.trials.columns import OWN_COLUMNS, typed_rows
@@ -255,13 +256,23 @@ def each_file(
     """The answers in a file, or in each file of a folder. What is passed over goes to `notes`."""
     files, passed_over = answer_files(path)
     notes += passed_over
-    failures = []
+    failures, first = [], dict[str, Path]()
     for file in files:
         try:
             source = open_source(file, machine=machine)
-            yield source_answers(source, settings, machine=machine, named=file != path)
+            answers = source_answers(source, settings, machine=machine, named=file != path)
         except NoTrialsError as error:
             failures.append(error)
+            continue
+        cells = answers.table.cells
+        if file != path and len(cells):
+            twin = first.setdefault(digest(cells.hash_rows().to_numpy().data), file)
+            if twin != file:
+                raise LogatomeError(
+                    f"{path}: {twin.name} and {file.name} hold the same answers of the same "
+                    "listener, which would count twice. Keep one."
+                )
+        yield answers
     if len(failures) == len(files):
         raise failures[0]
     notes += [f"Left out {str(error).replace(str(path), path.name, 1)}" for error in failures]

@@ -8,7 +8,7 @@ import polars as pl
 from logatome.errors import LogatomeError
 from logatome.files.tables import Table, find_column
 from logatome.trials.settings import ImportSettings
-from logatome.trials.table import HUMAN, MACHINE, SCHEMA
+from logatome.trials.table import HUMAN, HUMANS, MACHINE, SCHEMA
 from logatome.trials.tools import PRAAT, Sheet, Tool
 
 OWN_COLUMNS = frozenset({"kind", "stimulus", "alternatives", "response_target"})
@@ -100,6 +100,10 @@ def typed_rows(sheet: Sheet, tool: Tool, settings: ImportSettings) -> tuple[Tabl
         listeners = columns.get(
             "listener", pl.repeat(None, len(table.cells), dtype=pl.String, eager=True)
         )
+        if (taken := (columns["kind"] == MACHINE) & (listeners == HUMANS)).any():
+            raise table.error(
+                taken.arg_true()[0], f'"{HUMANS}" stands for all people, and cannot be a machine.'
+            )
         nameless = (columns["kind"] == MACHINE) & listeners.is_null()
         columns["listener"] = listeners.set(nameless, table.path.stem)
     for name in names:

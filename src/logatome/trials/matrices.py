@@ -11,6 +11,7 @@ from logatome.corpus.lookup import Names
 from logatome.corpus.words import REJECTION
 from logatome.errors import LogatomeError, some_of
 from logatome.files.grids import Grid
+from logatome.files.tables import GROUPED
 from logatome.files.text import folded
 from logatome.trials.matrix_layout import ZERO, Body, Floats, matrix_body
 from logatome.trials.settings import ResultsSettings
@@ -63,6 +64,10 @@ def _is_per_cent(body: Body, notes: list[str]) -> bool:
         return True
     if cells.max() > 100:
         return False
+    texts = pl.concat(table.cells[:, 1:].get_columns())
+    marked = texts.filter(texts.str.contains(r"\d[.,]\d"))
+    if len(marked) and marked.str.contains(GROUPED).all() and 2 <= totals.max() < 95:
+        return False  # counts with a mark between thousands, which `_check_counts` names
     if not (cells % 1).any():
         rounding = np.minimum(np.count_nonzero(cells, axis=1) / 2 + 0.5, 5)
         if not (np.abs(totals - 100) <= rounding)[totals > 0].all():

@@ -14,10 +14,11 @@ from logatome.corpus.transcripts import match_transcript
 from logatome.corpus.words import REJECTION, Word
 from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.files.tables import Table
+from logatome.files.text import folded
 from logatome.trials.answers import R_MISSING, each_file, left_out_note, recode
 from logatome.trials.heard import Levels, conditions_heard
 from logatome.trials.settings import Responses
-from logatome.trials.table import HUMAN, MACHINE
+from logatome.trials.table import HUMAN, MACHINE, attribute_columns
 from logatome.trials.tools import NO_ANSWER
 
 __all__ = ["Imported", "Responses", "read_responses"]
@@ -74,16 +75,6 @@ class _Lookup:
         self._all = _Vocabulary(list(corpus.words.values()))
         self._sets = {name: _Vocabulary(words) for name, words in corpus.closed_sets.items()}
         self.transcript = cache(self._transcript)
-
-    @cached_property
-    def attributes(self) -> set[str]:
-        corpus = self.corpus
-        holders = [
-            *(word.attributes for word in corpus.words.values()),
-            *corpus.talkers.values(),
-            *(recording.attributes for recording in corpus.recordings),
-        ]
-        return {name.casefold() for holder in holders for name in holder}
 
     def file(self, text: str) -> str | None:
         return self._files.find(text) or self._files.find(unquote(text))
@@ -177,8 +168,7 @@ def _join(
     meaning = lookup.transcript if settings.machine else lookup.response
     responses = recode(table, sets + "\n" + rows["response"], meaning)
     left_out[NO_ANSWER] += responses.null_count()
-    known = [c for c in rows.columns if c in _FROM_THE_STUDY or c.casefold() in lookup.attributes]
-    rows = conditions_heard(table, files, settings, levels).drop(set(known) - set(_KEPT))
+    rows = conditions_heard(table, files, settings, levels).drop(_FROM_THE_STUDY, strict=False)
     defaults = {"count": 1, "kind": HUMAN, "listener": None}
     rows = rows.with_columns(
         *(pl.lit(v, _KEPT[name]).alias(name) for name, v in defaults.items() if name not in rows),
@@ -197,6 +187,28 @@ _KEPT = {
     "condition": pl.String,
     "level": pl.Float64,
 }
+
+
+def _beside_the_corpus(rows: pl.DataFrame, corpus: Corpus) -> tuple[pl.DataFrame, dict[str, str]]:
+    """Drop the attributes that repeat the corpus's, and rename those that only share a name.
+
+    A column `sex` may be the listener's, where the corpus has the talker's.
+    """
+    theirs = {name.casefold(): name for name in corpus.attributes(corpus.recordings[0])}
+    renamed = {}
+    for column in attribute_columns(rows):
+        if (name := theirs.get(column.casefold())) is None:
+            continue
+        pairs = rows.select("file", column).drop_nulls().unique().iter_rows()
+        if all(folded(corpus.attributes(corpus.by_file[f])[name]) == folded(v) for f, v in pairs):
+            rows = rows.drop(column)
+            continue
+        listeners = rows["listener"]
+        personal = listeners.count() and rows.n_unique(["listener", column]) == listeners.n_unique()
+        renamed[column] = f"listener_{column}" if personal else f"{column}_text"
+        while renamed[column] in rows.columns:
+            renamed[column] += "_text"
+    return rows.rename(renamed), renamed
 
 
 def _machine_notes(settings: Responses, rows: pl.DataFrame, corpus: Corpus) -> list[str]:
@@ -243,7 +255,11 @@ def read_responses(
         parts.append(_join(answers.table, settings, lookup, levels, left_out))
     rows = pl.concat(parts, how="diagonal")
     notes = left_out_note(settings.file, left_out, len(rows)) + notes
-    rows = rows.filter(pl.col("count") > 0)
+    rows, renamed = _beside_the_corpus(rows.filter(pl.col("count") > 0), corpus)
+    notes += [
+        f'{settings.file.name}: its column "{old}" is not the corpus\'s, and is called "{new}".'
+        for old, new in renamed.items()
+    ]
     if rows.is_empty():
         raise LogatomeError(f"{settings.file}: every count is 0.")
     if settings.machine is not None:
