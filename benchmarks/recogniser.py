@@ -20,6 +20,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from peers.job import Job, System
@@ -48,40 +50,48 @@ def describe_job(study_path: Path, cores: int, out: Path) -> Job:
     return Job(paths, words, corpus.rate_hz, systems, cores)
 
 
-def _our_decisions(study_path: Path, job: Job, folder: Path) -> tuple[float, float]:
+@contextmanager
+def timed(result: dict) -> Iterator[None]:
+    """Put the wall time and the processor time of the block, children included, in `result`."""
+
+    def processor_s() -> float:
+        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    wall, processor = time.perf_counter(), processor_s()
+    yield
+    result.update(wall_s=time.perf_counter() - wall, processor_s=processor_s() - processor)
+
+
+def _warm_up(study_path: Path, rate_hz: int) -> None:
+    """Load each machine's kernels, by training it on one short noise."""
     import numpy as np
 
+    from logatome.corpus.words import Word
     from logatome.machines.protocol import Examples, Sounds
+    from logatome.study.file import find_study_file, read_study_file
+
+    pcm, words = [np.random.default_rng(0).integers(-99, 99, rate_hz, np.int16)], [Word("a", "a")]
+    for machine in read_study_file(find_study_file(study_path)).machines.values():
+        sounds = Sounds({end: end(pcm, rate_hz) for end in machine.front_ends(words)}, rate_hz)
+        machine.learn(Examples(sounds, words, ["a"]), words, rng=np.random.default_rng(0))
+
+
+def _our_decisions(study_path: Path, job: Job, folder: Path, result: dict) -> None:
     from logatome.study.listen import machine_trials
     from logatome.study.opening import open_study
 
-    def listen(out: str) -> tuple[float, float]:
-        start = time.perf_counter()
-        with open_study(study_path, out=folder / out, jobs=job.cores) as study:
+    _warm_up(study_path, job.rate_hz)
+    # A small job also runs once beforehand, since late imports would show in its time.
+    for out in ["first"] * (len(job.paths) <= 10_000) + ["timed"]:
+        with timed(result), open_study(study_path, out=folder / out, jobs=job.cores) as study:
             trials = machine_trials(study)
-        seconds = time.perf_counter() - start
-        if trials.failures:
-            raise RuntimeError(trials.failures)
-        answers = trials.rows.select("file", "response").rows()
-        right = sum(study.corpus.by_file[file].word == response for file, response in answers)
-        return seconds, right / len(answers)
-
-    if len(job.paths) <= 10_000:
-        listen("warm-up")
-    else:  # a whole run would double the wait, and the few imports that are left do not show
-        from logatome.corpus.words import Word
-
-        pcm = [np.random.default_rng(0).integers(-99, 99, job.rate_hz, np.int16)]
-        words = [Word("a", "a")]
-        with open_study(study_path) as study:
-            for machine in study.settings.machines.values():
-                features = {end: end(pcm, job.rate_hz) for end in machine.front_ends(words)}
-                examples = Examples(Sounds(features, job.rate_hz), words, ["a"])
-                machine.learn(examples, words, rng=np.random.default_rng(0))
-    return listen("timed")
+    if trials.failures:
+        raise RuntimeError(trials.failures)
+    answers, recordings = trials.rows.select("file", "response").rows(), study.corpus.by_file
+    result["accuracy"] = statistics.mean(recordings[file].word == word for file, word in answers)
 
 
-def _our_mfccs(job: Job) -> float:
+def _our_mfccs(job: Job, result: dict) -> None:
     from logatome import cores
     from logatome.audio.files import read_audio, samples_to_pcm
     from logatome.audio.mfcc import Mfcc
@@ -92,31 +102,33 @@ def _our_mfccs(job: Job) -> float:
 
     with cores.limit(job.cores):
         compute(0)
-        start = time.perf_counter()
-        cores.spread(compute, range(0, len(job.paths), _CHUNK))
-        return time.perf_counter() - start
+        with timed(result):
+            cores.spread(compute, range(0, len(job.paths), _CHUNK))
+
+
+def _peer(who: str, task: str, job: Job, folder: Path, result: dict) -> None:
+    peer = importlib.import_module(PEERS[who])
+    getattr(peer, "warm_up", lambda: None)()
+    with timed(result):
+        responses = (peer.features if task == "mfcc" else peer.recognise)(job, folder)
+    if task != "mfcc":
+        tested = [i for system in job.systems for i in system.test]
+        result["accuracy"] = statistics.mean(responses.get(i) == job.words[i] for i in tested)
 
 
 def run_once(who: str, task: str, study_path: Path, job: Job, folder: Path) -> dict:
     """One timed run in this process."""
-    accuracy = None
-    if who == US and task == "mfcc":
-        seconds = _our_mfccs(job)
-    elif who == US:
-        seconds, accuracy = _our_decisions(study_path, job, folder)
+    result: dict = {}
+    if who != US:
+        _peer(who, task, job, folder, result)
+    elif task == "mfcc":
+        _our_mfccs(job, result)
     else:
-        peer = importlib.import_module(PEERS[who])
-        getattr(peer, "warm_up", lambda: None)()
-        start = time.perf_counter()
-        responses = peer.features(job, folder) if task == "mfcc" else peer.recognise(job, folder)
-        seconds = time.perf_counter() - start
-        if task != "mfcc":
-            tested = [i for system in job.systems for i in system.test]
-            accuracy = statistics.mean(responses.get(i) == job.words[i] for i in tested)
+        _our_decisions(study_path, job, folder, result)
     # Our own ru_maxrss would include that of the process which started this one.
     own_kib = int(Path("/proc/self/status").read_text("utf-8").split("VmHWM:")[1].split()[0])
-    peak_mib = max(own_kib, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 1024
-    return {"seconds": seconds, "accuracy": accuracy, "peak_mib": peak_mib}
+    children_kib = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    return result | {"peak_mib": max(own_kib, children_kib) / 1024}
 
 
 def compare(names: list[str], task: str, study: Path, job_file: Path, repeats: int) -> None:
@@ -127,14 +139,17 @@ def compare(names: list[str], task: str, study: Path, job_file: Path, repeats: i
         command = [sys.executable, __file__, str(study), "--child", name, task, str(job_file)]
         done = subprocess.run(command, env=os.environ | threads, stdout=subprocess.PIPE, check=True)
         runs[name].append(json.loads(done.stdout.splitlines()[-1]))
-    medians = {name: statistics.median(r["seconds"] for r in runs[name]) for name in names}
-    print(f"{'':10}{'seconds':>10}{'times ours':>12}{'peak MiB':>10}{'accuracy':>10}")
-    for name, results in runs.items():
-        accuracy = results[0]["accuracy"]
+
+    def median(name: str, figure: str) -> float:
+        return statistics.median(run[figure] for run in runs[name])
+
+    print(f"{'':10}{'wall s':>10}{'x ours':>10}{'CPU s':>10}{'peak MiB':>10}{'accuracy':>10}")
+    for name, (first, *_) in runs.items():
+        wall_s = median(name, "wall_s")
+        accuracy = f"{first['accuracy']:10.2%}" if "accuracy" in first else ""
         print(
-            f"{name:10}{medians[name]:10.3f}{medians[name] / medians[US]:12.1f}"
-            f"{max(r['peak_mib'] for r in results):10.0f}"
-            f"{'' if accuracy is None else format(accuracy, '.2%'):>10}",
+            f"{name:10}{wall_s:10.3f}{wall_s / median(US, 'wall_s'):10.1f}"
+            f"{median(name, 'processor_s'):10.3f}{median(name, 'peak_mib'):10.0f}{accuracy}",
             flush=True,
         )
 

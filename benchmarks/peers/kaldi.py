@@ -1,7 +1,7 @@
 """Whole-word models in Kaldi, on the lines of its monophone recipe.
 
 Features are computed once, with each recording's mean taken away, and shared by all systems. Each
-word is one "phone". Training is by Viterbi alignment, and Gaussians are added over the first passes.
+word is one "phone". Training is by Viterbi alignment, with Gaussians added in the first passes.
 """
 
 import shutil

@@ -9,6 +9,7 @@ from logatome.audio.files import read_audio, samples_to_pcm
 from logatome.audio.framing import Framing
 from logatome.audio.mfcc import CLASSIC, Mfcc
 from logatome.audio.spectra import analyse
+from logatome.errors import LogatomeError
 
 HTK = {
     "plain.htk": Mfcc(channels=23, low_hz=0, high_hz=8000, preemphasis=0, deltas=2),
@@ -54,3 +55,17 @@ def test_digital_silence_and_full_scale_give_finite_features(mfcc):
     loud = np.tile(np.array([32767, -32768], np.int16), 4000)
     stimuli = [np.zeros(8000, np.int16), loud, np.concatenate([0 * loud, loud])]
     assert all(np.isfinite(features).all() for features in mfcc(stimuli, 48000))
+
+
+def test_warping_hears_a_tone_as_a_higher_one():
+    def channels(hz, warp):
+        tone = (9000 * np.sin(2 * np.pi * hz * np.arange(400) / 16000)).astype(np.int16)
+        (bands,) = analyse([tone], Framing(16000), Mfcc(warp=warp).filterbank(16000))
+        return bands.values.ravel() / bands.values.sum()
+
+    np.testing.assert_allclose(channels(2000, 1.1), channels(2200, 1), atol=0.01)
+
+
+def test_a_rate_too_low_for_speech_is_refused():
+    with pytest.raises(LogatomeError, match="50 Hz is too low"):
+        Mfcc()([noise(100)], 50)

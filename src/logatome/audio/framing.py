@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from logatome.errors import LogatomeError
+
+LOWEST_RATE_HZ = 1000
 WINDOW_MS = 25
 HOP_MS = 10
 
@@ -15,6 +18,13 @@ class Framing:
     """Whole windows of 25 ms every 10 ms from the first sample on, rounded down as in HTK."""
 
     rate_hz: int
+
+    def __post_init__(self) -> None:
+        if self.rate_hz < LOWEST_RATE_HZ:
+            raise LogatomeError(
+                f"A sample rate of {self.rate_hz} Hz is too low for speech features, "
+                f"which need {LOWEST_RATE_HZ} Hz."
+            )
 
     @property
     def length(self) -> int:
@@ -33,7 +43,7 @@ class Framing:
 
     def frequencies_hz(self) -> NDArray[np.float64]:
         """Of the `fft_size // 2 + 1` bins of a spectrum."""
-        return np.arange(self.fft_size // 2 + 1) * (self.rate_hz / self.fft_size)
+        return np.linspace(0, self.rate_hz / 2, self.fft_size // 2 + 1)
 
     def window(self) -> NDArray[np.float32]:
         """The symmetric Hamming window."""

@@ -14,7 +14,7 @@ from logatome.audio.files import Pcm
 from logatome.audio.framing import Framing
 from logatome.audio.lanes import LANES, Floats, Indices, fma, full, get, interleave, put, sqrt
 
-_SAMPLES_AT_ONCE = 1 << 18  # so that all that is made of them stays in the processor's cache
+_SAMPLES_AT_ONCE = 1 << 19  # so that all that is made of them stays in the processor's cache
 
 
 @dataclass(frozen=True)

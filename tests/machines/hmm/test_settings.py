@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -155,6 +156,15 @@ def test_discriminative_training_is_left_out_of_large_jobs_unless_asked_for():
     assert not hmm().discriminates(examples=5000, words=14)
     assert hmm(discriminative=True).discriminates(examples=5000, words=14)
     assert not hmm(recipe="classic").discriminates(examples=100, words=10)
+
+
+def test_a_recogniser_saved_in_the_first_format_scores_as_it_did():
+    """The file also holds those scores, so a change to the front end needs a new version."""
+    with np.load(Path(__file__).with_name("version-1.npz")) as file:
+        arrays = dict(file)
+    sounds = hear(hmm(), VOWELS, [arrays["stimulus"]])
+    scores = hmm().restore(arrays, VOWELS).score(sounds)
+    np.testing.assert_allclose(scores, arrays["scores"], rtol=1e-3)
 
 
 @pytest.mark.parametrize(

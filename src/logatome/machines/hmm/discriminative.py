@@ -49,7 +49,8 @@ def _count(
 
     def one(word: int) -> Counts:
         chosen = np.flatnonzero(weights[:, word] > _LEAST_WEIGHT)
-        batches = view.batches([features[i] for i in chosen])
+        batches = view.batches([features[i] for i in chosen.tolist()])
         return gather(states, chains[word], batches, weights[chosen, word])
 
-    return Counts.total(states, cores.spread(one, np.flatnonzero((weights > _LEAST_WEIGHT).any(0))))
+    words = np.flatnonzero((weights > _LEAST_WEIGHT).any(axis=0)).tolist()
+    return Counts.total(states, cores.spread(one, words))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from logatome.audio.lanes import LANES, Floats, Indices
 from logatome.machines.hmm.kernels import IMPOSSIBLE, run_chain
 
 Doubles = NDArray[np.float64]
+Reals = NDArray[Any]  # float32 from the kernel, float64 once summed
 
 _ONES = np.ones(LANES, np.float32)
 
@@ -65,10 +66,10 @@ class Counts:
     """What Baum-Welch gathers on some of the states: sums over frames, each by its share."""
 
     states: Indices
-    visits: Doubles
+    visits: Reals
     """For each of `states`, how often it was entered."""
     gaussians: Indices
-    moments: Doubles
+    moments: Reals
     """For each of `gaussians`, a row as `run_chain` lays it out."""
 
     @classmethod
