@@ -183,7 +183,7 @@ def test_until_the_first_answer_the_plan_follows_the_study_and_links_stay(fresh)
     with serving(fresh, port=0) as test:
         ScriptedListener(f"{test.address}/listen/{token}").enter(sex="m").answer()
     assert ask(listening_rows, fresh)["condition"].to_list() == ["clean"] * 4
-    assert len(list((fresh / STIMULI_FOLDER).iterdir())) == 8
+    assert len(list((fresh / STIMULI_FOLDER).glob("*.wav"))) == 8
     with snapshot(fresh, TABLES) as db:
         assert db.execute("SELECT count(*) FROM answers WHERE NOT practice").fetchone()[0] == 12 + 4
 
@@ -222,3 +222,10 @@ def test_serve_can_open_one_test_and_return_when_it_is_finished(frozen, monkeypa
     assert set(ask(listening_rows, frozen)["listener"]) == {"L01", "L02"}
     with pytest.raises(LogatomeError, match="Every listener has finished"):
         serve(frozen, port=0, listen=True)
+
+
+def test_machines_refuse_a_stored_stimulus_that_is_not_what_people_heard(frozen):
+    first, second, *_ = set(ask(stored_stimuli, frozen).values())
+    shutil.copy(first, second)
+    with pytest.raises(LogatomeError, match="no longer what listeners heard"):
+        run(frozen)

@@ -60,10 +60,7 @@ def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _name in COMMANDS:
-    try:  # WIP
-        app.command()(_without_traceback(getattr(import_module(f"logatome.cli.{_name}"), _name)))
-    except ModuleNotFoundError:  # WIP
-        pass
+    app.command()(_without_traceback(getattr(import_module(f"logatome.cli.{_name}"), _name)))
 
 
 def main() -> None:

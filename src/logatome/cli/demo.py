@@ -20,10 +20,14 @@ def demo(
     """Make an example study and run it, offline."""
     typer.echo("The demo's speech is synthetic: eSpeak NG speaks it, not people.")
     print_run(logatome.demo(folder, jobs=jobs))
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not _can_ask():
         typer.echo(f"To see yourself beside the machine: logatome serve {folder} --listen")
         typer.echo(f"That takes three minutes. Then: logatome run {folder}")
     elif typer.confirm("Take a three-minute listening test, and see yourself beside the machine?"):
         logatome.serve(folder, jobs=jobs, port=0, listen=True, say=typer.echo)
         print_run(result := logatome.run(folder, jobs=jobs))
         typer.launch(str(result.report))
+
+
+def _can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()

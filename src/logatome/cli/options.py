@@ -13,3 +13,9 @@ OutOption = Annotated[
 JobsOption = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Use at most N cores, not all.")
 ]
+HostOption = Annotated[
+    str, typer.Option(help="Serve on this address. 0.0.0.0 lets other computers in.")
+]
+PortOption = Annotated[
+    int, typer.Option(min=0, max=65535, help="Serve on this port; with 0, on any free one.")
+]

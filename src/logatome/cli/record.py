@@ -1,18 +1,9 @@
 """`logatome record`."""
 
-from typing import Annotated
-
 import typer
 
 import logatome
-from logatome.cli.options import JobsOption, OutOption, StudyArgument
-
-HostOption = Annotated[
-    str, typer.Option(help="Serve on this address. 0.0.0.0 lets other computers in.")
-]
-PortOption = Annotated[
-    int, typer.Option(min=0, max=65535, help="Serve on this port; with 0, on any free one.")
-]
+from logatome.cli.options import HostOption, JobsOption, OutOption, PortOption, StudyArgument
 
 
 def record(

@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 import logatome
-from logatome.cli.options import JobsOption, OutOption, StudyArgument
-from logatome.cli.record import HostOption, PortOption
+from logatome.cli.options import HostOption, JobsOption, OutOption, PortOption, StudyArgument
 
 
 def review(

@@ -9,17 +9,18 @@ from statistics import median
 import polars as pl
 
 from logatome import cores, progress
-from logatome.audio.files import Pcm, pcm_to_wav, read_audio, samples_to_pcm
+from logatome.audio.files import Pcm, pcm_to_wav, read_audio
 from logatome.audio.speech_level import SpeechMeter
 from logatome.corpus.words import REJECTION
 from logatome.errors import LogatomeError, some_of
+from logatome.files.publishing import WORK_FOLDER
 from logatome.files.writing import write_file
 from logatome.people.listening import roster
 from logatome.people.listening.sounds import calibration_noise
 from logatome.people.listening.tables import STIMULI_FOLDER, is_frozen, stimulus_path
 from logatome.people.store import Database, Store
 from logatome.seeds import derive_rng
-from logatome.stimuli.renderer import Stimulus, stimulus_digest
+from logatome.stimuli.renderer import Stimulus
 from logatome.study.freezing import (
     heard_levels,
     listening_settings,
@@ -27,7 +28,7 @@ from logatome.study.freezing import (
     plan_inputs,
     stored_plan_holds,
 )
-from logatome.study.opening import Study
+from logatome.study.opening import Study, read_stored
 from logatome.study.plan import planner_of, stored_and_added
 
 _Key = tuple[str, str, float | None]
@@ -105,6 +106,7 @@ def _keep(study: Study, stimulus: Stimulus) -> str:
 
 
 def _write_stimuli(study: Study, keys: Sequence[_Key]) -> dict[_Key, str]:
+    (study.folder / STIMULI_FOLDER / WORK_FOLDER).mkdir(parents=True, exist_ok=True)
     for condition in {key[1] for key in keys}:
         study.renderer(condition)
 
@@ -120,10 +122,10 @@ def _write_stimuli(study: Study, keys: Sequence[_Key]) -> dict[_Key, str]:
 
 def _is_whole(path: Path) -> bool:
     try:
-        samples, rate_hz = read_audio(path)
+        read_stored(path)
     except LogatomeError:
         return False
-    return stimulus_digest(samples_to_pcm(samples), rate_hz) == path.stem
+    return True
 
 
 def _check_stimuli(study: Study, digests: dict[_Key, str]) -> None:

@@ -31,11 +31,19 @@ def stored_or_rendered(
     level: float | None,
 ) -> Stimulus:
     """The samples that people heard where a frozen plan holds them, and else a new rendering."""
-    if stored is None:
-        return renderer.render(corpus, recording, level)
-    samples, rate_hz = read_audio(stored)
+    return renderer.render(corpus, recording, level) if stored is None else read_stored(stored)
+
+
+def read_stored(path: Path) -> Stimulus:
+    """A stimulus of a frozen plan, whose file is named by its digest."""
+    samples, rate_hz = read_audio(path)
     pcm = samples_to_pcm(samples)
-    return Stimulus(pcm, rate_hz, stimulus_digest(pcm, rate_hz))
+    if stimulus_digest(pcm, rate_hz) != path.stem:
+        raise LogatomeError(
+            f"{path} is no longer what listeners heard. Restore it from a backup, or start "
+            "`logatome serve`, which makes it again if it can."
+        )
+    return Stimulus(pcm, rate_hz, path.stem)
 
 
 @dataclass

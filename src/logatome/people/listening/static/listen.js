@@ -2,13 +2,12 @@
 
 import { checkHeadphones, checkSound, setLevel } from "./checks.js";
 import { askConsent, askQuestions, offerWithdrawal } from "./forms.js";
-import { below, getJson, postJson, Refused } from "./net.js";
-import { button, el, paragraphs, show, text, useTexts } from "./page.js";
+import { act, openLink } from "./link.js";
+import { Refused } from "./net.js";
+import { button, el, paragraphs, show, text } from "./page.js";
 import { runTrials } from "./trials.js";
 
 const LONGEST_TIMER_S = 600; // timers stand still while a device sleeps
-
-const act = (name, body) => postJson(below(name), body);
 
 /** Each stage gives the next state, or nothing if the page has come to its end. */
 const stages = {
@@ -68,12 +67,4 @@ async function follow(state) {
   }
 }
 
-const { texts, language } = await getJson("../texts/listening");
-useTexts(texts, language);
-document.title = text("title");
-try {
-  await follow(await act("open"));
-} catch (error) {
-  if (error.status !== 404) throw error;
-  close("unknown_link");
-}
+await openLink("listening", follow, close);

@@ -2,12 +2,11 @@
 
 import { askConsent, askQuestions, offerWithdrawal } from "./forms.js";
 import { askMicrophone, choose, setLevel } from "./level.js";
+import { act, openLink } from "./link.js";
 import { MicrophoneLost, openMicrophone } from "./microphone.js";
-import { below, getJson, persist, postJson, randomName, Refused } from "./net.js";
-import { el, paragraphs, show, text, useTexts } from "./page.js";
+import { below, persist, randomName, Refused } from "./net.js";
+import { el, paragraphs, show, text } from "./page.js";
 import { PromptScreen } from "./prompts.js";
-
-const act = (name, body) => postJson(below(name), body);
 
 let microphone = null;
 let trouble = null; // with the microphone
@@ -123,12 +122,4 @@ async function follow(state) {
   }
 }
 
-const { texts, language } = await getJson("../texts/recording");
-useTexts(texts, language);
-document.title = text("title");
-try {
-  await follow(await act("open"));
-} catch (error) {
-  if (error.status !== 404) throw error;
-  close("unknown_link");
-}
+await openLink("recording", follow, close);
