@@ -23,6 +23,7 @@ CASES = {
     "2 listeners a recording": {"heard_by": 2, "talkers": 26},
     "tallies": {"tallied": True},
     "people at 99.9 %": {"people": 8.0, "machine": 2.5},
+    "one talker": {"talkers": 1, "takes": 10, "talker_sd": 0.0},
 }
 
 

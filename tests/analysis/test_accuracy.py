@@ -90,3 +90,19 @@ def test_intervals_cover_the_truth_without_being_too_wide(population):
     found = pl.DataFrame(coverage(population, 400))
     assert min(found.row(0)) >= 0.91, found
     assert max(found.drop("error ratio").row(1)) <= 1.4, found
+
+
+def test_with_one_talker_the_recordings_are_the_sample():
+    """Else a machine's one answer to a recording would count once for each person who heard it."""
+    population = Population(26, talkers=1, takes=4, talker_sd=0)
+    found = coverage(population, 200)
+    assert min(found[name][0] for name in ("people", "gap", "error ratio")) >= 0.91, found
+    people = accuracy(population.trials(np.random.default_rng(3))).row(0, named=True)
+    assert (people["talkers"], people["basis"]) == (1, "listeners and recordings")
+
+
+def test_trials_of_unknown_talkers_are_not_taken_for_many_talkers():
+    trials = Population(talkers=4).trials(np.random.default_rng(4))
+    partly = trials.with_columns(pl.col("talker").replace("0", None))
+    limits = "ci_low", "ci_high"
+    assert accuracy(partly).select(limits).equals(accuracy(trials).select(limits))

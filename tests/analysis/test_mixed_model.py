@@ -81,3 +81,13 @@ def test_what_cannot_be_modelled_says_why():
     trials = Population(talkers=2).trials(np.random.default_rng(4)).filter(kind="human")
     assert "errors" in mixed_model(trials.with_columns(response="word")).reason
     assert "only one talker" in attribute_effect(trials.with_columns(sex="talker"), "sex").reason
+
+
+@pytest.mark.parametrize("talker", ["only", None])
+def test_differences_between_recordings_are_not_taken_for_an_effect(talker):
+    rng = np.random.default_rng(5)
+    listener, file = (index.ravel() for index in np.indices((12, 80)))
+    columns = {"listener": listener, "file": file, "word": file % 10, "style": file // 40}
+    studies = (answered(rng, 1 + rng.normal(0, 1.2, 80)[file], **columns) for _ in range(25))
+    named = (trials.with_columns(talker=pl.lit(talker, pl.String)) for trials in studies)
+    assert sum(attribute_effect(trials, "style").p < 0.05 for trials in named) <= 3

@@ -47,7 +47,7 @@ def accuracy(
         ci_low=low,
         ci_high=high,
         listeners=pl.Series(sample.listeners).replace(0, None),
-        talkers=pl.Series(sample.talkers * bool(sample.rows["talker"].count())).replace(0, None),
+        talkers=pl.Series(sample.talkers).replace(0, None),
         basis=sample.basis,
     )
     return in_order(table, table.columns[: len(keys)])

@@ -7,6 +7,7 @@ from logatome.analysis.groups import (
     CREDITED,
     IS_HUMAN,
     REJECTED,
+    SIDE,
     STIMULUS,
     Columns,
     blank,
@@ -90,7 +91,7 @@ def machine_differences(trials: pl.DataFrame, by: Columns = ()) -> pl.DataFrame:
             "human_trials", "human_rejected", "machine_trials", *_RATIO
         )
         tables.append(table.select(pl.lit(name).alias("_first"), pl.all()))
-        rest = rest.filter(pl.col("listener") != name)
+        rest = rest.filter(SIDE.ne(name))
     table = renamed(
         pl.concat(tables),
         first="_first",

@@ -31,6 +31,7 @@ ORDER_PARTS = 10
 """Order is the tenth of a listener's trials, over all sessions, in which a trial fell."""
 
 _FEWEST_ERRORS = 5
+_BUNDLES = 53  # a prime, so that bundles do not repeat with the words
 _LOGISTIC_VARIANCE = np.pi**2 / 3
 
 
@@ -209,8 +210,11 @@ def _attribute_terms(rows: pl.DataFrame, value: Codes) -> tuple[list[Term], int]
     """The random terms against which an attribute is tested, and the test's degrees of freedom.
 
     Dialect is tested against the differences between talkers. Style, which varies within a
-    talker, is tested against how much its effect differs from talker to talker.
+    talker, is tested against how much its effect differs from talker to talker. Where
+    talkers do not vary, bundles of recordings take their place.
     """
+    if rows["talker"].n_unique() < 2 and rows["file"].n_unique() > rows["word"].n_unique():
+        rows = rows.with_columns(talker=pl.col("file").rank("dense") % _BUNDLES)
     kinds = int(value.max()) + 1
     used = _usable(_random_terms(rows, [source for source in SOURCES if source != "order"]))
     terms, df = list(used.values()), [int(rows["count"].sum()) - kinds]

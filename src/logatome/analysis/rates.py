@@ -45,8 +45,7 @@ class Rate:
 def _unanimous_worth(sample: Sample, trials: Floats) -> Floats:
     """Trials without one error show no spread. They count as if the error rates of the fewer of
     listeners and talkers were exponentially distributed."""
-    counts = np.stack([sample.listeners, sample.talkers])
-    fewest = np.where(counts > 1, counts, 1e9).min(axis=0)
+    fewest = sample.fewest_clusters
     return trials * Z**2 / (fewest * np.expm1(Z**2 / fewest))
 
 

@@ -92,8 +92,9 @@ class _Clusters:
 class Sample:
     """Rows of a trial table in groups, each group a sample of listeners and of talkers.
 
-    Recordings stand in for unknown talkers. A lone listener or talker is not a sample: the
-    interval is then about that one.
+    A lone listener or talker is not a sample: the interval is then about that one. Where talkers
+    do not vary, or are unknown, the recordings take their place. Beside named talkers, the unknown
+    count as one more.
     """
 
     def __init__(self, rows: pl.DataFrame, by: Sequence[str] = ()) -> None:
@@ -160,28 +161,42 @@ class Sample:
 
     @property
     def talkers(self) -> np.ndarray:
-        """The talkers of each group, or its recordings where no talker is named."""
-        return self._clusters[1].number.astype(np.int64)
+        """The named talkers of each group."""
+        first = self._by_talker[1]
+        named = self.rows["talker"].is_not_null().to_numpy()[first]
+        return np.bincount(self.group[first[named]], minlength=self.groups)
+
+    @property
+    def fewest_clusters(self) -> Floats:
+        """The listeners or the talkers of each group, whichever are fewer of those that vary."""
+        counts = np.stack([clusters.number for clusters in self._clusters[:2]])
+        return np.where(counts > 1, counts, 1e9).min(axis=0)
 
     @property
     def basis(self) -> pl.Series:
         """What each group's interval treats as sampled, in words."""
         tallied = self._tallies[1] > 1
-        source = "talkers" if self.rows["talker"].count() else "recordings"
-        words = []
-        for listeners, talkers, assumed in zip(self.listeners, self.talkers, tallied, strict=True):
-            people = ["listeners"] if listeners > 1 else ["unnamed listeners"] if assumed else []
-            words.append(" and ".join(people + [source] * int(talkers > 1)) or "trials")
-        return pl.Series(words, dtype=pl.String)
+        people = np.select([self.listeners > 1, tallied], ["listeners", "unnamed listeners"], "")
+        varies = self._clusters[1].number > 1
+        speech = np.select([self.talkers > 1, varies], ["talkers", "recordings"], "")
+        words = [" and ".join(filter(None, pair)) for pair in zip(people, speech, strict=True)]
+        return pl.Series([text or "trials" for text in words], dtype=pl.String)
 
     def _within(self, *keys: str | pl.Expr) -> tuple[Codes, Codes]:
         return number(self.rows, [pl.lit(pl.Series(self.group)), *keys])
 
     @cached_property
+    def _by_talker(self) -> tuple[Codes, Codes]:
+        return self._within("talker")
+
+    @cached_property
     def _clusters(self) -> tuple[_Clusters, _Clusters, _Clusters]:
-        source = pl.coalesce("talker", "file")
         named = values(self.rows, pl.col("listener").is_not_null())
-        listeners, talkers = self._within("listener"), self._within(source)
+        listeners, talkers = self._within("listener"), self._by_talker
+        if not (varies := self.talkers > 1).all():
+            talkers = self._within(
+                pl.when(pl.Series(varies[self.group])).then("talker").otherwise("file")
+            )
         pairs = pl.DataFrame({"pair": listeners[0] * len(talkers[1]) + talkers[0]})
         return (
             _Clusters(self, listeners, named),

@@ -159,7 +159,7 @@ def test_the_levels_of_an_adaptive_track_are_pooled():
     rows = pl.DataFrame({"level": level, "word": "a", "response": np.where(right, "a", "b")})
     (curve,) = fit_curves(complete(rows))
     assert curve.threshold.low < -5 < curve.threshold.high
-    assert len(curve.levels) == 40
+    assert len(curve.levels) == 50
     assert "pooled" in curve.notes[0]
 
 

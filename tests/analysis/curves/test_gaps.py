@@ -191,3 +191,10 @@ def test_equal_accuracy_may_be_on_clean_speech_and_is_never_at_the_floor():
     assert isinstance(equally_accurate(poor, "noise", "humans", "hmm"), Undefined)
     pair = equally_accurate(pl.concat([poor, clean(0.62, **robot)]), "noise", "humans", "hmm")
     assert [(side.condition, side.level) for side in pair] == [("noise", -6), ("clean", None)]
+
+
+def test_equal_accuracy_is_sought_where_there_are_errors_to_compare():
+    people = tallies({-6: 0.62, 0: 0.85, 6: 0.97}, condition="noise")
+    robot = tallies({0: 0.58, 12: 0.97}, condition="noise", listener="hmm", kind="machine")
+    pair = equally_accurate(pl.concat([people, robot]), "noise", "humans", "hmm")
+    assert [side.level for side in pair] == [-6, 0]

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from scipy.special import expit
 
 from logatome.analysis.curves import model
 from logatome.analysis.curves.reading import Reading, around
 from logatome.analysis.curves.rows import MOST_LEVELS, UNKNOWN, Ladder, Rows
-from logatome.analysis.curves.sampling import Sample, Term, margin_of, take_sample, variance
+from logatome.analysis.curves.sampling import LevelSample, Term, margin_of, take_sample, variance
 from logatome.analysis.groups import Floats
 from logatome.analysis.sampling import Z
 
@@ -51,7 +52,7 @@ class Curve:
     """The value of the attribute, if the curve is of one."""
     higher_is_easier: bool
     notes: tuple[str, ...]
-    sample: Sample = field(repr=False)
+    sample: LevelSample = field(repr=False)
     fit: model.Fit | None = field(repr=False)
     """None with fewer than two levels."""
 
@@ -229,7 +230,7 @@ class Curve:
         p = np.clip(self.chance + (1 - self.chance) * share, 1e-9, 1 - 1e-9)
         margin = variance(self._term(gradient * (1 - self.chance))).spread.margin / (p * (1 - p))
         logit = np.log(p / (1 - p))
-        return p, model.logistic(logit - margin), model.logistic(logit + margin)
+        return p, expit(logit - margin), expit(logit + margin)
 
 
 Request = tuple[Ladder, str, str | None, Rows]
@@ -278,7 +279,7 @@ def distance(first: Curve, second: Curve, share: float = HALFWAY) -> Reading:
     return _bound(value, first.sign * (end.beyond - start.beyond), note)
 
 
-def _notes(ladder: Ladder, rows: Rows, sample: Sample) -> Iterator[str]:
+def _notes(ladder: Ladder, rows: Rows, sample: LevelSample) -> Iterator[str]:
     if ladder.binned:
         yield f"the levels were pooled into {MOST_LEVELS} bins of equal width"
     if "talkers" not in sample.sampled:

@@ -14,11 +14,15 @@ from logatome.analysis.information import information
 from logatome.trials.table import CLEAN
 
 AS_GOOD_AS_EQUAL = 0.02
+NEAR = 0.05
 MOST_APART = 0.10
 """Differences in accuracy, 0 to 1."""
 
 _INFORMATIVE = 0.15, 0.98
 """Between these shares of the way from chance to 100 %, errors are neither guesses nor too few."""
+
+_PLENTY = 0.25, 0.90
+"""Between these there are plenty of them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +54,8 @@ def equally_accurate(
     """The tested levels of a ladder at which two listeners come closest in accuracy.
 
     Clean speech counts as one more level. Where both name files, only the recordings that both
-    heard on the ladder are used. Of several pairs as good as equal, the one furthest from floor
-    and ceiling is taken.
+    heard on the ladder are used. Near pairs with plenty of errors come first, since all
+    listeners are alike at floor and ceiling. Of pairs as good as equal, the most central is taken.
     """
     require(condition, trials["condition"].unique(maintain_order=True).to_list(), "condition")
     on_ladder = pl.col("condition") == condition
@@ -71,7 +75,8 @@ def equally_accurate(
             f"no tested levels between floor and ceiling bring {first} and {second} within "
             f"{100 * MOST_APART:.0f} points of each other"
         )
-    order = apart.clip(lower_bound=AS_GOOD_AS_EQUAL), (pl.col("share") - 0.5).abs()
+    telling = (apart <= NEAR) & pl.col("share").is_between(*_PLENTY)
+    order = ~telling, apart.clip(lower_bound=AS_GOOD_AS_EQUAL), (pl.col("share") - 0.5).abs()
     best = pairs.sort(order, maintain_order=True).row(0, named=True)
     return (
         _at_level(sides[0], first, best["condition"], best["level"]),

@@ -12,6 +12,7 @@ log(steepness), logit(ceiling) and skew.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from logatome.analysis.groups import Floats
 
@@ -25,11 +26,6 @@ _LIMIT = np.array([300.0, 6.0, 15.0, 1.5])
 _MOST_STEPS = 200
 
 
-def logistic(x: Floats) -> Floats:
-    """1 / (1 + exp(-x)), without overflow."""
-    return 0.5 + 0.5 * np.tanh(0.5 * x)
-
-
 def share_at(parameters: Floats, ease: Floats) -> tuple[Floats, Floats]:
     """The share (..., levels) and its gradient (..., levels, 4), for parameters (..., 4)."""
     offset, log_steepness, logit_ceiling, skew = np.moveaxis(parameters, -1, 0)[..., None]
@@ -37,8 +33,8 @@ def share_at(parameters: Floats, ease: Floats) -> tuple[Floats, Floats]:
     rise = np.exp(log_steepness) * np.where(quiet, 0.0, ease)
     z = offset + rise
     root, lean = np.sqrt(z * z + 4), np.tanh(skew)
-    risen = np.where(quiet, 1.0, logistic(z + lean * (root - 2)))
-    ceiling = logistic(logit_ceiling)
+    risen = np.where(quiet, 1.0, expit(z + lean * (root - 2)))
+    ceiling = expit(logit_ceiling)
     share = ceiling * risen
     by_bend = share * (1 - risen)
     by_z = by_bend * (1 + lean * z / root)
@@ -49,7 +45,7 @@ def share_at(parameters: Floats, ease: Floats) -> tuple[Floats, Floats]:
 def ease_at(parameters: Floats, share: float) -> float:
     """Where one curve has this share: infinite if it is nowhere so low, or so high."""
     offset, log_steepness, logit_ceiling, skew = parameters
-    risen = share / logistic(logit_ceiling)
+    risen = share / expit(logit_ceiling)
     if not 0 < risen < 1:
         return np.inf if risen >= 1 else -np.inf
     bent = np.log(risen / (1 - risen))

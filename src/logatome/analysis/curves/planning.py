@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from logatome.analysis.curves import model
 from logatome.analysis.curves.curve import HALFWAY, Curve
@@ -72,7 +73,7 @@ def advise(
         towards = "higher" if crossing.beyond > 0 else "lower"
         return Undefined(f"{crossing.note}. Extend the ladder to {towards} levels and run it again")
     notes = []
-    ceiling = float(model.logistic(curve.fit.parameters[2]))
+    ceiling = float(expit(curve.fit.parameters[2]))
     ends = [curve.crossing(part * ceiling) for part in _RISE]
     for end, limit in zip(ends, ("floor", "ceiling"), strict=True):
         if end and end.beyond:

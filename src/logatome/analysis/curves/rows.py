@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logatome.analysis.groups import CREDITED, IS_HUMAN, SIDE, Codes, Floats, values
+from logatome.analysis.groups import CREDITED, IS_HUMAN, SIDE, Codes, Floats, column_names, values
 from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.trials.table import HUMANS
 
 Directions = bool | Mapping[str, bool | None] | None
 """Whether a higher level is easier: for all conditions or by name. None leaves it to the data."""
 
-MOST_LEVELS = 40
+MOST_LEVELS = 50
 """More levels than this, as from an adaptive track, are pooled into so many bins."""
 
 UNKNOWN = -1
@@ -74,7 +74,7 @@ def split_ladders(
 ) -> dict[str, Ladder]:
     """Every condition of a trial table. Trials with nothing to choose from are left out."""
     if by is not None:
-        require(by, trials.columns, "column")
+        column_names(trials, by)
     trials = trials.filter(pl.col("count") > 0, pl.col("alternatives") > 1)
     if not trials["level"].is_finite().all():
         raise LogatomeError("A level is infinite or not a number. Leave it empty for quiet.")
@@ -127,7 +127,7 @@ def split_ladders(
 
 
 def require(name: str, known: list[str], what: str) -> None:
-    """Refuse the name of a listener, condition or column that the trials do not have."""
+    """Refuse the name of a listener, condition or value that the trials do not have."""
     if name not in known:
         hint = did_you_mean(name, known) or f" They have: {some_of(known) or 'none'}."
         raise LogatomeError(f'The trials have no {what} "{name}".{hint}')

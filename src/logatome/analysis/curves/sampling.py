@@ -2,7 +2,9 @@
 
 A threshold, a slope or a gap is, to first order, a weighted sum of accuracies at levels. Its
 variance is estimated from how that sum differs among talkers and among listeners, so that it
-needs no model of how they differ. docs/curves.md gives the formulas.
+needs no model of how they differ. Unlike `analysis.sampling`, it works on sums at each level, for
+many figures at once, and across two samples that share only some talkers.
+docs/curves.md gives the formulas.
 """
 
 from collections.abc import Sequence
@@ -11,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from logatome.analysis.curves.rows import UNKNOWN, Rows
-from logatome.analysis.groups import Codes, Floats
+from logatome.analysis.groups import Codes, Floats, sums
 from logatome.analysis.sampling import UNNAMED_LISTENER_SD, Spread
 
 _FILES, _PEOPLE, _UNNAMED = 1 << 28, 2 << 28, 3 << 28
@@ -42,7 +44,7 @@ class Clusters:
 
 
 @dataclass(frozen=True)
-class Sample:
+class LevelSample:
     """One listener's trials, or all people's, summed at each level in rising order."""
 
     levels: Floats
@@ -67,20 +69,20 @@ class Sample:
         return p * (1 - p) / self.effective_trials
 
 
-def take_sample(rows: Rows) -> Sample:
+def take_sample(rows: Rows) -> LevelSample:
     """Sum up some trials, of which there is at least one."""
     levels, step = np.unique(rows.level, return_inverse=True)
     mass = rows.count * rows.weight
-    total = _sums(step, mass)
+    total = sums(step, mass)
     part = mass / total[step]
-    accuracy = _sums(step, mass * rows.credit) / total
+    accuracy = sums(step, mass * rows.credit) / total
     residual = part * (rows.credit - accuracy[step])
 
     def cluster(codes: Codes) -> Clusters:
         ids, member = np.unique(codes, return_inverse=True)
         place, size = member * len(levels) + step, len(ids) * len(levels)
-        sums = (_sums(place, x, size).reshape(len(ids), -1) for x in (residual, part))
-        return Clusters(ids, *sums)
+        totals = (sums(place, x, size).reshape(len(ids), -1) for x in (residual, part))
+        return Clusters(ids, *totals)
 
     kinds = [
         ("talkers", rows.talker),
@@ -96,19 +98,19 @@ def take_sample(rows: Rows) -> Sample:
             listener = np.where(rows.listener == UNKNOWN, codes + _UNNAMED, rows.listener)
             sampled.insert(0, "listeners")
             crossed = cluster(listener), cluster((listener << 32) + codes)
-    chance = _sums(step, part * rows.chance)
+    chance = sums(step, part * rows.chance)
     tallied = (rows.listener == UNKNOWN) & (rows.file != UNKNOWN)
     stimulus = np.unique((rows.file * len(levels) + step)[tallied], return_inverse=True)[1]
-    fewest = _sums(stimulus, rows.count[tallied]).max(initial=0)
+    fewest = sums(stimulus, rows.count[tallied]).max(initial=0)
     unnamed = np.zeros(len(levels))
     if fewest > 1:
         sampled.insert(0, "unnamed listeners")
         per_logit = np.maximum(accuracy - chance, 0) * (1 - accuracy) / (1 - chance)
-        unnamed = UNNAMED_LISTENER_SD * per_logit * _sums(step, part * tallied) / fewest**0.5
-    return Sample(
+        unnamed = UNNAMED_LISTENER_SD * per_logit * sums(step, part * tallied) / fewest**0.5
+    return LevelSample(
         levels=levels,
-        trials=_sums(step, rows.count),
-        effective_trials=total**2 / _sums(step, mass * rows.weight),
+        trials=sums(step, rows.count),
+        effective_trials=total**2 / sums(step, mass * rows.weight),
         accuracy=accuracy,
         chance=chance,
         sampled=tuple(sampled),
@@ -122,14 +124,14 @@ def take_sample(rows: Rows) -> Sample:
 class Term:
     """How some figures depend on one sample."""
 
-    sample: Sample
+    sample: LevelSample
     weights: Floats
     """(levels, figures): the change of each figure with the accuracy at each level."""
     least: Floats
     """(figures,): their variance if trials were independent."""
 
     @classmethod
-    def of(cls, sample: Sample, weights: Floats) -> "Term":
+    def of(cls, sample: LevelSample, weights: Floats) -> "Term":
         """The term of figures that need no fitted curve."""
         return cls(sample, weights, sample.noise @ weights**2)
 
@@ -233,7 +235,3 @@ def _degrees(sides: Sequence[tuple[Codes, Floats]], degrees: Sequence[Floats]) -
         return np.min(degrees, axis=0)
     parts = np.array([_squares([side]) for side in sides])
     return np.maximum(parts.sum(axis=0) ** 2 / ((parts**2 / degrees).sum(axis=0) + _TINY), 1.0)
-
-
-def _sums(groups: Codes, addends: Floats, size: int = 0) -> Floats:
-    return np.bincount(groups, addends, size).astype(float)
