@@ -5,6 +5,7 @@ from support.conditions import conditions_of
 from logatome.stimuli.step import Ladder
 
 BAND = '{ type = "band", low_hz = 300 }'
+LEVELS = '{ type = "level", level_db = [-40, -20] }'
 
 
 def test_a_study_without_conditions_is_clean():
@@ -21,6 +22,13 @@ def test_a_ladder_in_any_step():
     (it,) = conditions_of(f'a = [{{ type = "warp", amount_percent = [20, 2.5] }}, {BAND}]').values()
     assert (it.levels, it.ladder) == ((20, 2.5), Ladder("Warp", "%", higher_is_easier=False))
     assert "by 20 and 2.5 % (RMS), then high-pass filtered at 300 Hz" in it.describe()
+
+
+def test_a_ladder_of_levels_may_precede_noise_if_a_codec_hears_it():
+    (it,) = conditions_of(
+        f'a = [{LEVELS}, {{ type = "g711" }}, {{ type = "noise", snr_db = 0 }}]'
+    ).values()
+    assert it.levels == (-40, -20)
 
 
 @pytest.mark.parametrize(
@@ -47,6 +55,7 @@ def test_a_ladder_in_any_step():
         ('a = [{ type = "function", function = "codec.py" }]', "neither"),
         (f'a = [{BAND}, {{ type = "folder", folder = "x" }}]', "must be the first step"),
         (f"a = [{', '.join([BAND] * 17)}]", "at most 16 steps"),
+        (f'a = [{LEVELS}, {BAND}, {{ type = "noise", snr_db = 0 }}]', "would sound the same"),
         ("Noise = []\nnoise = []", "would be one folder"),
         ('"" = []', "cannot name a condition"),
     ],

@@ -7,8 +7,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from logatome.stimuli.folder import Folder
+from logatome.stimuli.function import Function
 from logatome.stimuli.noise import Noise
-from logatome.stimuli.own import Folder, Function
 from logatome.stimuli.reverb import Reverb
 from logatome.stimuli.step import Ladder, Step, levels_of
 from logatome.stimuli.steps import G711, Band, Level, Mnru, Resynthesis, Vocoder, Warp
@@ -39,7 +40,26 @@ def _possible_chain(steps: list[AnyStep]) -> list[AnyStep]:
             f"{lists[0]} and {lists[1]} are both lists, but a condition has one ladder. "
             "Make a condition for each value of one of them."
         )
+    _refuse_undone_ladder(steps)
     return steps
+
+
+def _refuse_undone_ladder(steps: list[AnyStep]) -> None:
+    """A ladder of levels is void if a later step sets the level before any step depends on it."""
+    ladder_at = None
+    for n, step in enumerate(steps, 1):
+        sets_level = isinstance(step, Noise) or (
+            isinstance(step, Level) and step.level_db is not None
+        )
+        if ladder_at and sets_level:
+            raise ValueError(
+                f"step {n} sets the level of the speech anew, so all levels of step {ladder_at} "
+                'would sound the same. Put the ladder of "level" last, or make one of snr_db.'
+            )
+        if step.needs_full_scale:
+            ladder_at = None
+        elif isinstance(step, Level) and len(levels_of([step])) > 1:
+            ladder_at = n
 
 
 def _distinct_folders(conditions: dict[str, list[AnyStep]]) -> dict[str, list[AnyStep]]:

@@ -13,7 +13,7 @@ from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.files.export import write_csv
 from logatome.files.publishing import publishing
 from logatome.files.writing import safe_name, safe_path
-from logatome.stimuli.own import refuse_shared_names, stimulus_name
+from logatome.stimuli.names import refuse_shared_names, stimulus_name
 from logatome.stimuli.step import level_text
 from logatome.study.opening import Study, open_study
 

@@ -1,0 +1,101 @@
+"""The `folder` step: the user's own processing, as files made by another program."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from logatome.audio.files import SUFFIXES, read_audio, resample
+from logatome.corpus.model import Recording
+from logatome.corpus.survey import survey
+from logatome.errors import LogatomeError, some_of
+from logatome.files.cache import Cache
+from logatome.files.digests import digest
+from logatome.files.writing import safe_path
+from logatome.settings import StudyPath
+from logatome.stimuli.names import refuse_shared_names, stem_of
+from logatome.stimuli.own import OwnStep
+from logatome.stimuli.step import (
+    Effect,
+    Setup,
+    Sound,
+    Turn,
+    each,
+    level_text,
+)
+
+
+class Folder(OwnStep):
+    """Take each recording from a folder of files that another program has processed."""
+
+    type: Literal["folder"] = "folder"
+    folder: StudyPath
+    """Its files are named as the recordings are. With `level`, it has a folder for each level."""
+    channel: int | None = Field(None, ge=1)
+    """The channel of its files, from 1."""
+
+    def describe(self) -> str:
+        return f"replaced by their processed copies in {self.folder.name}{self._at_levels()}"
+
+    def place(self, level: float | None) -> Path:
+        """The folder of one level."""
+        return self.folder if level is None else self.folder / level_text(level)
+
+    def prepare(self, setup: Setup) -> Effect:
+        refuse_shared_names(setup.corpus.recordings)
+        levels = (None,) if self.level is None else each(self.level)
+        return Replacing(self, {level: self._content(level, setup) for level in levels})
+
+    def _content(self, level: float | None, setup: Setup) -> str:
+        place, recordings = self.place(level), setup.corpus.recordings
+        if not place.is_dir():
+            raise LogatomeError(f"{place}: there is no such folder.")
+        paths = [processed_copy(place, recording) for recording in recordings]
+        if missing := [r.file for r, path in zip(recordings, paths, strict=True) if not path]:
+            raise LogatomeError(
+                f"{place} lacks {len(missing):,} of {len(recordings):,} recordings: "
+                f"{some_of(missing)}."
+            )
+        copies = [
+            replace(r, path=str(path), start_s=None, end_s=None)
+            for r, path in zip(recordings, paths, strict=True)
+        ]
+        own_cache = Cache(setup.cache.folder / digest(place))  # a cache holds a single survey
+        found = survey(copies, channel=self.channel, cache=own_cache)
+        for damaged, cause in found.damaged.items():
+            raise LogatomeError(f"{damaged.path}: {cause}")
+        return digest("\n".join(f"{r.file} {r.digest}" for r in found.recordings))
+
+
+def processed_copy(folder: Path, recording: Recording) -> Path | None:
+    """Under the recording's name or with another ending, as it is or as `render` writes it."""
+    for name in (recording.file, *(stem_of(recording.file) + suffix for suffix in SUFFIXES)):
+        if (path := safe_path(folder, name)).is_file():
+            return path
+        inside = not Path(name).anchor and ".." not in Path(name).parts
+        if inside and os.path.isfile(folder / name):
+            return folder / name
+    return None
+
+
+@dataclass(frozen=True)
+class Replacing(Effect):
+    """The effect of a `folder` step."""
+
+    step: Folder
+    digests: dict[float | None, str]
+    """Of the audio in the folder of each level."""
+
+    def _level(self, level: float | None) -> float | None:
+        return level if isinstance(self.step.level, tuple) else self.step.level
+
+    def apply(self, sound: Sound, turn: Turn) -> Sound:
+        place = self.step.place(self._level(turn.level))
+        path = processed_copy(place, turn.recording) or safe_path(place, turn.recording.file)
+        samples, rate_hz = read_audio(path, channel=self.step.channel)
+        return Sound(resample(samples, rate_hz, turn.rate_hz))
+
+    def key(self, level: float | None) -> str:
+        return digest("folder", self.digests[self._level(level)])

@@ -1,0 +1,31 @@
+"""The file names of stimuli."""
+
+import posixpath
+from collections.abc import Iterable
+
+from logatome.audio.files import SUFFIXES
+from logatome.corpus.model import Recording
+from logatome.errors import LogatomeError
+
+
+def stem_of(file: str) -> str:
+    """Without its ending, if that is one of audio."""
+    stem, suffix = posixpath.splitext(file)
+    return stem if suffix.lower() in SUFFIXES else file
+
+
+def stimulus_name(file: str) -> str:
+    """The name of a recording's stimulus, which is a WAV file whatever the recording is."""
+    return file if file.lower().endswith(".wav") else f"{stem_of(file)}.wav"
+
+
+def refuse_shared_names(recordings: Iterable[Recording]) -> None:
+    """Raise if the stimuli of two recordings could not lie in one folder on every system."""
+    seen: dict[str, str] = {}
+    for recording in recordings:
+        other = seen.setdefault(stem_of(recording.file).casefold(), recording.file)
+        if other != recording.file:
+            raise LogatomeError(
+                f'"{other}" and "{recording.file}" differ only in case or ending, so they would '
+                "have one file of stimuli between them. Rename one."
+            )
