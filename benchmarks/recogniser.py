@@ -93,12 +93,12 @@ def _our_decisions(study_path: Path, job: Job, folder: Path, result: dict) -> No
 
 def _our_mfccs(job: Job, result: dict) -> None:
     from logatome import cores
-    from logatome.audio.files import read_audio, samples_to_pcm
+    from logatome.audio.files import read_exact
     from logatome.audio.mfcc import Mfcc
 
     def compute(first: int) -> None:
         paths = job.paths[first : first + _CHUNK]
-        Mfcc()([samples_to_pcm(read_audio(path)[0]) for path in paths], job.rate_hz)
+        Mfcc()([read_exact(path)[0] for path in paths], job.rate_hz)
 
     with cores.limit(job.cores):
         compute(0)

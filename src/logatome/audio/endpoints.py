@@ -19,7 +19,13 @@ _CHANGE = 3.5  # times that variance, in two frames running
 
 
 def trim_background(stimuli: Sequence[Pcm], rate_hz: int, *, below_db: float) -> list[Pcm]:
-    """Each stimulus without the background at its ends.
+    """Each stimulus without the background at its ends."""
+    spans = word_spans(stimuli, rate_hz, below_db=below_db)
+    return [pcm[span] for pcm, span in zip(stimuli, spans, strict=True)]
+
+
+def word_spans(stimuli: Sequence[Pcm], rate_hz: int, *, below_db: float) -> list[slice]:
+    """Where each stimulus is more than background.
 
     Background is a spectrum that holds steady for 200 ms or more from an end. It lies 40 dB under
     the loudest frame, or only `below_db` if both ends have it alike, as a fricative seldom does.
@@ -27,14 +33,14 @@ def trim_background(stimuli: Sequence[Pcm], rate_hz: int, *, below_db: float) ->
     framing = Framing(rate_hz)
     high_hz = min(rate_hz / 2, 8000)
     weights = mel_filterbank(framing, channels=_CHANNELS, low_hz=100, high_hz=high_hz)
-    trimmed: list[Pcm] = []
+    spans: list[slice] = []
     for bands in analyse(stimuli, framing, weights):
         frames = _background_frames(bands, 10 ** (-below_db / 10))
         for head, tail in np.where(frames, frames * framing.hop + framing.length // 2, 0).tolist():
-            pcm = stimuli[len(trimmed)]
-            end = len(pcm) - tail
-            trimmed.append(pcm[head:end] if end - head >= framing.length else pcm)
-    return trimmed
+            length = len(stimuli[len(spans)])
+            holds_a_frame = length - tail - head >= framing.length
+            spans.append(slice(head, length - tail) if holds_a_frame else slice(0, length))
+    return spans
 
 
 def _background_frames(bands: Bands, faint: float) -> Indices:

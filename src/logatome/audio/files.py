@@ -4,6 +4,7 @@ import os
 import re
 import struct
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -16,6 +17,9 @@ Samples = NDArray[np.float32]
 
 Pcm = NDArray[np.int16]
 """One channel, quantised, with full scale at 32768."""
+
+Exact = NDArray[Any]
+"""`Pcm` where that loses nothing, and else `Samples`."""
 
 SUFFIXES = (".wav", ".flac", ".sph", ".nist", ".aif", ".aiff")
 LONGEST_S = 2 * 3600
@@ -39,6 +43,18 @@ def read_audio(
 
     Without `channel`, all channels must be the same. A file with no samples gives an empty array.
     """
+    exact, rate_hz = read_exact(path, channel, start_s, end_s, longest_s)
+    return exact_to_samples(exact), rate_hz
+
+
+def read_exact(
+    path: str | Path,
+    channel: int | None = None,
+    start_s: float | None = None,
+    end_s: float | None = None,
+    longest_s: float = LONGEST_S,
+) -> tuple[Exact, int]:
+    """`read_audio`, but as 16 bits where these hold every sample exactly."""
     if start_s is None and end_s is None and (plain := _read_plain_wav(path, longest_s)):
         return plain
     try:
@@ -62,10 +78,12 @@ def read_audio(
                 raise LogatomeError(f"{path}: some samples are NaN or infinite.")
     except soundfile.LibsndfileError as error:
         raise LogatomeError(f"{path}: {_why_unreadable(Path(path), error)}.") from None
-    return _one_channel(block, channel, path), rate_hz
+    samples = _one_channel(block, channel, path)
+    pcm = samples_to_pcm(samples.clip(-1, 1))
+    return pcm if np.array_equal(pcm_to_samples(pcm), samples) else samples, rate_hz
 
 
-def _read_plain_wav(path: str | Path, longest_s: float) -> tuple[Samples, int] | None:
+def _read_plain_wav(path: str | Path, longest_s: float) -> tuple[Pcm, int] | None:
     """The samples of a short file that is byte for byte what `pcm_to_wav` writes of one channel.
 
     Most corpora are, and opening a word in libsndfile takes as long as recognising it.
@@ -82,7 +100,7 @@ def _read_plain_wav(path: str | Path, longest_s: float) -> tuple[Samples, int] |
     fits = 0 < size <= 2 * longest_s * rate_hz and size % 2 == 0
     if not (fits and content.startswith(_wav_header(size, rate_hz, 1))):
         return None
-    return pcm_to_samples(np.frombuffer(content, "<i2", offset=_HEADER.size)), rate_hz
+    return np.frombuffer(content, "<i2", -1, _HEADER.size), rate_hz
 
 
 def _cut_short(file: soundfile.SoundFile, path: str | Path) -> bool:
@@ -141,6 +159,11 @@ def samples_to_pcm(samples: NDArray[np.floating]) -> Pcm:
 def pcm_to_samples(pcm: Pcm) -> Samples:
     """The exact inverse of `samples_to_pcm`."""
     return np.multiply(pcm, 1 / 32768, dtype=np.float32)
+
+
+def exact_to_samples(exact: Exact) -> Samples:
+    """With full scale at 1."""
+    return pcm_to_samples(exact) if exact.dtype == np.int16 else exact
 
 
 def _wav_header(size: int, rate_hz: int, channels: int) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from logatome.audio.files import Samples, read_audio, resample
+from logatome.audio.files import Exact, Samples, exact_to_samples, read_exact, resample
 from logatome.corpus.words import Word, closed_sets
 from logatome.files.digests import digest
 
@@ -45,7 +45,7 @@ class Corpus:
     """What the user should know about how it was read, such as files that were left out."""
     damaged: Mapping[Recording, str] = field(default_factory=dict)
     """Why each of these could not be read. They are not among `recordings`."""
-    decoded: dict[str, Samples] = field(default_factory=dict, repr=False, compare=False)
+    decoded: dict[str, Exact] = field(default_factory=dict, repr=False, compare=False)
     """Audio that the survey had room to keep, by digest, so that it is not decoded again."""
 
     def __getstate__(self) -> dict[str, object]:
@@ -86,11 +86,17 @@ class Corpus:
             "target": word.target or "",
         }
 
+    def load_exact(self, recording: Recording) -> Exact:
+        """The audio at `rate_hz`, as 16 bits if it is that. Do not change it in place."""
+        if (exact := self.decoded.get(recording.digest)) is not None:
+            return exact
+        exact, rate_hz = read_exact(
+            recording.path, self.channel, recording.start_s, recording.end_s
+        )
+        if rate_hz == self.rate_hz:
+            return exact
+        return resample(exact_to_samples(exact), rate_hz, self.rate_hz)
+
     def load(self, recording: Recording) -> Samples:
         """The samples at `rate_hz`. Do not change them in place."""
-        if (samples := self.decoded.get(recording.digest)) is not None:
-            return samples
-        samples, rate_hz = read_audio(
-            recording.path, channel=self.channel, start_s=recording.start_s, end_s=recording.end_s
-        )
-        return resample(samples, rate_hz, self.rate_hz)
+        return exact_to_samples(self.load_exact(recording))

@@ -56,15 +56,12 @@ class Preparation(Settings):
 def prepare_samples(samples: Samples, rate_hz: int, steps: Preparation) -> Samples:
     """The steps in turn. The peak is set last, since filtering would move it."""
     if steps.silence_ms is not None:
-        from logatome.audio.endpoints import trim_background
+        from logatome.audio.endpoints import word_spans
 
         loud = samples_to_pcm(samples / (peak(samples) or 1))
-        [word] = trim_background([loud], rate_hz, below_db=_BACKGROUND_DB)
-        head = (word.ctypes.data - loud.ctypes.data) // 2  # WIP
-        silence = np.array([head, len(loud) - len(word) - head])
-        start, end = np.maximum(silence - steps.silence_ms * rate_hz // 1000, 0)
-        if start + end < len(samples):
-            samples = samples[start : len(samples) - end]
+        [word] = word_spans([loud], rate_hz, below_db=_BACKGROUND_DB)
+        kept = steps.silence_ms * rate_hz // 1000
+        samples = samples[max(word.start - kept, 0) : word.stop + kept]
     if steps.low_pass_hz:
         samples = band_pass(0, steps.low_pass_hz, rate_hz)(samples)
     samples = resample(samples, rate_hz, steps.rate_hz or rate_hz)

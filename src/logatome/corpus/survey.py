@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from logatome import cores, progress
-from logatome.audio.files import Samples, read_audio
+from logatome.audio.files import Exact, read_exact
 from logatome.corpus.model import Recording
 from logatome.errors import LogatomeError
 from logatome.files.cache import Cache
@@ -28,10 +28,10 @@ class Survey:
     recordings: list[Recording]
     rates_hz: Counter[int]
     damaged: dict[Recording, str]
-    decoded: dict[str, tuple[Samples, int]]
+    decoded: dict[str, tuple[Exact, int]]
     """Samples and their rate by digest, as far as there was room."""
 
-    def decoded_at(self, rate_hz: int) -> dict[str, Samples]:
+    def decoded_at(self, rate_hz: int) -> dict[str, Exact]:
         """The kept samples that need no resampling to be at `rate_hz`."""
         return {name: samples for name, (samples, rate) in self.decoded.items() if rate == rate_hz}
 
@@ -50,13 +50,9 @@ def _stamp(recording: Recording, channel: int | None, now_ns: int) -> str | None
     )
 
 
-def _read(recording: Recording, channel: int | None) -> tuple[Samples, int]:
-    samples, rate_hz = read_audio(
-        recording.path,
-        channel=channel,
-        start_s=recording.start_s,
-        end_s=recording.end_s,
-        longest_s=LONGEST_RECORDING_S,
+def _read(recording: Recording, channel: int | None) -> tuple[Exact, int]:
+    samples, rate_hz = read_exact(
+        recording.path, channel, recording.start_s, recording.end_s, LONGEST_RECORDING_S
     )
     if not len(samples):
         raise LogatomeError("it holds no samples.")
@@ -74,7 +70,7 @@ def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache
     facts = [remembered.get(stamp) for stamp in stamps]
     unread = [position for position, known in enumerate(facts) if known is None]
     causes: dict[int, str] = {}
-    decoded: dict[str, tuple[Samples, int]] = {}
+    decoded: dict[str, tuple[Exact, int]] = {}
     room = _KEPT_BYTES
 
     def read_chunk(start: int) -> None:
@@ -87,7 +83,8 @@ def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache
                 causes[position] = str(error).removeprefix(f"{recordings[position].path}: ")
                 continue
             name = digest(samples.data, rate_hz)
-            peak = float(max(samples[samples.argmax()], -samples[samples.argmin()]))
+            peak = max(samples.item(samples.argmax()), -samples.item(samples.argmin()))
+            peak /= 32768 if samples.itemsize == 2 else 1
             facts[position] = name, len(samples) / rate_hz, peak, rate_hz
             if (room := room - samples.nbytes) > 0:
                 samples.flags.writeable = False

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from xxhash import xxh3_128
 
+_BINARY = bytes, memoryview
+
 
 def digest(*parts: object) -> str:
     """The digest of bytes, and of the text of anything else, each preceded by its length.
@@ -15,8 +17,9 @@ def digest(*parts: object) -> str:
     """
     state = xxh3_128()
     for part in parts:
-        data = memoryview(part if isinstance(part, bytes | memoryview) else str(part).encode())
-        state.update(data.nbytes.to_bytes(8, "little"))
+        data = part if isinstance(part, _BINARY) else str(part).encode()
+        size = data.nbytes if isinstance(data, memoryview) else len(data)
+        state.update(size.to_bytes(8, "little"))
         state.update(data)
     return state.hexdigest()
 

@@ -1,7 +1,9 @@
 """From a recording, a condition and a level to the exact samples that listeners get."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+
+import numpy as np
 
 from logatome.audio.files import Pcm, samples_to_pcm
 from logatome.corpus.model import Corpus, Recording
@@ -54,6 +56,10 @@ class Renderer:
         """The gain that all its stimuli get so that none clips: 0 or less."""
         return sum(link.gain_db for link in self.chain.links if isinstance(link, Headroom))
 
+    @cached_property
+    def _changes_nothing(self) -> bool:
+        return self.condition.is_clean and not self.headroom_db
+
     @property
     def masker_digests(self) -> list[str]:
         """One for each `noise` step."""
@@ -92,6 +98,12 @@ class Renderer:
     ) -> Stimulus:
         """The stimulus for tests or, given the test talkers of a fold, for training in it."""
         chain, level = self.chain, self._checked(level)
+        if self._changes_nothing and recording.rate_hz == chain.rate_hz:
+            exact = corpus.load_exact(recording)
+            if exact.dtype == np.int16:
+                return Stimulus(
+                    exact, chain.rate_hz, stimulus_digest(exact, chain.rate_hz), None, 0.0
+                )
         # The headroom covers the first draw of every test stimulus. A draw for training may
         # still peak higher, and is then replaced, not rescaled.
         for draw in range(_DRAWS if chain.random else 1):
