@@ -101,7 +101,7 @@ def against_pipeline(corpus: str, files: int, jobs: int | None) -> None:
             likelihoods(stimuli[:1], rate_hz)
             with timed() as seconds:
                 choices.append(ids[np.argmax(likelihoods(stimuli, rate_hz), axis=1)])
-            title = f"{corpus}, window of {settings.window_s} s"
+            title = f"{corpus}, window of {settings.window_s:g} s"
             show(title, np.mean(choices[-1] == spoken), seconds)
         print(f"The two windows agree on {np.sum(choices[0] == choices[1])} of {len(chosen)}.")
 
