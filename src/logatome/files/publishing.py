@@ -72,7 +72,7 @@ def publishing(folder: Path, name: str) -> Iterator[Path]:
     Files of the last publication of this `name` that are not written again are removed. Any other
     file in `folder` is the user's, and is neither removed nor overwritten. Two commands take turns.
     """
-    staging = folder / WORK_FOLDER / f"{name}.part"
+    staging = folder / WORK_FOLDER / f"{name}-staging.part"
     with _in_turn(staging.with_suffix(".lock")), blaming(folder, scratch=staging):
         if staging.exists():  # left by a command that was killed
             shutil.rmtree(staging)

@@ -30,21 +30,21 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{secrets.token_hex(6)}.part")
-    try:
-        with blaming(path, scratch=scratch):
+    with blaming(path, scratch=scratch):
+        try:
             yield scratch
             if durable:
                 with scratch.open("r+b") as file:
                     os.fsync(file.fileno())
             scratch.replace(path)
-        if durable and os.name == "posix":
-            folder = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
-    finally:
-        scratch.unlink(missing_ok=True)
+            if durable and os.name == "posix":
+                folder = os.open(path.parent, os.O_RDONLY)
+                try:
+                    os.fsync(folder)
+                finally:
+                    os.close(folder)
+        finally:
+            scratch.unlink(missing_ok=True)
 
 
 def write_file(path: Path, content: str | bytes, *, durable: bool = False) -> None:

@@ -10,6 +10,7 @@ from shutil import rmtree
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from logatome.errors import LogatomeError, some_of
+from logatome.files.writing import blaming
 from logatome.study.file import STUDY_FILE
 
 
@@ -35,13 +36,16 @@ def new_study(folder: Path) -> Iterator[Path]:
     if (folder / STUDY_FILE).exists():
         raise LogatomeError(f"{folder} holds a study already, which is not overwritten.")
     staging = folder / f".{token_hex(4)}.part"
-    staging.mkdir(parents=True)
-    try:
-        yield staging
-        names = sorted((path.name for path in staging.iterdir()), key=STUDY_FILE.__eq__)
-        if taken := [name for name in names if (folder / name).exists()]:
-            raise LogatomeError(f"{folder} holds {some_of(taken)} already. Choose a new folder.")
-        for name in names:
-            (staging / name).rename(folder / name)
-    finally:
-        rmtree(staging, ignore_errors=True)
+    with blaming(folder, scratch=staging):
+        staging.mkdir(parents=True)
+        try:
+            yield staging
+            names = sorted((path.name for path in staging.iterdir()), key=STUDY_FILE.__eq__)
+            if taken := [name for name in names if (folder / name).exists()]:
+                raise LogatomeError(
+                    f"{folder} holds {some_of(taken)} already. Choose a new folder."
+                )
+            for name in names:
+                (staging / name).rename(folder / name)
+        finally:
+            rmtree(staging, ignore_errors=True)
