@@ -37,8 +37,21 @@ def test_the_order_of_the_talkers_columns_does_not_move_the_folds(study):
     assert len(folds) == 1
 
 
-def test_a_pasted_space_in_the_study_file_is_named(study):
-    assert "no-break space" in cli("run", edit_study(study, "rate_hz =\xa08000"), status=1)
+def test_one_test_talker_needs_no_brackets(study):
+    with open_study(edit_study(study, '[split]\ntest = "ann"')) as opened:
+        assert [fold.test for fold in opened.folds] == [{"ann"}]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("rate_hz =\xa08000", "no-break space"),
+        ("seed = 2", "above the first"),
+        ('[machines.""]\ntype = "hmm"', "needs a name"),
+    ],
+)
+def test_slips_in_the_study_file_are_named(study, text, cause):
+    assert cause in cli("run", edit_study(study, text), status=1)
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def folder(tmp_path_factory):
     lines = []
     for path in (folder / "results" / "stimuli").rglob("*.wav"):
         word = WORDS.index(path.name.partition(".")[0]) - ("-6" in path.parts)
-        if path.parts[-3:] != ("clean", "t2", "01.flac.wav"):
+        if path.parts[-3:] != ("clean", "t2", "01.wav"):
             lines.append(f"{path.relative_to(folder)} {WORDS[word]}\n")
     (folder / "text").write_text("".join(lines), encoding="utf-8")
     section = '\n[[responses]]\nfile = "text"\nmachine = "mine"\n'

@@ -48,11 +48,6 @@ def test_a_file_that_could_be_two_is_refused():
         Files(["m1/ba.wav", "m2/ba.wav"]).find("ba.wav")
 
 
-def test_a_rendered_copy_names_its_own_recording():
-    files = Files(["a.wav", "a.flac"])
-    assert [files.find(f"clean/{name}") for name in ("a.wav", "a.flac.wav")] == ["a.wav", "a.flac"]
-
-
 def test_folders_may_differ_only_where_they_tell_nothing():
     files = Files(["men/m01ae.wav", "women/w01ae.wav"])
     assert files.find("sounds/m01ae.wav") == "men/m01ae.wav"
@@ -72,3 +67,7 @@ def test_a_file_stands_for_its_only_stretch():
     assert files.find("ann\\up.WAV") == files.find("up") == "ann/up@50.wav"
     with pytest.raises(LogatomeError, match="could be any of"):
         files.find("bob/all.wav")
+
+
+def test_a_recording_beside_the_manifests_folder_is_found_by_a_full_path():
+    assert Files(["../sounds/a.wav"]).find("C:\\me\\sounds\\a.wav") == "../sounds/a.wav"

@@ -202,3 +202,17 @@ def test_choosing_recordings(tmp_path):
     assert (len(corpus.recordings), list(corpus.talkers)) == (7, ["ann", "bob"])
     edit_study(tmp_path, 'leave_out = { talker = "anne" }')
     assert 'Did you mean "ann"' in cli("run", tmp_path, status=1)
+
+
+def test_phones_as_phoneticians_write_them(folder):
+    table = "word,phones,target\nup,/ʌ p/,[p]\nlow,ləʊ,l"
+    (folder / "words.csv").write_text(table, encoding="utf-8")
+    corpus = read(folder, words="words.csv")
+    assert (corpus.words["up"].phones, corpus.words["up"].target) == (("ʌ", "p"), "p")
+    assert "`phones` of low have no spaces" in corpus.notes[0]
+
+
+def test_talkers_who_differ_only_in_case_are_named(folder):
+    rows = "file,word,talker\nann_up.wav,up,ann\nann_low.wav,low,Ann"
+    (folder / "list.csv").write_text(rows)
+    assert "differ only in case" in read(folder, manifest="list.csv").notes[0]

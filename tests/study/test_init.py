@@ -1,6 +1,7 @@
 import functools
 import http.server
 import io
+import itertools
 import threading
 import zipfile
 
@@ -114,3 +115,18 @@ def test_a_lone_talker_is_not_taken_from_the_words_or_the_takes(tmp_path):
     printed = cli("init", tmp_path / "my study", "--audio", audio)
     assert "{talker}_{word}_{take}.wav" in printed
     assert f'logatome run "{tmp_path / "my study"}"' in printed
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{word}/{talker}{take:1}.wav",
+        "{talker}_{word}{take:1}.wav",
+        "{talker} [{word}] ({take}).wav",
+    ],
+)
+def test_a_take_does_not_become_part_of_a_talker_or_a_word(tmp_path, pattern):
+    for word, talker, take in itertools.product(GLIDES, ["ann", "bert", "cy"], "12"):
+        name = pattern.format(word=word, talker=talker, take=take)
+        write_wav(tmp_path / "audio" / name, say(word, talker, take))
+    assert logatome.init(tmp_path, audio=tmp_path / "audio").pattern == pattern

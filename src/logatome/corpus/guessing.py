@@ -23,7 +23,7 @@ from logatome.corpus.survey import LONGEST_RECORDING_S
 from logatome.errors import LogatomeError, some_of
 from logatome.seeds import derive_seed
 
-_SEPARATOR = re.compile(r"([/_\-. ]+)")
+_SEPARATOR = re.compile(r"([/_\-. ()\[\]]+)")
 _CROSSED = 0.85  # two fields are distinct if this share of their combinations occurs
 _ONE_VOICE = 0.15  # a field that explains less of the voice than this is not the talker
 _LISTENED = 400
@@ -84,8 +84,10 @@ def _cut(field: _Field) -> list[_Field]:
         left, right = [v[:position] for v in field.values], [v[position:] for v in field.values]
         kinds = {(a[-1].isdigit(), b[0].isdigit()) for a, b in zip(left, right, strict=True)}
         lefts, rights = len(set(left)), len(set(right))
-        # Letters and then a number are one id, such as f03, unless the letters have many forms.
-        boundary = kinds == {(True, False)} or (kinds == {(False, True)} and lefts > 4)
+        # Letters and then a number are one id, such as f03, unless the letters have many forms
+        # or look like names with a take, such as anna1.
+        names = lefts > 2 and min(map(len, left)) > 1 and max(map(len, right)) == 1
+        boundary = kinds == {(True, False)} or (kinds == {(False, True)} and (lefts > 4 or names))
         crossed = len(set(field.values)) >= _CROSSED * lefts * rights
         if boundary and crossed and min(lefts, rights) > 1:
             widths = [len(v[0]) if len(set(map(len, v))) == 1 else None for v in (left, right)]

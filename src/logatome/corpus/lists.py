@@ -56,7 +56,8 @@ def with_attributes(recordings: Sequence[Recording], path: Path) -> list[Recordi
 
 
 def _as_ipa(phones: str) -> str:
-    return normal(phones).replace(":", "ː")
+    bare = phones[1:-1].strip() if phones[:1] + phones[1:][-1:] in ("//", "[]") else phones
+    return normal(bare).replace(":", "ː")
 
 
 def read_talkers(path: Path) -> dict[str, dict[str, str]]:

@@ -67,7 +67,7 @@ def without_extension(name: str) -> str:
 
 
 def _file_key(text: str) -> str:
-    return without_extension("/".join(path_parts(folded(text))))
+    return without_extension("/".join(p for p in path_parts(folded(text)) if p != ".."))
 
 
 def _tails(key: str) -> list[str]:
@@ -124,8 +124,6 @@ class Files:
             return None
         if len(found) > 1:
             typed = normal("/".join(path_parts(text)))
-            if copied := [n for n in found if _agree(f"{normal(n)}.wav", typed)]:
-                found = copied  # `render` writes a.flac as a.flac.wav
             for form in (str, without_extension, str.casefold):
                 found = [n for n in found if _agree(form(normal(n)), form(typed))] or found
         return _only(text, found)

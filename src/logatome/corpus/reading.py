@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from logatome.corpus import doubts
 from logatome.corpus.lists import read_talkers, read_words, with_attributes
 from logatome.corpus.lookup import Files, Names
 from logatome.corpus.model import Corpus, Recording
@@ -13,8 +14,6 @@ from logatome.corpus.survey import survey
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.files.cache import Cache
-
-_FAR_TOO_LOUD = 2
 
 
 def naturally_sorted(names: Iterable[str]) -> list[str]:
@@ -46,19 +45,15 @@ def read_corpus(settings: CorpusSettings, *, cache: Cache | None = None) -> Corp
             f'Every recording is of the word "{listed[0].word}", so there is nothing to choose. '
             "Is {word} in the right place?"
         )
-    speaking = {recording.talker for recording in listed}
-    if absent := [talker for talker in talkers if talker not in speaking]:
-        notes.append(f"These talkers have no recording: {some_of(absent)}.")
     everything = Corpus(words, talkers, tuple(listed), rate_hz=0)
     _check_attributes_agree(everything)
     chosen = _choose(everything, settings)
     if len(chosen) < len(listed):
         notes.append(f"`only` and `leave_out` keep {len(chosen):,} of {len(listed):,} recordings.")
-    spoken = {recording.word for recording in chosen}
-    if unspoken := [word for word in words if word not in spoken]:
-        notes.append(f"These words have no recording: {some_of(unspoken)}.")
+    notes += doubts.about_talkers(everything)
+    notes += doubts.about_words(words, chosen)
     found = survey(chosen, channel=settings.channel, cache=cache)
-    notes += _doubts(found.recordings)
+    notes += doubts.about_audio(found.recordings)
     commonest_hz = max(sorted(found.rates_hz), key=found.rates_hz.__getitem__, default=16000)
     rate_hz = settings.rate_hz or commonest_hz
     if others := {rate: n for rate, n in sorted(found.rates_hz.items()) if rate != rate_hz}:
@@ -75,26 +70,6 @@ def read_corpus(settings: CorpusSettings, *, cache: Cache | None = None) -> Corp
         found.damaged,
         found.decoded_at(rate_hz),
     )
-
-
-def _doubts(recordings: Sequence[Recording]) -> Iterator[str]:
-    """Notes on audio that can be read, but would bend the results."""
-    first: dict[str, str] = {}
-    copies = [
-        f"{r.file} (as {original})"
-        for r in recordings
-        if (original := first.setdefault(r.digest, r.file)) != r.file
-    ]
-    if copies:
-        yield (
-            f"{len(copies):,} recording(s) have the same audio as another, which so counts "
-            f"twice: {some_of(copies, most=4)}."
-        )
-    if loud := [f"{r.file} ({r.peak:.0f} times)" for r in recordings if r.peak >= _FAR_TOO_LOUD]:
-        yield (
-            f"{len(loud):,} recording(s) go far beyond full scale, and all stimuli are made "
-            f"quieter with them: {some_of(loud, most=4)}. `peak` under [prepare] evens them out."
-        )
 
 
 def refuse_damaged(corpus: Corpus) -> None:

@@ -51,7 +51,10 @@ def from_folder(
     pattern = Pattern(pattern_text, known=known)
     for field in ("talker",) if labelled else ("word", "talker"):
         if field not in pattern.fields:
-            raise LogatomeError(f'The pattern "{pattern_text}" has no {{{field}}}.')
+            raise LogatomeError(
+                f'The pattern "{pattern_text}" has no {{{field}}}. It can be the name of a '
+                'subfolder too, as in "{talker}/{word}.wav".'
+            )
     word_of, talker_of = _resolver(known, "word"), _resolver(known, "talker")
     recordings, unmatched = [], []
     paths, notes = some_audio_files(folder)
@@ -68,6 +71,7 @@ def from_folder(
     if not recordings:
         raise LogatomeError(
             f'{folder}: no file fits the pattern "{pattern_text}". It has {some_of(unmatched)}.'
+            + (" For anything, write {_} in place of *." if "*" in pattern_text else "")
         )
     note = (
         f'{len(unmatched):,} audio file(s) do not fit the pattern "{pattern_text}" '

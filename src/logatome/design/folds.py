@@ -10,7 +10,7 @@ from logatome.corpus.lookup import Names
 from logatome.corpus.model import Corpus
 from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.seeds import derive_seed
-from logatome.settings import Settings
+from logatome.settings import Settings, Values
 
 DEFAULT_FOLDS = 5
 
@@ -22,9 +22,9 @@ class Split(Settings):
     """An attribute of the talkers. Each of its values is tested in turn."""
     folds: int | None = Field(default=None, ge=2)
     """The number of folds, which are balanced on the talkers' attributes."""
-    train: tuple[str, ...] | None = Field(default=None, min_length=1)
+    train: Values | None = Field(default=None, min_length=1)
     """The training talkers of a single split. By default all who are not in `test`."""
-    test: tuple[str, ...] | None = Field(default=None, min_length=1)
+    test: Values | None = Field(default=None, min_length=1)
     """The test talkers of a single split. By default all who are not in `train`."""
 
     @model_validator(mode="after")

@@ -58,6 +58,8 @@ class StudyFile(Settings):
     def _machine_names(self) -> Self:
         if HUMANS in self.machines:
             raise ValueError(f'"{HUMANS}" stands for all people, so no machine can have that name')
+        if not all(name.strip() for name in self.machines):
+            raise ValueError("a machine needs a name, as in [machines.hmm]")
         if len({safe_name(name).casefold() for name in self.machines}) < len(self.machines):
             raise ValueError("the names of two machines differ only in case")
         return self
@@ -109,6 +111,8 @@ def _explain(problem: ErrorDetails, document: dict[str, Any], text: str, path: P
     if kind == "extra_forbidden":
         key = str(problem["loc"][-1])
         cause = f"there is no such key.{did_you_mean(key, set(_all_keys(Settings)) - {key})}"
+        if key in ("title", "seed"):
+            cause = "this key belongs above the first [section]."
     elif kind == "missing":
         cause = f"`{problem['loc'][-1]}` is missing."
     elif kind == "union_tag_not_found":
