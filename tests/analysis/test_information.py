@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from scipy import stats
 from support.published_trials import published_matrix
-from support.simulated_trials import table
+from support.simulated_trials import Population, table
 
 from logatome.analysis.confusions import (
     confusions,
@@ -189,3 +189,12 @@ def test_ipa_features(phone, expected):
 @pytest.mark.parametrize("text", ["", "7", "A", "th", "ks", "ba", "heed"])
 def test_other_text_has_no_features(text):
     assert phone_features(text) == {}
+
+
+def test_the_interval_of_information_holds_where_most_confusions_are_seen_once():
+    population, rng = Population(people=4.0, machine=2.5), np.random.default_rng(406)
+    batches = (population.trials(rng, 50).filter(kind="human") for _ in range(20))
+    studies = (run for batch in batches for run in batch.partition_by("run"))
+    found = pl.concat(information(confusions(run)) for run in studies)
+    truth = population.truth()["information"]
+    assert ((found["ci_low"] <= truth) & (truth <= found["ci_high"])).mean() >= 0.93

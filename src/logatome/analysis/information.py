@@ -117,7 +117,9 @@ def _row(name: str, matrix: Confusions) -> dict[str, object]:
     if np.median(totals) < 2:
         return row | {"undefined": "most phones were spoken only once"}
     corrected = corrected_bits(matrix.cells)
-    pointwise = pointwise_bits(matrix.cells)
+    # The corrected estimate moves with the digamma of a count, as the plain one does with its log.
+    counts = np.maximum(matrix.cells, 1)
+    pointwise = pointwise_bits(matrix.cells) + (digamma(counts) - np.log(counts)) / _BIT
     low, high = limits_bits(
         matrix.cells, matrix.source, pointwise, centre=corrected, entropy=entropy
     )
