@@ -49,11 +49,13 @@ def test_nothing_stale_stays_and_a_failure_leaves_the_last_render(study):
 
 def test_stored_samples_win_and_silence_is_noted(study, monkeypatch):
     write_wav(study / "heard.wav", say("low", "dan"))
+    name = stimulus_digest(*soundfile.read(study / "heard.wav", dtype="int16"))
+    heard = (study / "heard.wav").rename(study / f"{name}.wav")
     write_wav(study / "audio/bob_up_0.wav", np.zeros(2000, np.float32))
-    monkeypatch.setattr(Study, "stored", {("ann_up_0.wav", "noise", 6.0): study / "heard.wav"})
+    monkeypatch.setattr(Study, "stored", {("ann_up_0.wav", "noise", 6.0): heard})
     rendered = logatome.render(study)
     written = rendered.folder / "noise/6/ann_up_0.wav"
-    assert written.read_bytes() == (study / "heard.wav").read_bytes()
+    assert written.read_bytes() == heard.read_bytes()
     noted = rendered.table.filter(pl.col("note").is_not_null())
     assert set(noted.select("file", "note", "achieved_snr_db").rows()) == {
         ("ann_up_0.wav", "frozen, and not what would be rendered now", None),
