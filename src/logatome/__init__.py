@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from logatome.study.pilot import pilot
     from logatome.study.plan import plan
     from logatome.study.prepare import prepare
+    from logatome.study.rate import rate
     from logatome.study.record import record
     from logatome.study.render import render
     from logatome.study.review import review
@@ -28,7 +29,7 @@ __version__ = "0.1.0"
 
 COMMANDS = (
     *("demo", "init", "record", "prepare", "check", "review", "render"),
-    *("pilot", "plan", "serve", "run", "save", "analyze"),
+    *("pilot", "plan", "serve", "run", "save", "analyze", "rate"),
 )
 """In the order in which a study needs them."""
 
@@ -41,6 +42,7 @@ __all__ = [
     "pilot",
     "plan",
     "prepare",
+    "rate",
     "record",
     "render",
     "review",

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 from logatome.errors import LogatomeError
@@ -13,6 +13,7 @@ R = TypeVar("R")
 
 _spare = threading.Semaphore(0)
 _limit = 1
+_restoring = ExitStack()
 
 
 def available() -> int:
@@ -29,24 +30,30 @@ def current_limit() -> int:
 
 @contextmanager
 def limit(jobs: int | None) -> Iterator[None]:
-    """Let `spread` use `jobs` cores, or all of them.
-
-    BLAS gets one thread: its sums, and so near decisions, would change with the number of cores.
-    """
-    global _spare, _limit
-    import numpy  # noqa: F401  (BLAS must be loaded before it can be limited)
-    from threadpoolctl import threadpool_limits
-
+    """Let `spread` use `jobs` cores, or all of them, and give BLAS one thread."""
+    global _spare, _limit, _restoring
     if jobs is not None and jobs < 1:
         raise LogatomeError(f"jobs is {jobs}, but work needs at least 1 core.")
-    before = _spare, _limit
+    before = _spare, _limit, _restoring
     _limit = min(jobs or available(), available())
     _spare = threading.Semaphore(_limit - 1)
     try:
-        with threadpool_limits(1, user_api="blas"):
+        with ExitStack() as _restoring:
+            limit_blas()
             yield
     finally:
-        _spare, _limit = before
+        _spare, _limit, _restoring = before
+
+
+def limit_blas() -> None:
+    """Give each BLAS that is loaded one thread, until the enclosing `limit` ends.
+
+    Its sums, and so near decisions, would otherwise change with the number of cores.
+    """
+    import numpy  # noqa: F401
+    from threadpoolctl import threadpool_limits
+
+    _restoring.enter_context(threadpool_limits(1, user_api="blas"))
 
 
 def spread(work: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -10,7 +10,7 @@ from logatome.corpus.reading import read_corpus
 from logatome.corpus.settings import CorpusSettings
 from logatome.errors import LogatomeError
 from logatome.files.cache import Cache
-from logatome.people.listening.tables import STIMULI_FOLDER
+from logatome.files.publishing import STIMULI_FOLDER
 
 
 def read(folder, cache=None, **settings):
@@ -52,7 +52,8 @@ def test_any_format_and_rate_gives_the_same_sound(folder, name, kind, depth, rat
 def test_channels_that_differ_are_never_averaged(folder):
     speech = say("low", "bob")
     soundfile.write(folder / "bob_low.wav", np.c_[speech * 0, speech], RATE_HZ)
-    assert "channel = 1" in next(iter(read(folder).damaged.values()))
+    with pytest.raises(LogatomeError, match="channel = 1"):
+        read(folder)
     corpus = read(folder, channel=2)
     np.testing.assert_allclose(corpus.load(corpus.by_file["bob_low.wav"]), speech, atol=1e-4)
 
@@ -116,10 +117,9 @@ def test_what_would_be_lost_or_bend_the_results_is_named(folder):
     assert not read(folder).notes
     (folder / "bob_low.mp3").touch()
     write_wav(folder / "backup" / "ann_up.wav", say("up", "ann"))
-    soundfile.write(folder / "cyd_low.wav", say("low", "cyd") * 10_000, RATE_HZ, "FLOAT")
-    (folder / "talkers.csv").write_text("talker\nann\nbob\ncyd\ndan")
+    (folder / "talkers.csv").write_text("talker\nann\nbob\ndan")
     notes = "\n".join(read(folder, talkers="talkers.csv").notes)
-    for named in ("bob_low.mp3", "backup/ann_up.wav (as ann_up.wav)", "cyd_low.wav (", ": dan."):
+    for named in ("bob_low.mp3", "backup/ann_up.wav (as ann_up.wav)", ": dan."):
         assert named in notes
     assert "These words have no recording: low." in read(folder, leave_out={"word": "low"}).notes
 
@@ -216,3 +216,12 @@ def test_talkers_who_differ_only_in_case_are_named(folder):
     rows = "file,word,talker\nann_up.wav,up,ann\nann_low.wav,low,Ann"
     (folder / "list.csv").write_text(rows)
     assert "differ only in case" in read(folder, manifest="list.csv").notes[0]
+
+
+def test_one_file_on_another_scale_is_refused_but_a_whole_corpus_is_not(tmp_path):
+    first, *others = (make_study(tmp_path, "") / "audio").iterdir()
+    soundfile.write(first, soundfile.read(first)[0] * 32768, RATE_HZ, "FLOAT")
+    assert first.name in cli("render", tmp_path, status=1)
+    for path in others:
+        soundfile.write(path, soundfile.read(path)[0] * 32768, RATE_HZ, "FLOAT")
+    assert "quieter, so that none clips" in cli("render", tmp_path)

@@ -57,7 +57,7 @@ def test_unreadable_files_duplicates_gaps_and_peoples_answers(tmp_path):
     [
         (lambda x: x, None),
         (lambda x: x * 0, "empty"),
-        (lambda x: x[:10], "empty"),
+        (lambda x: np.pad(x[5000:5040], 4000), "empty"),
         (lambda x: np.tile(x[:3000], 3), "empty"),
         (lambda x: x[len(x) // 2 :], "truncated"),
         (lambda x: x[: len(x) // 2], "truncated"),

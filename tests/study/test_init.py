@@ -114,7 +114,7 @@ def test_a_lone_talker_is_not_taken_from_the_words_or_the_takes(tmp_path):
     audio = make_study(tmp_path, talkers=["solo"], takes=3) / "audio"
     printed = cli("init", tmp_path / "my study", "--audio", audio)
     assert "{talker}_{word}_{take}.wav" in printed
-    assert f'logatome run "{tmp_path / "my study"}"' in printed
+    assert f"logatome run '{tmp_path / 'my study'}'" in printed
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from typer.testing import CliRunner
 from logatome.audio.files import read_audio, samples_to_pcm
 from logatome.cli import app
 from logatome.errors import LogatomeError
-from logatome.people.listening.tables import STIMULI_FOLDER, TABLES
+from logatome.files.publishing import STIMULI_FOLDER
+from logatome.people.listening.tables import TABLES
 from logatome.people.store import snapshot
 from logatome.stimuli.steps import Band
 from logatome.study.listening import listening_methods, listening_rows, stored_stimuli
@@ -225,7 +226,9 @@ def test_serve_can_open_one_test_and_return_when_it_is_finished(frozen, monkeypa
 
 
 def test_machines_refuse_a_stored_stimulus_that_is_not_what_people_heard(frozen):
-    first, second, *_ = set(ask(stored_stimuli, frozen).values())
-    shutil.copy(first, second)
+    for path in ask(stored_stimuli, frozen).values():
+        path.write_bytes(path.read_bytes()[:-2] + b"\x55\x55")
+    with (frozen / "study.toml").open("a", encoding="utf-8") as study:
+        study.write('\n[machines.listener]\ntype = "hmm"\n')
     with pytest.raises(LogatomeError, match="no longer what listeners heard"):
         run(frozen)

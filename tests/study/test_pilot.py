@@ -2,13 +2,17 @@ import numpy as np
 import polars as pl
 import pytest
 import soundfile
+from support.listening import ScriptedListener, write_study
 from support.simulated_curves import World
+from support.small_study import cli
 from typer.testing import CliRunner
 
 from logatome.cli import app
 from logatome.errors import LogatomeError
 from logatome.files.export import write_csv
 from logatome.study.pilot import pilot
+from logatome.study.plan import plan
+from logatome.study.serve import serving
 
 STUDY = """
 [corpus]
@@ -80,3 +84,20 @@ def test_bad_input(study, trials):
     ):
         with pytest.raises(LogatomeError, match=message):
             pilot(study, **options)
+
+
+def test_two_corpora_are_rated_on_one_scale(tmp_path, trials):
+    write_csv(trials, tmp_path / "first.csv")
+    write_csv(trials.with_columns(pl.col("level") + 5), tmp_path / "second.csv")
+    printed = cli("rate", tmp_path / "first.csv", tmp_path / "second.csv")
+    assert "The second is harder by: 5.0 (" in printed
+
+
+def test_the_curves_can_come_from_the_pilots_of_the_listening_test(tmp_path):
+    write_study(tmp_path, 'listeners = 1\npractice = 0\nconditions = ["noise"]')
+    assert "No pilot" in cli("pilot", tmp_path, "--pilots", status=1)
+    with serving(tmp_path, port=0) as test:
+        for _ in range(2):
+            ScriptedListener(test.pilot_link()).enter().answer()
+    [ladder] = pilot(tmp_path, pilots=True).ladders
+    assert ladder.curve.trials == 2 * len(plan(tmp_path).trials)

@@ -5,6 +5,7 @@ import soundfile
 from support.small_study import HMM, NOISE, cli, edit_study, make_study, say, snapshot, write_wav
 
 import logatome
+from logatome.audio.files import samples_to_pcm
 from logatome.stimuli.renderer import stimulus_digest
 from logatome.study.opening import Study
 
@@ -48,9 +49,10 @@ def test_nothing_stale_stays_and_a_failure_leaves_the_last_render(study):
 
 
 def test_stored_samples_win_and_silence_is_noted(study, monkeypatch):
-    write_wav(study / "heard.wav", say("low", "dan"))
-    name = stimulus_digest(*soundfile.read(study / "heard.wav", dtype="int16"))
-    heard = (study / "heard.wav").rename(study / f"{name}.wav")
+    heard = study / f"{stimulus_digest(samples_to_pcm(say('low', 'dan')), 8000)}.wav"
+    write_wav(heard, say("low", "dan"))
+    name = stimulus_digest(*soundfile.read(heard, dtype="int16"))
+    heard = heard.rename(study / f"{name}.wav")
     write_wav(study / "audio/bob_up_0.wav", np.zeros(2000, np.float32))
     monkeypatch.setattr(Study, "stored", {("ann_up_0.wav", "noise", 6.0): heard})
     rendered = logatome.render(study)

@@ -31,6 +31,10 @@ _SHORT_DATA = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MU
 _UNKNOWN_SIZE = 0x7FFF0000  # a writer that streams leaves a placeholder at least this large
 
 
+class ChannelError(LogatomeError):
+    """The file is whole, but it is not clear which of its channels to use."""
+
+
 def read_audio(
     path: str | Path,
     *,
@@ -129,12 +133,12 @@ def _one_channel(block: NDArray[np.float32], channel: int | None, path: str | Pa
     if channels == 1:
         return block[:, 0]
     if channel is None and (block != block[:, :1]).any():
-        raise LogatomeError(
+        raise ChannelError(
             f"{path}: its {channels} channels differ. "
             "Say which one holds the speech, with `channel = 1` (left) or another number."
         )
     if (channel or 1) > channels:
-        raise LogatomeError(f"{path}: `channel` is {channel}, but it has {channels} channels.")
+        raise ChannelError(f"{path}: `channel` is {channel}, but it has {channels} channels.")
     return np.ascontiguousarray(block[:, (channel or 1) - 1])
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import logatome
+from logatome.cli.display import as_typed
 from logatome.cli.options import JobsOption
 from logatome.cli.run import print_run
 
@@ -21,8 +22,9 @@ def demo(
     typer.echo("The demo's speech is synthetic: eSpeak NG speaks it, not people.")
     print_run(logatome.demo(folder, jobs=jobs))
     if not _can_ask():
-        typer.echo(f"To see yourself beside the machine: logatome serve {folder} --listen")
-        typer.echo(f"That takes three minutes. Then: logatome run {folder}")
+        typed = as_typed(folder)
+        typer.echo(f"To see yourself beside the machine: logatome serve {typed} --listen")
+        typer.echo(f"That takes three minutes. Then: logatome run {typed}")
     elif typer.confirm("Take a three-minute listening test, and see yourself beside the machine?"):
         logatome.serve(folder, jobs=jobs, port=0, listen=True, say=typer.echo)
         print_run(result := logatome.run(folder, jobs=jobs))

@@ -1,8 +1,12 @@
 """Progress and notes on the terminal."""
 
+import os
+import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from subprocess import list2cmdline
 
 import typer
 
@@ -35,3 +39,8 @@ def print_notes(notes: Iterable[str]) -> None:
     """Print what the user should know, on standard error."""
     for note in notes:
         typer.echo(f"Note: {note}", err=True)
+
+
+def as_typed(path: Path) -> str:
+    """A path as it must be typed in a command."""
+    return list2cmdline([path]) if os.name == "nt" else shlex.quote(str(path))

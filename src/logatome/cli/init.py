@@ -1,13 +1,12 @@
 """`logatome init`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import logatome
-from logatome.cli.display import print_notes
+from logatome.cli.display import as_typed, print_notes
 from logatome.cli.options import JobsOption
 from logatome.errors import some_of
 
@@ -50,7 +49,7 @@ def init(
         jobs=jobs,
     )
     print_notes(study.notes)
-    typed = str(folder) if re.fullmatch(r"[\w./\\:-]+", str(folder)) else f'"{folder}"'
+    typed = as_typed(folder)
     if study.recordings.is_empty():
         typer.echo(f"Wrote {study.path}, with {study.words} words. Next: logatome record {typed}")
         return

@@ -20,6 +20,9 @@ def pilot(
         Path | None,
         typer.Option(metavar="FILE", help="Fit the curves to this trial table, not the last run."),
     ] = None,
+    pilots: Annotated[
+        bool, typer.Option("--pilots", help="Fit them to the answers given with serve --pilot.")
+    ] = False,
     listener: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Go by this machine or person, not people or the best."),
@@ -48,6 +51,7 @@ def pilot(
         out=out,
         jobs=jobs,
         results=results,
+        pilots=pilots,
         listener=listener,
         listeners=listeners,
         trials=trials,

@@ -9,8 +9,6 @@ from logatome.corpus.words import Word
 from logatome.errors import some_of
 from logatome.files.text import folded
 
-_FAR_TOO_LOUD = 2
-
 
 def about_talkers(corpus: Corpus) -> Iterator[str]:
     """Those who may be one person, and those who never speak."""
@@ -40,7 +38,7 @@ def _letters(phone: str) -> int:
 
 
 def about_audio(recordings: Sequence[Recording]) -> Iterator[str]:
-    """Copies, and floating-point files on another scale."""
+    """Copies."""
     first: dict[str, str] = {}
     copies = [
         f"{r.file} (as {original})"
@@ -51,9 +49,4 @@ def about_audio(recordings: Sequence[Recording]) -> Iterator[str]:
         yield (
             f"{len(copies):,} recording(s) have the same audio as another, which so counts "
             f"twice: {some_of(copies, most=4)}."
-        )
-    if loud := [f"{r.file} ({r.peak:.0f} times)" for r in recordings if r.peak >= _FAR_TOO_LOUD]:
-        yield (
-            f"{len(loud):,} recording(s) go far beyond full scale, and all stimuli are made "
-            f"quieter with them: {some_of(loud, most=4)}. `peak` under [prepare] evens them out."
         )

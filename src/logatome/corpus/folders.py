@@ -7,10 +7,10 @@ from pathlib import Path
 
 from logatome.audio.files import SUFFIXES
 from logatome.errors import LogatomeError, some_of
-from logatome.files.publishing import WORK_FOLDER, published_files
+from logatome.files.publishing import STIMULI_FOLDER, WORK_FOLDER, published_files
 
 _OTHER_FORMATS = (".mp3", ".m4a", ".aac", ".ogg", ".opus", ".webm", ".wma", ".caf", ".au", ".3gp")
-_PASSED_OVER = ("__MACOSX", "listening-stimuli")
+_PASSED_OVER = ("__MACOSX", STIMULI_FOLDER)
 
 
 def _fail(error: OSError) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import median
 
 from logatome.corpus import doubts
 from logatome.corpus.lists import read_talkers, read_words, with_attributes
@@ -14,6 +15,8 @@ from logatome.corpus.survey import survey
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.files.cache import Cache
+
+_ANOTHER_SCALE = 16
 
 
 def naturally_sorted(names: Iterable[str]) -> list[str]:
@@ -84,6 +87,17 @@ def refuse_damaged(corpus: Corpus) -> None:
         f"{len(corpus.damaged):,} recording(s) cannot be used:{causes}\n"
         'To go on without a file, add `leave_out = { file = ["NAME"] }` under [corpus].'
     )
+
+
+def refuse_mixed_scales(corpus: Corpus) -> None:
+    """A few floating-point files far past full scale would push all others into rounding noise."""
+    usual = max(median(recording.peak for recording in corpus.recordings), 1)
+    if loud := [r for r in corpus.recordings if r.peak >= _ANOTHER_SCALE * usual]:
+        raise LogatomeError(
+            f"{len(loud):,} recording(s) go far beyond full scale and the rest: "
+            f"{some_of(f'{r.file} ({r.peak:.0f} times full scale)' for r in loud)}. Scale them, "
+            "leave them out, or even all out with `peak` under [prepare]."
+        )
 
 
 def _check_attributes_agree(corpus: Corpus) -> None:

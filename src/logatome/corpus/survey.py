@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from logatome import cores, progress
-from logatome.audio.files import Exact, read_exact
+from logatome.audio.files import ChannelError, Exact, read_exact
 from logatome.corpus.model import Recording
 from logatome.errors import LogatomeError
 from logatome.files.cache import Cache
@@ -79,6 +79,8 @@ def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache
         for position in chunk:
             try:
                 samples, rate_hz = _read(recordings[position], channel)
+            except ChannelError:
+                raise
             except LogatomeError as error:
                 causes[position] = str(error).removeprefix(f"{recordings[position].path}: ")
                 continue

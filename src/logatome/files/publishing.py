@@ -12,6 +12,8 @@ from logatome.files.writing import blaming, write_file
 
 WORK_FOLDER = ".logatome"
 """Holds the cache and the lists of what we wrote."""
+STIMULI_FOLDER = "listening-stimuli"
+"""In a study's folder: the stimuli of its listening plan."""
 
 
 def _ledger(folder: Path, name: str) -> Path:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from logatome import cores
 from logatome.corpus.words import Word
 from logatome.machines.classes import unheard_notes
 from logatome.machines.protocol import Arrays, FrontEnd, Scores, Sounds
@@ -24,6 +25,7 @@ def fit_lda(
     """
     from scipy.linalg import solve
 
+    cores.limit_blas()  # SciPy brings its own
     size = vectors[0].shape[-1]
     means, scatter, rows = np.zeros((count, size)), np.zeros((size, size), np.float32), 0
     heard = np.bincount(classes, minlength=count) > 0

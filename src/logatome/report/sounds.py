@@ -9,6 +9,7 @@ import soundfile
 from matplotlib.image import imsave
 
 from logatome.audio.files import Pcm
+from logatome.audio.spectrogram import RANGE_DB, spectrogram
 from logatome.report.blocks import Example
 
 MOST_BYTES = 10_000_000
@@ -17,8 +18,6 @@ MOST_BYTES = 10_000_000
 Stimulus = tuple[str, str, float | None]
 """File, condition and level."""
 
-_RANGE_DB = 60
-_WINDOW_S = 0.006
 _COLUMNS = 200
 
 
@@ -73,18 +72,13 @@ class Sounds:
 
 def _spectrogram(pcm: Pcm, rate_hz: int) -> str:
     """A PNG image in base 64, from white to black over the 60 dB below the strongest point."""
-    length = round(_WINDOW_S * rate_hz)
-    padded = np.pad(pcm.astype(np.float32), (length // 2, length))
-    starts = np.linspace(0, len(pcm), _COLUMNS).astype(int)
-    frames = padded[starts[:, None] + np.arange(length)] * np.hanning(length)
-    level_db = 10 * np.log10(np.abs(np.fft.rfft(frames, 2 * length)) ** 2 + 1e-3)
-    top_db = max(level_db.max(), _RANGE_DB - 30)
     png = io.BytesIO()
     imsave(
         png,
-        3 * np.round(level_db.T / 3),  # few greys make a small file
-        vmin=top_db - _RANGE_DB,
-        vmax=top_db,
+        3
+        * np.round(spectrogram(pcm, rate_hz, columns=_COLUMNS) / 3),  # few greys make a small file
+        vmin=-RANGE_DB,
+        vmax=0,
         cmap="gray_r",
         origin="lower",
         format="png",

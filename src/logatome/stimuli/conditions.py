@@ -14,9 +14,6 @@ from logatome.stimuli.reverb import Reverb
 from logatome.stimuli.step import Ladder, Step, levels_of
 from logatome.stimuli.steps import G711, Band, Level, Mnru, Resynthesis, Vocoder, Warp
 
-CLEAN = "clean"
-"""The one condition of a study that names none."""
-
 MOST_STEPS = 16
 LONGEST_NAME = 60
 
@@ -114,5 +111,4 @@ class Condition:
 
 def build_conditions(settings: Mapping[str, Sequence[Step]]) -> dict[str, Condition]:
     """The conditions of a study, in the order of its file."""
-    named = settings or {CLEAN: ()}
-    return {name: Condition(name, tuple(steps)) for name, steps in named.items()}
+    return {name: Condition(name, tuple(steps)) for name, steps in settings.items()}

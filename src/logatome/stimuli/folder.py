@@ -44,7 +44,7 @@ class Folder(OwnStep):
         return self.folder if level is None else self.folder / level_text(level)
 
     def prepare(self, setup: Setup) -> Effect:
-        refuse_shared_names(setup.corpus.recordings)
+        refuse_shared_names(setup.corpus.recordings, self.folder)
         levels = (None,) if self.level is None else each(self.level)
         return Replacing(self, {level: self._content(level, setup) for level in levels})
 

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable
+from pathlib import Path
 
 from logatome.audio.files import SUFFIXES
 from logatome.corpus.model import Recording
@@ -19,11 +20,13 @@ def stimulus_name(file: str) -> str:
     return file if file.lower().endswith(".wav") else f"{stem_of(file)}.wav"
 
 
-def refuse_shared_names(recordings: Iterable[Recording]) -> None:
-    """Raise if the stimuli of two recordings could not lie in one folder on every system."""
+def refuse_shared_names(recordings: Iterable[Recording], folder: Path) -> None:
+    """Raise if the stimuli of two recordings would be one file in `folder`, which exists."""
+    ignores_case = (folder.parent / folder.name.swapcase()).exists()
     seen: dict[str, str] = {}
     for recording in recordings:
-        other = seen.setdefault(stem_of(recording.file).casefold(), recording.file)
+        stem = stem_of(recording.file)
+        other = seen.setdefault(stem.casefold() if ignores_case else stem, recording.file)
         if other != recording.file:
             raise LogatomeError(
                 f'"{other}" and "{recording.file}" differ only in case or ending, so they would '

@@ -30,6 +30,12 @@ def given_answers(study: Study) -> tuple[list[pl.DataFrame], list[str]]:
                 f"{one.file.name}, which would count twice. Keep one."
             )
     if (stored := listening_rows(study)) is not None:
+        ours = set(stored["listener"])
+        if both := {name for rows in sources for name in rows["listener"].unique() if name in ours}:
+            raise LogatomeError(
+                f"{study.path}: [[responses]] has listeners with the names of the listening "
+                f"test's ({some_of(sorted(both))}), who would count as one. Rename them there."
+            )
         sources.append(stored)
     return [rows for rows in sources if len(rows)], [n for each in imported for n in each.notes]
 

@@ -45,11 +45,20 @@ def explain_failure(error: BaseException) -> str:
 class Bench:
     """Does the tasks of one piece of work, from any number of threads."""
 
-    def __init__(self, work: Work, advance: Callable[[int], None] = lambda steps: None) -> None:
+    def __init__(
+        self,
+        work: Work,
+        units: Iterable[Unit] = (),
+        advance: Callable[[int], None] = lambda steps: None,
+    ) -> None:
+        """A model is kept in memory for as long as any of `units` still needs it."""
         self.work = work
         self.failures: dict[str, str] = {}
         self._advance = advance
         self._models: dict[str, Model] = {}
+        self._waiting: dict[str, set[Unit]] = {}
+        for unit in units:
+            self._waiting.setdefault(work.model_key(unit), set()).add(unit)
         self._locks: dict[str, threading.Lock] = {}
 
     def do(self, task: Task) -> Outcome:
@@ -73,6 +82,7 @@ class Bench:
                     model = self._model(unit, heard)
                     if unit in todo:
                         outcome.answers[unit] = self._answer(unit, model, heard)
+                        self._release(unit)
 
         cores.spread(do_fold, sorted({unit.fold for unit in needs}))
         outcome.failures = dict(self.failures)
@@ -182,9 +192,14 @@ class Bench:
             )
             if machine.learns and (arrays := model.arrays()):
                 self.work.cache.keep_arrays(key, arrays)
-            if machine.train != "matched" or unit.cell == self.work.clean:
-                self._models[key] = model  # other cells will ask for it
+            self._models[key] = model
             return model
+
+    def _release(self, unit: Unit) -> None:
+        waiting = self._waiting.get(key := self.work.model_key(unit), set())
+        waiting.discard(unit)
+        if not waiting and self.work.machines[unit.machine].learns:
+            self._models.pop(key, None)
 
     def _answer(self, unit: Unit, model: Model, heard: _Heard) -> Arrays:
         items = self._test_items(unit)

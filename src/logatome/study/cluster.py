@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from logatome import cores
 from logatome.errors import LogatomeError, missing_extra
 from logatome.files.cache import code_digest
 from logatome.study.bench import Bench, Outcome
@@ -26,10 +27,8 @@ def _set_up(work: Work, code: str) -> Work:
 
 
 def _do(work: Work, task: Task) -> Outcome:
-    from threadpoolctl import threadpool_limits
-
-    threadpool_limits(1, user_api="blas")
-    return Bench(work).do(task)
+    cores.limit_blas()
+    return Bench(work, task.answer).do(task)
 
 
 @contextmanager

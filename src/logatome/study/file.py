@@ -21,7 +21,7 @@ from logatome.people.settings import Listening
 from logatome.settings import Settings, StudyPath
 from logatome.stimuli.conditions import ConditionSettings
 from logatome.trials.responses import Responses
-from logatome.trials.table import CLEAN, HUMANS
+from logatome.trials.table import HUMANS
 
 STUDY_FILE = "study.toml"
 
@@ -48,7 +48,7 @@ class StudyFile(Settings):
     recording: RecordingSettings | None = None
     prepare: Preparation | None = None
     split: Split = Split()
-    conditions: ConditionSettings = Field(default={CLEAN: []}, validate_default=True)
+    conditions: ConditionSettings = {}
     machines: MachineSettings = {}
     responses: tuple[Responses, ...] = ()
     listening: Listening | None = None

@@ -102,7 +102,7 @@ def _do(work: Work, units: Sequence[Unit], scheduler: str | None) -> list[Outcom
         return len(work.choices[(task.answer or task.train)[0].choice].recordings)
 
     with progress.track("Machines are listening", sum(map(size, tasks))) as advance:
-        bench = Bench(work, advance)
+        bench = Bench(work, units, advance)
 
         def here(stage: Sequence[Task]) -> list[Outcome]:
             return cores.spread(bench.do, stage)

@@ -9,7 +9,8 @@ from sqlite3 import Row
 import polars as pl
 
 from logatome.errors import LogatomeError, some_of
-from logatome.people.listening.tables import STIMULI_FOLDER, TABLES, is_frozen, stimulus_path
+from logatome.files.publishing import STIMULI_FOLDER
+from logatome.people.listening.tables import TABLES, is_frozen, stimulus_path
 from logatome.people.store import STORE_NAME, Database, snapshot
 from logatome.study.freezing import heard_levels, listening_settings, stored_plan_holds
 from logatome.study.opening import StoredStimuli, Study
@@ -26,16 +27,26 @@ def listening_rows(study: Study) -> pl.DataFrame | None:
     if not study.stored:
         return None
     with snapshot(study.folder, TABLES) as db:
-        answers = db.execute(
-            f"""SELECT name, {", ".join(f"answers.{name}" for name in _ANSWERED)}
-            FROM answers JOIN listeners ON id = listener WHERE NOT pilot AND NOT practice
-            ORDER BY list, id, answers.session, answers.trial"""
-        )
-        schema = {name: SCHEMA[name] for name in ("listener", *_ANSWERED)}
-        rows = pl.DataFrame(map(tuple, answers), schema=schema, orient="row")
-        people = _listener_attributes(db)
-    rows = rows.with_columns(kind=pl.lit(HUMAN), count=pl.lit(1, pl.Int64))
+        rows, people = _answers(db, pilots=False), _listener_attributes(db)
     return rows.join(people, on="listener", how="left", maintain_order="left")
+
+
+def pilot_rows(study: Study) -> pl.DataFrame:
+    """The answers of the pilots, to recordings that the corpus still has."""
+    with snapshot(study.folder, TABLES) as db:
+        return _answers(db, pilots=True).filter(pl.col("file").is_in(list(study.corpus.by_file)))
+
+
+def _answers(db: Database, *, pilots: bool) -> pl.DataFrame:
+    answers = db.execute(
+        f"""SELECT name, {", ".join(f"answers.{name}" for name in _ANSWERED)}
+        FROM answers JOIN listeners ON id = listener WHERE pilot = ? AND NOT practice
+        ORDER BY list, id, answers.session, answers.trial""",
+        [pilots],
+    )
+    schema = {name: SCHEMA[name] for name in ("listener", *_ANSWERED)}
+    rows = pl.DataFrame(map(tuple, answers), schema=schema, orient="row")
+    return rows.with_columns(kind=pl.lit(HUMAN), count=pl.lit(1, pl.Int64))
 
 
 def _listener_attributes(db: Database) -> pl.DataFrame:

@@ -13,11 +13,11 @@ from logatome.audio.files import Pcm, pcm_to_wav, read_audio
 from logatome.audio.speech_level import SpeechMeter
 from logatome.corpus.words import REJECTION
 from logatome.errors import LogatomeError, some_of
-from logatome.files.publishing import WORK_FOLDER
+from logatome.files.publishing import STIMULI_FOLDER
 from logatome.files.writing import write_file
 from logatome.people.listening import roster
 from logatome.people.listening.sounds import calibration_noise
-from logatome.people.listening.tables import STIMULI_FOLDER, is_frozen, stimulus_path
+from logatome.people.listening.tables import is_frozen, stimulus_path
 from logatome.people.store import Database, Store
 from logatome.seeds import derive_rng
 from logatome.stimuli.renderer import Stimulus
@@ -106,7 +106,6 @@ def _keep(study: Study, stimulus: Stimulus) -> str:
 
 
 def _write_stimuli(study: Study, keys: Sequence[_Key]) -> dict[_Key, str]:
-    (study.folder / STIMULI_FOLDER / WORK_FOLDER).mkdir(parents=True, exist_ok=True)
     for condition in {key[1] for key in keys}:
         study.renderer(condition)
 

@@ -10,7 +10,7 @@ from logatome import cores
 from logatome.audio.files import read_audio, samples_to_pcm
 from logatome.corpus.model import Corpus, Recording
 from logatome.corpus.preparation import read_prepared
-from logatome.corpus.reading import read_corpus, refuse_damaged
+from logatome.corpus.reading import read_corpus, refuse_damaged, refuse_mixed_scales
 from logatome.design.folds import Fold, make_folds
 from logatome.errors import LogatomeError
 from logatome.files.cache import Cache
@@ -18,6 +18,7 @@ from logatome.files.publishing import WORK_FOLDER
 from logatome.stimuli.conditions import Condition, build_conditions
 from logatome.stimuli.renderer import Renderer, Stimulus, prepare, stimulus_digest
 from logatome.study.file import StudyFile, find_study_file, read_study_file
+from logatome.trials.table import CLEAN
 
 StoredStimuli = Mapping[tuple[str, str, float | None], Path]
 """The WAV files of a frozen plan, by recording, condition and level."""
@@ -82,12 +83,13 @@ class Study:
         if steps := self.settings.prepare:
             corpus = read_prepared(corpus, steps, self.prepared_folder, cache=self.cache)
             refuse_damaged(corpus)
+        refuse_mixed_scales(corpus)
         return corpus
 
     @cached_property
     def conditions(self) -> dict[str, Condition]:
         """Each condition under its name."""
-        return build_conditions(self.settings.conditions)
+        return build_conditions(self.settings.conditions or {CLEAN: ()})
 
     @cached_property
     def folds(self) -> tuple[Fold, ...]:

@@ -15,6 +15,8 @@ from logatome.analysis.figures import Undefined
 from logatome.design.plan import Planner
 from logatome.design.settings import MOST_LISTENERS, Design
 from logatome.errors import LogatomeError
+from logatome.study.assembly import assemble
+from logatome.study.listening import pilot_rows
 from logatome.study.opening import Study, open_study
 from logatome.trials.lone import read_results
 from logatome.trials.table import HUMAN, HUMANS
@@ -52,6 +54,7 @@ def pilot(
     out: str | Path | None = None,
     jobs: int | None = None,
     results: str | Path | None = None,
+    pilots: bool = False,
     listener: str | None = None,
     listeners: int | None = None,
     trials: int | None = None,
@@ -61,8 +64,9 @@ def pilot(
 ) -> PilotResult:
     """Suggest levels for each ladder, and forecast the intervals of a listening test.
 
-    The curves come from the trial table `results`, or else from the study's last run. They are
-    those of `listener`; by default people's, or else those of the machine with the best threshold.
+    The curves come from the trial table `results`, with `pilots` from those who tried the test
+    as pilots, or else from the study's last run. They are those of `listener`; by default
+    people's, or else those of the machine with the best threshold.
     `listeners`, and `trials` for each listener and ladder, default to the study's `[listening]`.
     `advantage` and `listener_sd` are in the ladder's unit. Nothing but the cache is written.
     """
@@ -75,8 +79,10 @@ def pilot(
     ):
         if value is not None and not least <= value <= most:
             raise LogatomeError(f"{name} is {value}, but it must be from {least:,} to {most:,}.")
+    if pilots and results:
+        raise LogatomeError("Give either --pilots or --results, not both.")
     with open_study(study, out=out, jobs=jobs) as opened:
-        table, notes = _read(opened, results)
+        table, notes = _of_pilots(opened) if pilots else _read(opened, results)
         ladders = {name: c.ladder for name, c in opened.conditions.items() if c.ladder}
         directions = {name: ladder.higher_is_easier for name, ladder in ladders.items()}
         curves = _chosen(
@@ -108,6 +114,13 @@ def pilot(
             "with --advantage, or let two or three people listen and run the pilot on them."
         )
     return PilotResult(piloted, talkers, notes)
+
+
+def _of_pilots(study: Study) -> tuple[pl.DataFrame, list[str]]:
+    rows = pilot_rows(study)
+    if rows["level"].drop_nulls().n_unique() < 2:
+        raise LogatomeError("No pilot has heard a ladder yet. Start with `logatome serve --pilot`.")
+    return assemble([rows], study.corpus, (), faulty=()), []
 
 
 def _read(study: Study, results: str | Path | None) -> tuple[pl.DataFrame, list[str]]:

@@ -62,7 +62,6 @@ def render(
     with open_study(study, out=out, jobs=jobs) as opened:
         names = _chosen(opened, conditions)
         recordings = opened.corpus.recordings
-        refuse_shared_names(recordings)
         notes = [note for name in names for note in opened.renderer(name).notes]
         batches = [
             (name, recordings[start : start + _CHUNK])
@@ -74,6 +73,7 @@ def render(
             publishing(opened.out, "render") as staging,
             progress.track("Writing the stimuli", len(batches)) as advance,
         ):
+            refuse_shared_names(recordings, staging)
 
             def write(batch: tuple[str, Sequence[Recording]]) -> pl.DataFrame:
                 rows = _write(opened, *batch, staging)

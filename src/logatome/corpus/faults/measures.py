@@ -105,10 +105,10 @@ def _piled_up(samples: Samples) -> int:
     piled = 0
     for side in (samples, -samples):
         top = side.max(initial=0)
-        at_top = np.count_nonzero(side > 0.96 * top)
-        below = np.count_nonzero(side > 0.8 * top) - at_top
+        at_top = int(np.count_nonzero(side > 0.96 * top))
+        below = int(np.count_nonzero(side > 0.8 * top)) - at_top
         piled += at_top if at_top > max(2 * below, 5) else 0
-    return int(piled)
+    return piled
 
 
 def _edge(relative_db: Vector) -> Vector:

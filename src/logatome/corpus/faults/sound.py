@@ -97,12 +97,13 @@ def _truncated(measures: Sequence[Measures], groupings: list[Groups]) -> Iterato
             log_odds[abrupt] = np.maximum(log_odds[abrupt], LOG_ODDS)
         else:
             log_odds -= _habit(log_odds, groupings[-1])
-        for position in np.flatnonzero((log_odds >= LOG_ODDS) & (edge_db > _SILENT_EDGE_DB - 10)):
+        sounding = edge_db > _SILENT_EDGE_DB - 10
+        for position in np.flatnonzero(sounding & (log_odds >= LOG_ODDS)).tolist():
             detail = (
                 f"the {end} seems cut off: it is {abs(edge_db[position]):.0f} dB from the peak, "
                 f"and the word lasts {measures[position].active_s * 1000:.0f} ms"
             )
-            yield int(position), Flag("truncated", detail, log_odds[position] / LOG_ODDS)
+            yield position, Flag("truncated", detail, log_odds[position] / LOG_ODDS)
 
 
 def _habit(log_odds: Vector, cells: Groups) -> Vector:

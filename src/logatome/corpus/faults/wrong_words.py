@@ -65,7 +65,7 @@ def by_scores(
             f'sounds like "{alternatives[rivals[i].argmax()].label}" to a recogniser',
             log_odds[i] / LOG_ODDS,
         )
-        for i in np.flatnonzero(misheard & (log_odds >= LOG_ODDS))
+        for i in np.flatnonzero(misheard & (log_odds >= LOG_ODDS)).tolist()
     }
 
 

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
+from logatome.files.publishing import STIMULI_FOLDER
 from logatome.people.store import Database, Tables
-
-STIMULI_FOLDER = "listening-stimuli"
 
 _VERSION_1 = (
     """CREATE TABLE plan (

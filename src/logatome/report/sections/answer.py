@@ -121,8 +121,10 @@ def _against_people(material: Material, score: Row) -> str:
     if material.gaps is None or score["side"] == HUMANS:
         return ""
     found = material.gaps.filter(at(place_of(score)), pl.col("machine") == score["side"])
-    if found.is_empty() or (row := found.row(0, named=True))["gap"] is None:
+    if found.is_empty():
         return " People heard none of these stimuli, so there is no fair gap."
+    if (row := found.row(0, named=True))["gap"] is None:
+        return f" The fair gap is undefined, because {row['undefined']}."
     behind, size, interval = lead_of(row, "gap")
     side = "below" if behind else "above"
     text = f" On the stimuli that both heard it is {size} points {side} people ({interval})"

@@ -220,7 +220,7 @@ def _widest_gap(
     row = found.row(-1, named=True)
     inside = f" in the condition “{row['condition']}”" * (len(material.conditions) > 1)
     text = (
-        f"on the {grouping.name} {grouping.show(row['value'])}{inside}: people score "
+        f"on {grouping.show(row['value'])} (by {grouping.name}){inside}: people score "
         f"{per_cent(row['human_accuracy'])} and {material.name(row['machine'])} scores "
         f"{per_cent(row['machine_accuracy'])}, a gap of {points(row['gap'])} points "
         f"({between(row['ci_low'], row['ci_high'])})."

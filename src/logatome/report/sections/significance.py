@@ -101,9 +101,11 @@ def _best_two(material: Material, differences: pl.DataFrame) -> Iterator[Paragra
         better, worse = (
             material.name(row[key]) for key in ("first", "second")[:: 1 if leads else -1]
         )
-        yield Paragraph(
-            f"by {size} points ({interval}). {verdict(row)}", lead=f"{better} leads {worse}"
-        )
+        if row["difference"]:
+            lead, margin = f"{better} leads {worse}", f"by {size} points"
+        else:
+            lead, margin = f"{better} and {worse} are level", "in accuracy"
+        yield Paragraph(f"{margin} ({interval}). {verdict(row)}", lead=lead)
 
 
 def _machines(material: Material, table: pl.DataFrame) -> Iterator[Block]:
