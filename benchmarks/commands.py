@@ -61,7 +61,7 @@ class Studies:
         self.folder, self.talkers = folder, sorted((large / "ollo").iterdir())
         self.vowels = SHARED / "data" / "hillenbrand"
         logatome.init(folder, preset="ollo")
-        write_sound_files(folder, 16000)
+        write_sound_files(folder)
         (folder / "tenth").mkdir()
         for talker in self.talkers[:4]:
             (folder / "tenth" / talker.name).symlink_to(talker)

@@ -81,10 +81,15 @@ def timed(work, items):
     return results, time.process_time() - start
 
 
-def speed(folder, data):
+def write_sound_files(folder):
+    """The noise and the impulse response that `STEPS` name."""
     noise = np.random.default_rng(1).standard_normal(30 * 16000) / 8
     soundfile.write(folder / "noise.wav", noise, 16000)
     soundfile.write(folder / "room.wav", noise[:8000] * np.geomspace(1, 1e-3, 8000), 16000)
+
+
+def speed(folder, data):
+    write_sound_files(folder)
     with open_study(write_study(folder, data, STEPS), jobs=1) as study:
         corpus = some_recordings(study, 200)
         seconds = sum(recording.duration_s for recording in corpus.recordings)

@@ -8,8 +8,8 @@ BAND = '{ type = "band", low_hz = 300 }'
 LEVELS = '{ type = "level", level_db = [-40, -20] }'
 
 
-def test_a_study_without_conditions_is_clean():
-    (clean,) = conditions_of("").values()
+def test_a_condition_without_steps_is_clean():
+    (clean,) = conditions_of("clean = []").values()
     assert (clean.name, clean.is_clean, clean.levels, clean.ladder) == (
         "clean",
         True,
