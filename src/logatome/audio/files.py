@@ -25,6 +25,7 @@ SUFFIXES = (".wav", ".flac", ".sph", ".nist", ".aif", ".aiff")
 LONGEST_S = 2 * 3600
 """The longest file that is read."""
 
+_LOWEST, _HIGHEST = np.float32(-32768), np.float32(32767)
 _HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
 _PLAIN_BYTES = 400_000
 _SHORT_DATA = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
@@ -154,10 +155,8 @@ def resample(samples: Samples, from_hz: int, to_hz: int) -> Samples:
 def samples_to_pcm(samples: NDArray[np.floating]) -> Pcm:
     """Round to 16 bits. Anything past full scale saturates: the caller keeps the headroom."""
     scaled = samples * np.float32(32768)
-    np.rint(scaled, out=scaled)
-    if scaled.size and max(scaled.flat[scaled.argmax()], -scaled.flat[scaled.argmin()]) > 32767:
-        np.clip(scaled, -32768, 32767, out=scaled)
-    return scaled.astype(np.int16)
+    scaled.clip(_LOWEST, _HIGHEST, scaled)
+    return np.rint(scaled, np.empty(scaled.shape, np.int16), casting="unsafe")
 
 
 def pcm_to_samples(pcm: Pcm) -> Samples:

@@ -14,6 +14,7 @@ Spectrum = NDArray[np.float32]
 """Magnitudes from 0 Hz to half the rate, in the bins of `spectrum_hz`."""
 
 _PINK_FROM_HZ = 20
+_FLAT = np.ones(256, np.float32)
 
 
 @cache
@@ -23,10 +24,18 @@ def _quantiles() -> Samples:
     return np.concatenate([half, -half])
 
 
+def _gaussian_rows(count: int, scales: Samples, rng: np.random.Generator) -> Samples:
+    """Sixteen random bits pick each value from the normal quantiles."""
+    from logatome.audio.noise_kernels import draw
+
+    rows = np.empty((count, len(scales)), np.float32)
+    draw(np.uint64(rng.bit_generator.random_raw()), _quantiles(), scales, rows)
+    return rows
+
+
 def white_noise(length: int, *, rng: np.random.Generator) -> Samples:
-    """Unit variance. Sixteen random bits pick each sample from the normal quantiles."""
-    bits = np.asarray(rng.bit_generator.random_raw(-(-length // 4)), "<u8").view("<u2")
-    return _quantiles().take(bits[:length], mode="wrap")
+    """Unit variance."""
+    return _gaussian_rows(-(-length // len(_FLAT)), _FLAT, rng).ravel()[:length]
 
 
 @lru_cache(maxsize=8)
@@ -42,13 +51,13 @@ def spectrum_hz(rate_hz: int) -> NDArray[np.floating]:
 
 def shaped_noise(spectrum: Spectrum, length: int, *, rng: np.random.Generator) -> Samples:
     """Stationary noise at an arbitrary level, from overlapping blocks of random spectra."""
+    from logatome.audio.noise_kernels import overlap_add
+
     hop = len(spectrum) - 1
-    count = -(-length // hop) + 1
-    spectra = white_noise(2 * count * len(spectrum), rng=rng).reshape(count, -1)
-    spectra *= spectrum.repeat(2)
-    blocks = np.fft.irfft(spectra.view(np.complex64), norm="ortho")
-    blocks *= _window(2 * hop)
-    return np.add(blocks[:-1, hop:], blocks[1:, :hop], dtype=np.float32).ravel()[:length]
+    noise = np.empty((-(-length // hop), hop), np.float32)
+    spectra = _gaussian_rows(len(noise) + 1, spectrum.repeat(2), rng)
+    overlap_add(np.fft.irfft(spectra.view(np.complex64), norm="ortho"), _window(2 * hop), noise)
+    return noise.ravel()[:length]
 
 
 def modulation(

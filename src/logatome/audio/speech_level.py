@@ -47,23 +47,33 @@ class SpeechMeter:
         return _level_db(self._envelope, energy, self._hangover, float(gain_db))
 
     def gain_db_to(self, level_db: float) -> float:
-        """The gain after which P.56 reads `level_db`; 0 for silence.
+        """The gain after which P.56 reads `level_db`; 0 for silence."""
+        return self.reach(level_db)[0]
 
-        The standard interpolates between fixed thresholds, so a gain moves its reading by not
-        quite as much, and the first guess is refined.
-        """
+    def reach(self, level_db: float) -> tuple[float, float]:
+        """`gain_db_to`, and what P.56 then reads."""
         if self.silent:
-            return 0.0
-        gain_db, too_low, too_high = 0.0, -math.inf, math.inf
-        for _ in range(_MOST_GUESSES):
-            missing_db = level_db - self.level_db(gain_db)
-            if abs(missing_db) < 0.001:
-                break
-            too_low, too_high = (gain_db, too_high) if missing_db > 0 else (too_low, gain_db)
-            gain_db += missing_db
-            if not too_low < gain_db < too_high:
-                gain_db = (too_low + too_high) / 2
-        return gain_db
+            return 0.0, -math.inf
+        return _reach(self._envelope, self._energy / self._block, self._hangover, float(level_db))
+
+
+@numba.njit(cache=True, nogil=True)
+def _reach(
+    envelope: NDArray[np.float64], energy: float, hangover: int, level_db: float
+) -> tuple[float, float]:
+    """P.56 interpolates between fixed thresholds, so a gain moves it by not quite as much."""
+    gain_db, too_low, too_high = 0.0, -math.inf, math.inf
+    reading_db = _level_db(envelope, energy, hangover, gain_db)
+    for _ in range(_MOST_GUESSES):
+        missing_db = level_db - reading_db
+        if abs(missing_db) < 0.001:
+            break
+        too_low, too_high = (gain_db, too_high) if missing_db > 0 else (too_low, gain_db)
+        gain_db += missing_db
+        if not too_low < gain_db < too_high:
+            gain_db = (too_low + too_high) / 2
+        reading_db = _level_db(envelope, energy, hangover, gain_db)
+    return gain_db, reading_db
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

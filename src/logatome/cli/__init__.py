@@ -1,5 +1,6 @@
 """Thin commands over the public Python API."""
 
+import gc
 import io
 import os
 import sys
@@ -70,6 +71,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # IPA on a console that has none
     progress.show_with(progress_bar)
+    gc.set_threshold(200_000)  # a corpus is many small objects that live to the end
     try:
         app()
     except SystemExit as stop:
@@ -77,3 +79,5 @@ def main() -> None:
             print("Stopped. Finished work is kept.", file=sys.stderr, flush=True)
             os._exit(INTERRUPTED)
         raise
+    finally:
+        gc.freeze()  # spares the search for garbage at exit

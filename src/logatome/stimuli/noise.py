@@ -194,25 +194,25 @@ class Masking(Effect):
         ramp = _ramp(turn.rate_hz)
         noise[: len(ramp)] *= ramp
         noise[-len(ramp) :] *= ramp[::-1]
-        if not rms(noise):
-            raise LogatomeError(f"the noise drawn for {turn.recording.file} is silent.")
         return noise
 
     def apply(self, sound: Sound, turn: Turn) -> Sound:
+        from logatome.audio.noise_kernels import mix
+
         speech_db, noise_db = self._levels_db(turn.number(self.step.snr_db))
         meter = sound.meter(turn.rate_hz)
-        gain_db = meter.gain_db_to(speech_db)
-        scaled = sound.scaled(gain_db)
+        gain_db, reached_db = meter.reach(speech_db)
         place, length = self._place(sound, turn.rate_hz)
         mixture = self._noise(length, turn)
-        mixture *= np.float32(db_to_gain(noise_db) / rms(mixture))
-        snr_db = None if meter.silent else meter.level_db(gain_db) - 20 * math.log10(rms(mixture))
-        mixture[place] += scaled.samples
+        if not (drawn := rms(mixture)):
+            raise LogatomeError(f"the noise drawn for {turn.recording.file} is silent.")
+        mix(mixture, db_to_gain(noise_db) / drawn, sound.samples, db_to_gain(gain_db), place.start)
 
         def without_noise() -> Samples:
-            return np.pad(scaled.speech(), (place.start, length - place.stop))
+            return np.pad(sound.scaled(gain_db).speech(), (place.start, length - place.stop))
 
-        return Sound(mixture, without_noise, scaled.gain_db, snr_db)
+        snr_db = None if meter.silent else reached_db - noise_db
+        return Sound(mixture, without_noise, sound.gain_db + gain_db, snr_db)
 
     def peak_bound(self, sound: Sound, rate_hz: int) -> float:
         """What no mixture of this sound exceeds at any level, found without drawing noise."""
