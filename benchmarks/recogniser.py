@@ -6,7 +6,8 @@ We run the study's machines as they are. The peers run the classic recipe's shap
 word, 12 passes, up to four Gaussians a state) on the same closed sets and folds, in clean speech.
 Each run is a new process, pinned to the same cores and timed after its imports and compilation,
 with nothing cached. Peak memory is that of its largest process. Peers that are not installed are
-left out. It needs Linux.
+left out. The row "whole run" is the command on two cores, from start-up to its report. It needs
+Linux.
 """
 
 import argparse
@@ -29,6 +30,7 @@ from peers.job import Job, System
 DIGITS = Path(__file__).resolve().parents[2] / "shared" / "studies" / "fsdd-classic.toml"
 PEERS = {"kaldi": "peers.kaldi", "htk": "peers.htk", "hmmlearn": "peers.hmm_learn"}
 US = "logatome"
+COMMAND = "whole run"
 _CHUNK = 128
 
 
@@ -119,7 +121,12 @@ def _peer(who: str, task: str, job: Job, folder: Path, result: dict) -> None:
 def run_once(who: str, task: str, study_path: Path, job: Job, folder: Path) -> dict:
     """One timed run in this process."""
     result: dict = {}
-    if who != US:
+    if who == COMMAND:
+        os.sched_setaffinity(0, range(os.cpu_count()))
+        command = ["-m", "logatome", "run", study_path, "--out", folder / "out", "--jobs", "2"]
+        with timed(result):
+            subprocess.run([sys.executable, *command], capture_output=True, check=True)
+    elif who != US:
         _peer(who, task, job, folder, result)
     elif task == "mfcc":
         _our_mfccs(job, result)
@@ -135,7 +142,10 @@ def compare(names: list[str], task: str, study: Path, job_file: Path, repeats: i
     """Run each in turn, `repeats` times over, and print the medians."""
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     runs: dict[str, list[dict]] = {name: [] for name in names}
+    paths = pickle.loads(job_file.read_bytes()).paths
     for name in names * repeats:
+        for path in paths:  # into the system's cache
+            Path(path).read_bytes()
         command = [sys.executable, __file__, str(study), "--child", name, task, str(job_file)]
         done = subprocess.run(command, env=os.environ | threads, stdout=subprocess.PIPE, check=True)
         runs[name].append(json.loads(done.stdout.splitlines()[-1]))
@@ -180,7 +190,7 @@ def main() -> None:
         kaldi = [peer for peer in peers if peer == "kaldi"]
         compare([US, *kaldi], "mfcc", options.study, folder / "job", options.repeats)
         print("\nFrom audio files to decisions")
-        compare([US, *peers], "decisions", options.study, folder / "job", options.repeats)
+        compare([US, COMMAND, *peers], "decisions", options.study, folder / "job", options.repeats)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import takewhile
 from typing import TypeVar
 
 from logatome.errors import LogatomeError
@@ -64,31 +66,27 @@ def spread(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     todo = list(items)
     results: dict[int, R] = {}
     failures: list[BaseException] = []
-    positions = iter(range(len(todo)))
+    positions = takewhile(lambda _: not failures, range(len(todo)))
     spare = _spare
     helpers: list[threading.Thread] = []
 
-    def drain(*, recruit: bool) -> None:
-        for position in positions:
-            if failures:
-                return
-            for _ in range(len(todo) - position - 1 if recruit else 0):
-                if not spare.acquire(blocking=False):
-                    break
-                helpers.append(threading.Thread(target=assist, daemon=True))
-                helpers[-1].start()
-            results[position] = work(todo[position])
-
     def assist() -> None:
         try:
-            drain(recruit=False)
+            for position in positions:
+                results[position] = work(todo[position])
         except BaseException as failure:
             failures.append(failure)
         finally:
             spare.release()
 
     try:
-        drain(recruit=True)
+        for position in positions:
+            for _ in range(len(todo) - position - 1):
+                if not spare.acquire(blocking=False):
+                    break
+                helpers.append(threading.Thread(target=assist, daemon=True))
+                helpers[-1].start()
+            results[position] = work(todo[position])
     except BaseException as failure:
         failures.append(failure)
         if not isinstance(failure, Exception):  # Ctrl-C does not wait for the helpers
@@ -105,3 +103,16 @@ def spread(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     if failures:
         raise failures[0]
     return [results[position] for position in range(len(todo))]
+
+
+def spread_if_slow(work: Callable[[T], object], items: Sequence[T], *, slow_s: float) -> None:
+    """Work alone for as long as items take less than `slow_s`, and `spread` the rest.
+
+    On items that are mostly Python and short system calls, threads only wait for each other.
+    """
+    start = time.perf_counter()
+    for done, item in enumerate(items, 1):
+        work(item)
+        if time.perf_counter() - start > done * slow_s:
+            spread(work, items[done:])
+            return

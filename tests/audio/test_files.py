@@ -33,7 +33,7 @@ def test_a_changed_file_is_refused_or_read_as_libsndfile_does(tmp_path_factory, 
     assert (samples.tolist(), rate_hz) == (theirs[:, 0].tolist(), their_rate_hz)
 
 
-@pytest.mark.parametrize("length", [199_977, 199_978, 199_979, 500_000])
+@pytest.mark.parametrize("length", [524_266, 524_267, 900_000])
 def test_long_files_are_read_whole(tmp_path, length):
     (tmp_path / "a.wav").write_bytes(pcm_to_wav(np.ones(length, np.int16), 16000))
     assert len(read_audio(tmp_path / "a.wav")[0]) == length

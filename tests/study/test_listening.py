@@ -232,3 +232,42 @@ def test_machines_refuse_a_stored_stimulus_that_is_not_what_people_heard(frozen)
         study.write('\n[machines.listener]\ntype = "hmm"\n')
     with pytest.raises(LogatomeError, match="no longer what listeners heard"):
         run(frozen)
+
+
+def test_a_second_server_is_refused_before_it_touches_the_plan(fresh):
+    with serving(fresh, port=0):
+        edit(fresh, "listeners = 2", "listeners = 4")
+        before = (fresh / "responses.sqlite").read_bytes()
+        with pytest.raises(LogatomeError, match="running on this study already"):
+            serve(fresh, port=0)
+        assert (fresh / "responses.sqlite").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("step", "file"),
+    [
+        ('type = "function", function = "codec.py:process"', "codec.py"),
+        ('type = "folder", folder = "coded"', "coded/talker0_first.wav"),
+    ],
+)
+def test_own_processing_is_frozen_by_its_content_and_not_its_place(tmp_path, step, file):
+    study = write_study(tmp_path / "here", "listeners = 1", conditions=f"own = [{{ {step} }}]")
+    (study / "codec.py").write_text("def process(samples, rate_hz):\n    return samples / 2\n")
+    shutil.copytree(study / "audio", study / "coded")
+    with serving(study, port=0) as test:
+        ScriptedListener(test.links()["L01"]).enter().answer()
+    moved = study.rename(tmp_path / "there")
+    assert plan(moved).frozen
+    (moved / file).write_bytes((moved / file).read_bytes()[:-2] + b"3\n")
+    with pytest.raises(LogatomeError, match="frozen"):
+        plan(moved)
+
+
+def test_screening_that_is_added_later_ejects_nobody_who_has_answered(tmp_path):
+    write_study(tmp_path, "listeners = 2\npractice = 0")
+    with serving(tmp_path, port=0) as test:
+        ScriptedListener(test.links()["L01"]).enter().answer(1)
+    edit(tmp_path, "practice = 0", 'practice = 0\nheadphone_check = "exclude"')
+    with serving(tmp_path, port=0) as test:
+        stages = [ScriptedListener(link).enter().state["stage"] for link in test.links().values()]
+    assert stages == ["trials", "headphones"]

@@ -94,7 +94,9 @@ def test_two_corpora_are_rated_on_one_scale(tmp_path, trials):
 
 
 def test_the_curves_can_come_from_the_pilots_of_the_listening_test(tmp_path):
-    write_study(tmp_path, 'listeners = 1\npractice = 0\nconditions = ["noise"]', conditions=CONDITIONS)
+    write_study(
+        tmp_path, 'listeners = 1\npractice = 0\nconditions = ["noise"]', conditions=CONDITIONS
+    )
     assert "No pilot" in cli("pilot", tmp_path, "--pilots", status=1)
     with serving(tmp_path, port=0) as test:
         for _ in range(2):

@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -75,7 +76,7 @@ def start(*arguments):
 
 def wait_for_entries(out, count):
     deadline = time.monotonic() + 120
-    while len(entries := list(out.glob(".logatome/cache/*.npz"))) < count:
+    while len(entries := list(out.glob(".logatome/cache/*.npz"))) <= count:
         assert time.monotonic() < deadline
         time.sleep(0.002)
     return {path: path.stat().st_mtime_ns for path in entries}
@@ -86,6 +87,8 @@ def long_study(tmp_path_factory):
     """A study of many tasks, and the trials of an undisturbed run."""
     ladder = NOISE.replace("[-6, 6]", str(list(range(-12, 12))))
     study = make_study(tmp_path_factory.mktemp("long"), ladder + HMM + 'train = "matched"\n')
+    for path in (study / "audio").iterdir():
+        os.utime(path, (1e9, 1e9))  # a file of the last 2 s is always read again
     return study, logatome.run(study).trials
 
 
@@ -119,3 +122,26 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_trials(long_study, tmp_pa
     assert process.returncode == 0, errors
     assert (tmp_path / "trials.csv").read_bytes() == (study / "results/trials.csv").read_bytes()
     assert len(expected) == 32 * 25
+
+
+def test_own_answers_follow_the_seed_and_the_code_beside_the_machine(tmp_path):
+    machine = '[machines.own]\ntype = "python"\nobject = "own.py:score"\n'
+    make_study(tmp_path, machine, takes=1)
+    (tmp_path / "own.py").write_text(
+        "import numpy as np\n"
+        "def score(samples, rate_hz, alternatives):\n"
+        "    from helper import SIGN\n"
+        "    return SIGN * np.random.rand(len(alternatives))\n"
+    )
+    (tmp_path / "helper.py").write_text("SIGN = 1\n")
+    first = logatome.run(tmp_path, jobs=1).trials.sort("file")["response"]
+    assert (
+        logatome.run(tmp_path, out=tmp_path / "two", jobs=2)
+        .trials.sort("file")["response"]
+        .equals(first)
+    )
+    (tmp_path / "helper.py").write_text("SIGN = -1\n")
+    second = logatome.run(tmp_path).trials.sort("file")["response"]
+    assert (second != first).all()
+    (tmp_path / "study.toml").write_text("seed = 2\n" + (tmp_path / "study.toml").read_text())
+    assert not logatome.run(tmp_path).trials.sort("file")["response"].equals(second)

@@ -27,7 +27,7 @@ LONGEST_S = 2 * 3600
 
 _LOWEST, _HIGHEST = np.float32(-32768), np.float32(32767)
 _HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
-_PLAIN_BYTES = 400_000
+_PLAIN_BYTES = 1 << 20
 _SHORT_DATA = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
 _UNKNOWN_SIZE = 0x7FFF0000  # a writer that streams leaves a placeholder at least this large
 
@@ -96,7 +96,8 @@ def _read_plain_wav(path: str | Path, longest_s: float) -> tuple[Pcm, int] | Non
     try:
         file = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
         try:
-            content = os.read(file, _PLAIN_BYTES)
+            size = os.fstat(file).st_size
+            content = os.read(file, size) if size <= _PLAIN_BYTES else b""
         finally:
             os.close(file)
     except (OSError, ValueError):

@@ -54,8 +54,11 @@ class Corpus:
     @cached_property
     def digest(self) -> str:
         """Changes when any word, talker, recording or attribute does."""
-        rows = [(r.file, r.word, r.talker, r.attributes, r.digest) for r in self.recordings]
-        return digest(self.words, self.talkers, rows, self.rate_hz)
+        rows = (f"{r.file}\0{r.word}\0{r.talker}\0{r.digest}" for r in self.recordings)
+        attributes = ("\0".join(r.attributes.values()) for r in self.recordings)
+        names = [list(r.attributes) for r in self.recordings[:1]]
+        listed = "\n".join([*rows, *attributes])
+        return digest(self.words, self.talkers, names, listed, self.rate_hz)
 
     @cached_property
     def closed_sets(self) -> dict[str, tuple[Word, ...]]:

@@ -3,8 +3,12 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from logatome import cores, progress
 from logatome.audio.files import ChannelError, Exact, read_exact
@@ -16,6 +20,8 @@ from logatome.files.digests import digest
 LONGEST_RECORDING_S = 120
 RATES_HZ = range(4000, 384001)
 
+_Facts = tuple[str, float, float, int]
+_FACTS = np.dtype([("digest", "U32"), ("duration_s", "f8"), ("peak", "f8"), ("rate_hz", "i8")])
 _KEPT_BYTES = 128 << 20
 _CHUNK = 256
 _SETTLED_NS = 2 * 10**9  # some file systems keep times to 2 s, so a newer file may change unseen
@@ -61,12 +67,25 @@ def _read(recording: Recording, channel: int | None) -> tuple[Exact, int]:
     return samples, rate_hz
 
 
+def _facts_to_arrays(
+    stamps: Sequence[str | None], facts: Sequence[_Facts | None]
+) -> dict[str, NDArray[Any]]:
+    known = {stamp: found for stamp, found in zip(stamps, facts, strict=True) if stamp and found}
+    text = "\0".join(known).encode(errors="surrogatepass")
+    return {"stamps": np.frombuffer(text, np.uint8), "facts": np.array([*known.values()], _FACTS)}
+
+
+def _arrays_to_facts(arrays: Mapping[str, NDArray[Any]]) -> dict[str | None, _Facts]:
+    stamps = arrays["stamps"].tobytes().decode(errors="surrogatepass").split("\0")
+    return dict(zip(stamps, arrays["facts"].tolist(), strict=False))
+
+
 def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache | None) -> Survey:
     """Read each recording, unless the cache knows it and its file has not been touched since."""
     now_ns = time.time_ns()
     stamps = [_stamp(recording, channel, now_ns) for recording in recordings]
     key = f"survey {os.path.dirname(recordings[0].path)}"
-    remembered = (cache.value(key) if cache else None) or {}
+    remembered = _arrays_to_facts(kept) if cache and (kept := cache.arrays(key)) else {}
     facts = [remembered.get(stamp) for stamp in stamps]
     unread = [position for position, known in enumerate(facts) if known is None]
     causes: dict[int, str] = {}
@@ -95,9 +114,9 @@ def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache
 
     if unread:
         with progress.track("Reading the recordings", len(unread)) as advance:
-            cores.spread(read_chunk, range(0, len(unread), _CHUNK))
+            cores.spread_if_slow(read_chunk, range(0, len(unread), _CHUNK), slow_s=_CHUNK * 1e-4)
         if cache:
-            cache.keep_value(key, {s: f for s, f in zip(stamps, facts, strict=True) if s and f})
+            cache.keep_arrays(key, _facts_to_arrays(stamps, facts))
     return Survey(
         [
             Recording(r.file, r.path, r.word, r.talker, r.attributes, r.start_s, r.end_s, *f)

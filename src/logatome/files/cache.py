@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,13 +17,22 @@ from logatome.files.writing import replacing, write_file
 
 T = TypeVar("T")
 
+_LIBRARIES = ("numpy", "scipy", "numba", "polars", "soundfile", "soxr", "torch", "transformers")
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """Of the installed libraries that results depend on."""
+    found = (next(iter(distributions(name=name)), None) for name in _LIBRARIES)
+    return {name: each.version for name, each in zip(_LIBRARIES, found, strict=True) if each}
+
 
 @cache
 def code_digest() -> str:
-    """The digest of this package's files, so that no result outlives the code that made it."""
+    """Of this package's files and its libraries, so that no result outlives what made it."""
     package = Path(__file__).parent.parent
     files = sorted(p for p in package.rglob("*.*") if "__pycache__" not in p.parts and p.is_file())
-    return digest(np.__version__, *(path.read_bytes() for path in files))
+    return digest(library_versions(), *(path.read_bytes() for path in files))
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """A command's output files, put in place together once all of them are written."""
 
 import json
+import os
 import shutil
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from logatome.errors import LogatomeError, some_of
+from logatome.files.locks import locked
 from logatome.files.writing import blaming, write_file
 
 WORK_FOLDER = ".logatome"
@@ -52,22 +53,6 @@ def published_files(folder: Path) -> set[str]:
 
 
 @contextmanager
-def _in_turn(lock: Path) -> Iterator[None]:
-    """Wait for any other process in the block. SQLite's lock is portable, and dies with us."""
-    lock.parent.mkdir(parents=True, exist_ok=True)
-    lock.touch()
-    with closing(sqlite3.connect(lock, timeout=0.2)) as connection:
-        while True:
-            try:
-                connection.execute("BEGIN EXCLUSIVE")
-            except sqlite3.Error as error:  # any other: a full disk, or one that has no locks
-                if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                    continue
-            break
-        yield
-
-
-@contextmanager
 def publishing(folder: Path, name: str) -> Iterator[Path]:
     """Give an empty folder, whose files move into `folder` if the block ends well.
 
@@ -75,7 +60,7 @@ def publishing(folder: Path, name: str) -> Iterator[Path]:
     file in `folder` is the user's, and is neither removed nor overwritten. Two commands take turns.
     """
     staging = folder / WORK_FOLDER / f"{name}-staging.part"
-    with _in_turn(staging.with_suffix(".lock")), blaming(folder, scratch=staging):
+    with locked(staging.with_suffix(".lock")), blaming(folder, scratch=staging):
         if staging.exists():  # left by a command that was killed
             shutil.rmtree(staging)
         staging.mkdir()
@@ -94,6 +79,10 @@ def _move(staging: Path, folder: Path, name: str) -> None:
             f"{folder} holds {some_of(foreign)}, which this command did not write and will "
             "not overwrite. Move that away, or choose another folder with --out."
         )
+    if os.name == "nt":  # a file that Excel has open cannot be replaced: find out before any is
+        for file in old:
+            with suppress(FileNotFoundError):
+                (folder / file).open("r+b").close()
     write_file(_ledger(folder, name), json.dumps(dict.fromkeys([*old, *new])))
     _remove(folder, old.keys() - set(new))
     for file in new:

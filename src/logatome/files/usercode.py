@@ -43,10 +43,10 @@ def source_digest(reference: str) -> str:
     """Of the name, of the file that the reference points to, and of the Python beside that."""
     source, _, name = reference.rpartition(":")
     file = source if source.endswith(".py") else _module(source).__file__
-    return digest(name, *map(file_digest, _with_neighbours(Path(file))) if file else source)
+    return digest(name, *map(file_digest, with_neighbours(Path(file))) if file else source)
 
 
-def _with_neighbours(path: Path) -> list[Path]:
+def with_neighbours(path: Path) -> list[Path]:
     """The file, and the modules and packages in its folder, which it may import."""
     packages = [marker.parent for marker in path.parent.glob("*/__init__.py")]
     modules = [*path.parent.glob("*.py"), *(f for p in packages for f in p.rglob("*.py"))]
@@ -91,7 +91,7 @@ def _module(source: str) -> ModuleType:
 def _run_file(path: Path) -> ModuleType:
     # Compiled from the bytes: Python's own loader would write __pycache__ into the study, and
     # would miss an edit of the same length within the same second.
-    content, files = path.read_bytes(), _with_neighbours(path)
+    content, files = path.read_bytes(), with_neighbours(path)
     name = f"logatome_user_{digest(path, *map(file_digest, files))}"
     if name not in sys.modules:
         for loaded in _imported_by.pop(path, ()):  # they may have been edited too

@@ -55,7 +55,9 @@ class Ensemble(Machine):
         if self.adapt and not any(machines[member].adapt for member in self.members):
             raise ValueError(f'the ensemble "{name}" has `adapt`, but none of its members has.')
         copy = self.model_copy()
-        copy._machines = {member: machines[member] for member in self.members}
+        copy._machines = {
+            m: machines[m].model_copy(update={"train": self.train}) for m in self.members
+        }
         return copy
 
     @property

@@ -16,7 +16,7 @@ from logatome.stimuli.renderer import Stimulus
 from logatome.study.opening import stored_or_rendered
 from logatome.study.work import Item, Task, Unit, Work
 
-_CHUNK = 128
+_SMALL_CHUNK, _LARGE_CHUNK = 128, 512
 
 
 @dataclass
@@ -134,13 +134,14 @@ class Bench:
                     wanted.setdefault(front_end, {}).update(dict.fromkeys(filter(now, items)))
                     users.setdefault(front_end, set()).add(unit.machine)
         every = list({item: None for items in wanted.values() for item in items})
+        size = min(max(len(every) // 16, _SMALL_CHUNK), _LARGE_CHUNK)
         features = {end: dict(before.features.get(end, {})) for end in wanted}
         heard = _Heard(features, dict(before.digests))
 
         def hear_chunk(start: int) -> None:
             if all(unit.machine in self.failures for unit in needs):
                 return
-            stimuli = {item: self._render(item) for item in every[start : start + _CHUNK]}
+            stimuli = {item: self._render(item) for item in every[start : start + size]}
             heard.digests.update({item: stimulus.digest for item, stimulus in stimuli.items()})
             for front_end, items in wanted.items():
                 chunk = [item for item in stimuli if item in items]
@@ -151,7 +152,7 @@ class Bench:
                         features[front_end].update(dict(zip(chunk, arrays, strict=True)))
             self._advance(len(stimuli))
 
-        cores.spread(hear_chunk, range(0, len(every), _CHUNK))
+        cores.spread(hear_chunk, range(0, len(every), size))
         return heard
 
     def _render(self, item: Item) -> Stimulus:

@@ -12,10 +12,14 @@ from logatome.study.work import Task, Work
 _CONNECT_S = 10
 
 
-def _set_up(work: Work, code: str) -> Work:
+def _held(work: Work) -> Work:
+    return work
+
+
+def _do(work: Work, task: Task, code: str) -> Outcome:
     if code != code_digest():
         raise LogatomeError(
-            "A worker has another version of logatome or NumPy than this computer, "
+            "A worker has another version of logatome or its libraries than this computer, "
             "so its answers could differ. Install the same versions on both."
         )
     if not work.cache.folder.is_dir():
@@ -23,10 +27,6 @@ def _set_up(work: Work, code: str) -> Work:
             f"A worker cannot see {work.cache.folder}. Workers need the recordings and the "
             "results folder under the same paths as this computer."
         )
-    return work
-
-
-def _do(work: Work, task: Task) -> Outcome:
     cores.limit_blas()
     return Bench(work, task.answer).do(task)
 
@@ -47,10 +47,12 @@ def on_cluster(
     with client:
         work.cache.folder.mkdir(parents=True, exist_ok=True)
         # Submitted, not scattered: the scheduler can then make it again if its worker is lost.
-        shared = client.submit(_set_up, work, code_digest(), pure=False)
+        shared = client.submit(_held, work, pure=False)
 
         def do_all(tasks: Sequence[Task]) -> list[Outcome]:
-            futures = {client.submit(_do, shared, task, pure=False): task for task in tasks}
+            futures = {
+                client.submit(_do, shared, task, code_digest(), pure=False): task for task in tasks
+            }
             try:
                 for future in as_completed(futures, loop=client.loop):
                     future.result()

@@ -1,12 +1,11 @@
 """What the report of a study says besides the trials."""
 
 import platform
-from importlib.metadata import version
 
 from logatome import __version__
 from logatome.audio.files import Pcm
 from logatome.design.folds import describe_split
-from logatome.files.cache import code_digest
+from logatome.files.cache import code_digest, library_versions
 from logatome.files.digests import digest, file_digest
 from logatome.report.context import ConditionInfo, Context, MachineInfo
 from logatome.stimuli.conditions import Condition
@@ -15,8 +14,6 @@ from logatome.study.listening import listening_methods
 from logatome.study.opening import Study
 from logatome.study.references import REFERENCES
 from logatome.trials.features import read_features
-
-_LIBRARIES = ("numpy", "scipy", "numba", "polars", "soundfile", "soxr")
 
 
 def study_context(study: Study, machines: MachineTrials, notes: list[str]) -> Context:
@@ -95,7 +92,7 @@ def _provenance(study: Study) -> dict[str, str]:
     return {
         "logatome": f"{__version__} (code {code_digest()[:12]})",
         "Python": platform.python_version(),
-        "Libraries": ", ".join(f"{name} {version(name)}" for name in _LIBRARIES),
+        "Libraries": ", ".join(map(" ".join, library_versions().items())),
         "Seed": str(study.settings.seed),
         "Study file": file_digest(study.path),
         "Corpus": study.corpus.digest,

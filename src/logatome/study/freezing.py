@@ -9,13 +9,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from logatome.corpus.folders import audio_files
 from logatome.design.selection import select
 from logatome.design.settings import Design
 from logatome.errors import LogatomeError, did_you_mean, some_of
-from logatome.files.digests import file_digest
+from logatome.files.digests import digest, file_digest
+from logatome.files.usercode import short_name
 from logatome.people.listening.tables import count_lists, is_frozen
 from logatome.people.settings import Listening
 from logatome.people.store import STORE_NAME, Database
+from logatome.stimuli.folder import Folder
+from logatome.stimuli.function import Function
+from logatome.stimuli.step import Step
 from logatome.study.opening import Study
 
 Inputs = Mapping[str, Any]
@@ -57,12 +62,25 @@ def _settings(study: Study) -> Iterator[tuple[str, Any, bool]]:
             yield f"listening.{name}", getattr(listening, name), name in listening.model_fields_set
     for condition in heard:
         for number, step in enumerate(study.conditions[condition].steps, 1):
-            for name, value in step.model_dump().items():
+            for name, value in (step.model_dump() | _content_of(step)).items():
                 yield (
                     f"conditions.{condition}.{number}.{name}",
                     value,
                     name in step.model_fields_set,
                 )
+
+
+def _content_of(step: Step) -> dict[str, str]:
+    """For the user's own processing, what it holds in place of where it lies."""
+    if isinstance(step, Folder):
+        files, _ = audio_files(step.folder)
+        held = digest(*(f"{name} {file_digest(Path(path))}" for name, path in files.items()))
+        return {"folder": f"audio files with the digest {held}"}
+    if isinstance(step, Function):
+        source = Path(step.function.rpartition(":")[0])
+        code = f", in {_content(source)}" if source.suffix == ".py" else ""
+        return {"function": short_name(step.function) + code}
+    return {}
 
 
 def _content(path: Path) -> str:

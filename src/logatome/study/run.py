@@ -1,6 +1,7 @@
 """The whole pipeline: machines, people's answers, analysis and report."""
 
 import io
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from html import escape
@@ -119,8 +120,11 @@ def _publish(
     with publishing(study.out, _PUBLICATION) as folder:
         write_csv(trials, folder / "trials.csv")
         write_csv(summary, folder / "summary.csv")
+        names = Counter[tuple[str, str]]()
         for (machine, choice), scores in machines.scores.items():
             name = safe_name(choice or "all words")
+            names[twin := (machine, name.casefold())] += 1  # Windows takes e_e and E_E for one
+            name += f" ({names[twin]})" if names[twin] > 1 else ""
             write_csv(scores, folder / "scores" / safe_name(machine) / f"{name}.csv")
         write_report(trials, context, folder)
     study.cache.keep_value(key(), summary.serialize(format="json"))

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from logatome.errors import LogatomeError
+from logatome.files.locks import locked
+from logatome.files.publishing import WORK_FOLDER
 from logatome.people.links import stored_key
 from logatome.people.listening import roster
 from logatome.people.listening.course import ENDED, Course
@@ -22,6 +24,7 @@ from logatome.study.listening_setup import set_up
 from logatome.study.opening import open_study
 
 _MOST_LINKS_SHOWN = 30
+_RUNNING = "`logatome serve` is running on this study already. Use its page, or stop it first."
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,9 @@ def serving(
     with ExitStack() as stack:
         with open_study(study, out=out, jobs=jobs) as opened:
             settings = listening_settings(opened)
+            stack.enter_context(
+                locked(opened.folder / WORK_FOLDER / "serve.lock", refusal=_RUNNING)
+            )
             store = stack.enter_context(Store(opened.folder, TABLES))
             set_up(opened, store)
         course = store.call(lambda db: Course.load(db, settings))

@@ -161,7 +161,8 @@ class Work:
 
     def model_seed(self, unit: Unit) -> int:
         """Seeds the training of a unit's model."""
-        return derive_seed(self.seed, "training", unit.choice, self.folds[unit.fold].name)
+        fold = self.folds[unit.fold].name if self.machines[unit.machine].learns else ""
+        return derive_seed(self.seed, "training", unit.choice, fold)
 
     def model_key(self, unit: Unit) -> str:
         """The digest of all that decides a unit's model."""
@@ -169,13 +170,12 @@ class Work:
         if self.machines[unit.machine].learns:
             cell, fold = self.training_cell(unit), self.folds[unit.fold]
             parts += [
-                str(self.model_seed(unit)),
                 self._recordings_key(unit.choice, fold.train),
                 str(sorted(fold.test)),
                 *(self._cell_keys[c] for c in ([cell] if cell else [self.clean, *self.cells])),
                 "" if cell else self.corpus.digest,
             ]
-        return digest("model", self.corpus.rate_hz, *parts)
+        return digest("model", self.corpus.rate_hz, self.model_seed(unit), *parts)
 
     def answers_key(self, unit: Unit) -> str:
         """The digest of all that decides a unit's answers."""
@@ -209,8 +209,8 @@ class Work:
         )
         return digest("".join(keys))
 
-    def stages(self, units: Sequence[Unit]) -> tuple[list[Task], list[Task]]:
-        """Tasks for `units`, in two stages. The first trains the models that cells share."""
+    def stages(self, units: Sequence[Unit]) -> list[list[Task]]:
+        """Tasks for `units`, in stages. All but the last train the models that cells share."""
         by_cell: dict[tuple[str, Cell | None], list[Unit]] = {}
         shared: dict[tuple[str, Cell | None], dict[str, Unit]] = {}
         for unit in units:
@@ -218,10 +218,11 @@ class Work:
             source = self.training_cell(unit)
             if source != unit.cell and self.machines[unit.machine].learns:
                 shared.setdefault((unit.choice, source), {})[self.model_key(unit)] = unit
+        mixed = [Task(train=tuple(m.values())) for place, m in shared.items() if place[1] is None]
         first = [
             Task(tuple(by_cell.pop(place, ())), tuple(models.values()))
             for place, models in shared.items()
             if place[1] is not None
-        ] + [Task(train=tuple(m.values())) for place, m in shared.items() if place[1] is None]
+        ]
         second = [Task(tuple(group)) for group in by_cell.values()]
-        return first, second
+        return [mixed, first, second]

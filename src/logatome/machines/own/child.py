@@ -50,6 +50,7 @@ class Child:
             self._errors.close()
             raise LogatomeError(f"{title} could not be started in {folder}: {error}.") from None
         self.stop = weakref.finalize(self, _stop, self.process, self._errors)
+        _children.add(self)
 
     @contextmanager
     def within(self, timeout_s: float) -> Iterator[None]:
@@ -83,6 +84,15 @@ class Child:
         self._errors.seek(max(self._errors.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
         lines = self._errors.read().decode(errors="replace").strip().splitlines()
         return f" Its last message: {lines[-1].strip()}" if lines else ""
+
+
+_children: weakref.WeakSet[Child] = weakref.WeakSet()
+
+
+def kill_all() -> None:
+    """For a process that ends at once. Ctrl-C does not reach the children."""
+    for child in list(_children):
+        _kill(child.process)
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:

@@ -13,6 +13,7 @@ from logatome.corpus.transcripts import match_transcript
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError
 from logatome.files.digests import digest, file_digest
+from logatome.files.usercode import with_neighbours
 from logatome.machines.protocol import FrontEnd, Machine, Scores
 from logatome.settings import StudyPath
 
@@ -39,8 +40,15 @@ class OwnMachine(Machine):
         return (Waveform(),)
 
     def _digests(self, mentioned: Iterable[str]) -> list[str]:
-        """Of `depends_on`, and of those texts among `mentioned` that are names of files."""
+        """Of `depends_on`, of the files among `mentioned`, and of the Python beside those."""
         files = [self.folder / text for text in mentioned]
+        scripts = [path for path in files if path.suffix == ".py" and os.path.isfile(path)]
+        files += [
+            other
+            for path in scripts
+            if self.folder in path.parents
+            for other in with_neighbours(path)
+        ]
         for path in self.depends_on:
             if not path.exists():
                 raise LogatomeError(f"{path}: named in `depends_on`, but there is no such file.")

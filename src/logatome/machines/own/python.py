@@ -71,11 +71,17 @@ class Python(OwnMachine):
         return _Running(worker, tuple(alternatives), seed)
 
     def outside_inputs(self) -> Sequence[str]:
-        texts = [value for value in self.options.values() if isinstance(value, str)]
-        return self._digests([*self._inspection()[1], *texts])
+        return self._digests([*self._inspection()[1], *_texts_in(self.options)])
 
     def describe(self) -> str:
         return f"an external recogniser ({self.object})"
+
+
+def _texts_in(value: JsonValue) -> list[str]:
+    if isinstance(value, dict | list):
+        inner = value.values() if isinstance(value, dict) else value
+        return [text for each in inner for text in _texts_in(each)]
+    return [value] if isinstance(value, str) else []
 
 
 class _Worker:

@@ -5,6 +5,7 @@ The server counts how often the current trial has been started: by a new turn, o
 before it. So whatever makes a listener start again marks the trial, and a retry does not.
 """
 
+import json
 import time
 from typing import Annotated, Any
 
@@ -82,7 +83,7 @@ def _store(db: Database, course: Course, listener: Listener, body: Answer) -> No
     if not body.button < len(alternatives) == len(body.places):
         raise HTTPException(400)
     db.execute(
-        "INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(listener["id"], body.session, body.part == 0, body.trial),
             *(stimulus[name] for name in ("file", "word", "condition", "level", "digest")),
@@ -92,6 +93,7 @@ def _store(db: Database, course: Course, listener: Listener, body: Answer) -> No
             *body.places[_right_button(course, stimulus)],
             body.interrupted or listener["plays"] > 1,
             time.time(),
+            json.dumps(body.places),
         ),
     )
 

@@ -49,13 +49,16 @@ class Course:
         """The step that is next, or the reason why there is none."""
         if listener["status"] != "active":
             return listener["status"]
+        new = listener["answered_at"] is None  # screening that is added later ejects nobody
         due = {
             "done": listener["session"] > self.sessions,
             "consent": listener["consented_at"] is None,
-            "questions": self.settings.questions and listener["attributes"] is None,
+            "questions": new and self.settings.questions and listener["attributes"] is None,
             "sound": not listener["sound_checked"],
             "level": listener["gain_db"] is None,
-            "headphones": self.settings.headphone_check != "off" and not listener["headphones"],
+            "headphones": new
+            and self.settings.headphone_check != "off"
+            and not listener["headphones"],
             "wait": self._wait_s(listener) > 0,
         }
         return next((stage for stage, is_due in due.items() if is_due), "trials")

@@ -91,15 +91,17 @@ def follow_new_plan(db: Database, lists: int) -> None:
     )
 
 
-def join(db: Database, participant: str | None, browser: str) -> str:
+def join(db: Database, participant: str | None, browser: str, sessions: int) -> str:
     """The token for someone who comes through the open link; the same one if they come again.
 
     An id that could be guessed opens its test only in the browser that first came with it, and
-    answers 403 in others. Answers 410 if no list is free.
+    answers 403 in others. With no id, a browser whose test is over may have a new person at it.
+    Answers 410 if no list is free.
     """
     known = db.execute(
-        "SELECT * FROM listeners WHERE participant IS ?1 AND (?1 NOT NULL OR browser = ?2)",
-        (participant, browser),
+        """SELECT * FROM listeners
+        WHERE participant IS ?1 AND (?1 NOT NULL OR (browser = ?2 AND session <= ?3))""",
+        (participant, browser, sessions),
     ).fetchone()
     if known:
         if known["browser"] != browser and not _UNGUESSABLE_ID.fullmatch(participant or ""):

@@ -104,7 +104,7 @@ class ListenerPages:
 
         def work(db: Database) -> str:
             require_key(request.path_params["key"], stored_key(db, OPEN_KEY))
-            return roster.join(db, participant, body.browser)
+            return roster.join(db, participant, body.browser, self.course.sessions)
 
         return JSONResponse(await self.store.run(work))
 

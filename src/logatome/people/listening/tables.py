@@ -82,6 +82,7 @@ _VERSION_1 = (
         word_column INTEGER NOT NULL,
         interrupted INTEGER NOT NULL,
         answered_at REAL NOT NULL,
+        places TEXT NOT NULL,          -- JSON: the row and column of every button
         PRIMARY KEY (listener, session, practice, trial)
     ) WITHOUT ROWID""",
 )
