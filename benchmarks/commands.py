@@ -113,6 +113,7 @@ def cases(studies: Studies) -> Iterator[Case]:
     yield studies.case("run classic", "run", "large", classic)
     yield studies.case("run classic on one core", "run", "large", classic, options={"jobs": 1})
     yield studies.case("run unchanged", "run", "large", classic, unchanged=True)
+    yield studies.case("run matched on one core", "run", "tenth", matched, options={"jobs": 1})
     for size in ("tenth", "large"):
         yield studies.case("run matched ladder", "run", size, matched)
 

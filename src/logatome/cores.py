@@ -13,6 +13,8 @@ from logatome.errors import LogatomeError
 T = TypeVar("T")
 R = TypeVar("R")
 
+_LARGE_BLOCK = 30 << 20
+
 _spare = threading.Semaphore(0)
 _limit = 1
 _restoring = ExitStack()
@@ -36,6 +38,9 @@ def limit(jobs: int | None) -> Iterator[None]:
     global _spare, _limit, _restoring
     if jobs is not None and jobs < 1:
         raise LogatomeError(f"jobs is {jobs}, but work needs at least 1 core.")
+    # glibc keeps freed memory up to twice the largest block that it has unmapped (mallopt(3)).
+    # After this one, the arrays of each chunk of stimuli no longer cost a fault for every page.
+    bytes(_LARGE_BLOCK)
     before = _spare, _limit, _restoring
     _limit = min(jobs or available(), available())
     _spare = threading.Semaphore(_limit - 1)

@@ -89,16 +89,20 @@ def examine(study: Study) -> CheckResult:
 
 
 def _measure(corpus: Corpus, seed: int) -> dict[str, Measures]:
-    def measure_chunk(start: int) -> list[Measures]:
+    measures: dict[str, Measures] = {}
+
+    def measure_chunk(start: int) -> None:
         chunk = corpus.recordings[start : start + _CHUNK]
         cuts = [derive_seed(seed, "cut", recording.file) / 2**63 for recording in chunk]
-        measures = measure([corpus.load(recording) for recording in chunk], corpus.rate_hz, cuts)
+        found = measure([corpus.load(recording) for recording in chunk], corpus.rate_hz, cuts)
+        measures.update({r.file: each for r, each in zip(chunk, found, strict=True)})
         advance(len(chunk))
-        return measures
 
     with progress.track("Measuring the recordings", len(corpus.recordings)) as advance:
-        chunks = cores.spread(measure_chunk, range(0, len(corpus.recordings), _CHUNK))
-    return dict(zip(corpus.by_file, (m for chunk in chunks for m in chunk), strict=True))
+        measure_chunk(0)  # loads the kernels, which is no measure of the rest
+        starts = range(_CHUNK, len(corpus.recordings), _CHUNK)
+        cores.spread_if_slow(measure_chunk, starts, slow_s=_CHUNK * 5e-4)
+    return {file: measures[file] for file in corpus.by_file}
 
 
 def _recognise(
