@@ -57,9 +57,10 @@ def read_corpus(settings: CorpusSettings, *, cache: Cache | None = None) -> Corp
     notes += doubts.about_words(words, chosen)
     found = survey(chosen, channel=settings.channel, cache=cache)
     notes += doubts.about_audio(found.recordings)
-    commonest_hz = max(sorted(found.rates_hz), key=found.rates_hz.__getitem__, default=16000)
+    rates_hz = found.rates_hz
+    commonest_hz = max(sorted(rates_hz), key=rates_hz.__getitem__, default=16000)
     rate_hz = settings.rate_hz or commonest_hz
-    if others := {rate: n for rate, n in sorted(found.rates_hz.items()) if rate != rate_hz}:
+    if others := {rate: n for rate, n in sorted(rates_hz.items()) if rate != rate_hz}:
         counts = some_of(f"{n:,} at {rate:,} Hz" for rate, n in others.items())
         notes.append(f"Recordings were resampled to {rate_hz:,} Hz: {counts}.")
     present = {recording.talker for recording in chosen}

@@ -32,10 +32,14 @@ class Survey:
     """What the audio of some recordings turned out to be."""
 
     recordings: list[Recording]
-    rates_hz: Counter[int]
     damaged: dict[Recording, str]
     decoded: dict[str, tuple[Exact, int]]
     """Samples and their rate by digest, as far as there was room."""
+
+    @property
+    def rates_hz(self) -> Counter[int]:
+        """How many recordings have each rate."""
+        return Counter(recording.rate_hz for recording in self.recordings)
 
     def decoded_at(self, rate_hz: int) -> dict[str, Exact]:
         """The kept samples that need no resampling to be at `rate_hz`."""
@@ -123,7 +127,6 @@ def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache
             for r, f in zip(recordings, facts, strict=True)
             if f
         ],
-        Counter(known[3] for known in facts if known),
         {recordings[position]: causes[position] for position in sorted(causes)},
         decoded,
     )

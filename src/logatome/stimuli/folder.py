@@ -11,7 +11,6 @@ from logatome.audio.files import SUFFIXES, read_audio, resample
 from logatome.corpus.model import Recording
 from logatome.corpus.survey import survey
 from logatome.errors import LogatomeError, some_of
-from logatome.files.cache import Cache
 from logatome.files.digests import digest
 from logatome.files.writing import safe_path
 from logatome.settings import StudyPath
@@ -62,8 +61,7 @@ class Folder(OwnStep):
             replace(r, path=str(path), start_s=None, end_s=None)
             for r, path in zip(recordings, paths, strict=True)
         ]
-        own_cache = Cache(setup.cache.folder / digest(place))  # a cache holds a single survey
-        found = survey(copies, channel=self.channel, cache=own_cache)
+        found = survey(copies, channel=self.channel, cache=setup.cache)
         for damaged, cause in found.damaged.items():
             raise LogatomeError(f"{damaged.path}: {cause}")
         return digest("\n".join(f"{r.file} {r.digest}" for r in found.recordings))

@@ -1,5 +1,6 @@
 """Doing a task: render its stimuli once, train what is missing, and answer."""
 
+import errno
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -100,10 +101,8 @@ class Bench:
         try:
             yield
         except (Exception, SystemExit) as error:
-            if (
-                isinstance(error, OSError) and error.errno == 28
-            ):  # a full disk is no machine's fault
-                raise
+            if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+                raise  # a full disk is no machine's fault
             for name in machines:
                 self.failures.setdefault(name, explain_failure(error))
 
