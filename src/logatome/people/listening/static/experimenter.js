@@ -1,10 +1,10 @@
 // The experimenter's page, which refreshes itself.
 
 import { confirmed } from "./forms.js";
-import { below, getJson, postJson } from "./net.js";
-import { button, el, useTexts } from "./page.js";
+import { copyable, keepShowing } from "./live.js";
+import { below, postJson } from "./net.js";
+import { button, el } from "./page.js";
 
-const REFRESH_MS = 5000;
 const STAGES = {
   unopened: "Not opened",
   consent: "At consent",
@@ -21,25 +21,17 @@ const STAGES = {
 };
 const ENDED = ["screened", "excluded", "replaced", "withdrawn"];
 
-let shown = "";
-
 const address = (path) => new URL(`../${path}`, location.href).href;
 const accuracy = ({ answered, correct }) => (answered ? `${((100 * correct) / answered).toFixed(1)} %` : "");
 
-function table(headings, rows) {
-  const cells = (tag, values) => el("tr", {}, values.map((value) => el(tag, {}, value)));
-  const body = el("tbody", {}, rows.map((row) => cells("td", row)));
-  return el("div", { class: "scrolls" }, el("table", {}, el("thead", {}, cells("th", headings)), body));
-}
-
-/** A link to copy. It is no anchor, since opening it would count as the listener's visit. */
-function copyable(link, label) {
-  const field = el("input", { readonly: true, value: link, "aria-label": label, onfocus: () => field.select() });
-  const copy = async ({ target }) => {
-    await navigator.clipboard.writeText(link);
-    target.textContent = "Copied";
-  };
-  return el("span", { class: "link" }, field, isSecureContext && button("Copy", copy));
+/** A table of `rows`, which are pairs of a key and the cells. Empty columns are left out. */
+function table(name, headings, rows) {
+  const used = headings.map((_, column) => rows.some(([, cells]) => [cells[column]].flat().some((cell) => cell || cell === 0)));
+  const line = (tag, key, cells) =>
+    el("tr", { "data-key": key }, cells.map((cell, column) => used[column] && el(tag, { "data-key": column }, cell)));
+  const body = el("tbody", {}, rows.map((row) => line("td", ...row)));
+  const whole = el("table", {}, el("thead", {}, line("th", "", headings)), body);
+  return rows.length > 0 && el("div", { class: "scrolls", "data-key": name }, whole);
 }
 
 function linksFile(listeners) {
@@ -83,31 +75,23 @@ function listenerRow(listener, sessions) {
 
 function section({ listeners, conditions, sessions }, pilots) {
   const headings = ["Listener", "Status", "Answers", "Accuracy", "Last answer", "Headphones", "Participant", "Code", "Link", "Actions"];
-  const rows = listeners.filter(({ pilot }) => pilot === pilots).map((each) => listenerRow(each, sessions));
-  const used = (_, column) => rows.some((row) => [row[column]].flat().some(Boolean));
-  const tallies = conditions.filter(({ pilot }) => pilot === pilots);
+  const rows = listeners.filter(({ pilot }) => pilot === pilots).map((each) => [each.id, listenerRow(each, sessions)]);
+  const tallies = conditions
+    .filter(({ pilot }) => pilot === pilots)
+    .map((tally, key) => [key, [tally.condition, tally.level, tally.answered, accuracy(tally)]]);
   return [
-    rows.length > 0 && table(headings.filter(used), rows.map((row) => row.filter(used))),
-    tallies.length > 0 &&
-      table(
-        ["Condition", "Level", "Answers", "Accuracy"],
-        tallies.map((tally) => [tally.condition, tally.level, tally.answered, accuracy(tally)]),
-      ),
+    table(`listeners ${pilots}`, headings, rows),
+    table(`conditions ${pilots}`, ["Condition", "Level", "Answers", "Accuracy"], tallies),
   ];
 }
 
-async function refresh() {
-  const overview = await getJson(below("overview"));
-  if (JSON.stringify(overview) === shown) return;
-  shown = JSON.stringify(overview);
+function draw(overview) {
   const { title, frozen, open_key, parameter } = overview;
   const holders = overview.listeners.filter(({ pilot, stage }) => !pilot && !ENDED.includes(stage));
   const finished = holders.filter(({ stage }) => stage === "done").length;
   const plan = frozen ? "The plan is frozen." : "The plan freezes with the first answer that is not a pilot's.";
   document.title = title;
-  const content = el(
-    "div",
-    {},
+  return [
     el("h1", {}, title),
     el("p", {}, `${finished} of ${holders.length} listeners have finished. ${plan} Keep this page's address to yourself.`),
     open_key && [
@@ -122,12 +106,7 @@ async function refresh() {
     el("p", {}, "Pilots try the test. They hold no list, need not wait between sessions, and are never in the results."),
     section(overview, 1),
     el("div", { class: "actions" }, button("New pilot link", () => order("pilot"))),
-  );
-  document.querySelector("main").replaceChildren(content);
+  ];
 }
 
-useTexts({ offline: "The server cannot be reached." }, "en");
-for (;;) {
-  if (document.activeElement?.tagName !== "INPUT") await refresh(); // leave a link alone while it is being copied
-  await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
-}
+const refresh = keepShowing(below("overview"), draw);
