@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -18,6 +19,11 @@ class LogatomeError(Exception):
     ...     print(error)
     The trials have no column "talkr". Did you mean "talker"?
     """
+
+    def __str__(self) -> str:
+        """The message, without the middle of any word or line that is too long to be read."""
+        words = re.sub(r"(?<!\S)(\S{250})\S{100,}(\S{50})", r"\1…\2", super().__str__())
+        return re.sub(r"(?m)^(.{9000}).{1000,}(.{500})$", r"\1 … \2", words)
 
 
 def as_keyword(name: str, value: object) -> str:

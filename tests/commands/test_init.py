@@ -1,4 +1,5 @@
 import functools
+import hashlib
 import http.server
 import io
 import itertools
@@ -90,6 +91,9 @@ def test_hillenbrand_is_downloaded_with_its_listeners_answers(data, tmp_path, se
     members["h95/iddata.dat"] = (real / "original/iddata.dat").read_bytes()
     (tmp_path / "all.zip").write_bytes(zipped(members))
     monkeypatch.setattr(hillenbrand, "URL", f"{served}/all.zip")
+    assert "SHA-256" in cli("init", tmp_path / "h", "--preset", "hillenbrand", status=1)
+    digest = hashlib.sha256((tmp_path / "all.zip").read_bytes()).hexdigest()
+    monkeypatch.setattr(hillenbrand, "SHA256", digest)
     cli("init", tmp_path / "h", "--preset", "hillenbrand")
     for name in ("responses.csv", "talkers.csv", "words.csv"):
         assert pl.read_csv(tmp_path / "h" / name).equals(pl.read_csv(real / name))

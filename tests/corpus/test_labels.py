@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.small_study import write_wav
 
-from logatome.corpus.labels import read_htk_labels, read_textgrid
+from logatome.corpus.labels import htk_lines, read_htk_labels, read_textgrid
 from logatome.corpus.reading import read_corpus
 from logatome.corpus.settings import CorpusSettings
 from logatome.errors import LogatomeError
@@ -64,3 +64,29 @@ def test_damaged_labels_are_read_or_refused(tmp_path_factory, text, at, lost, ad
     except LogatomeError:
         return
     assert len(intervals) <= len(INTERVALS) + 1
+
+
+@pytest.mark.parametrize(
+    ("written", "label"),
+    [
+        (r"a\312\203a", "aʃa"),
+        (r"f\374nf", "fünf"),
+        ('"a ba"', "a ba"),
+        ("'a ba'", "a ba"),
+        (r"\'em", "'em"),
+        (r"""'\"a\'"ba'""", """"a'"ba"""),
+        ("who'd", "who'd"),
+        ('"aba', '"aba'),
+        ("ar\\\\312", "ar\\312"),
+        ("ar\\a", "ar\\a"),
+    ],
+)
+def test_htk_labels_lose_their_quotes_and_escapes(tmp_path, written, label):
+    (tmp_path / "a.lab").write_text(f"0 100 {written} -1.5\n")
+    assert [each.label for each in read_htk_labels(tmp_path / "a.lab")] == [label]
+
+
+@pytest.mark.parametrize("name", [r"C:\data\201.rec", r"*\301.rec", r"D:\study\2024\a.rec"])
+def test_the_digits_of_a_windows_path_are_no_escape(tmp_path, name):
+    [(_, _, file), (_, _, word)] = htk_lines(tmp_path, f'"{name}"\na\\312\\203a')
+    assert (file, word) == ([name], ["aʃa"])

@@ -113,13 +113,29 @@ def test_prepared_copies_can_be_the_corpus_of_another_study(tmp_path):
     assert len(read(tmp_path / "prepared", pattern="{talker}_{word}_{take}").recordings) == 32
 
 
+def test_lossy_files_are_read_with_a_note_unless_they_are_copies(folder):
+    whole = len(read(folder).recordings)
+    for word, suffix in (("up", "mp3"), ("low", "ogg")):
+        soundfile.write(
+            folder / f"ann_{word}.{suffix}", *soundfile.read(folder / f"ann_{word}.wav")
+        )
+    (folder / "ann_low.wav").unlink()
+    corpus = read(folder, pattern="{talker}_{word}")
+    assert len(corpus.recordings) == whole
+    left_out, lossy = corpus.notes
+    assert "were left out" in left_out
+    assert left_out.endswith(": ann_up.mp3.")
+    assert "lossy format" in lossy
+    assert lossy.endswith(": ann_low.ogg.")
+
+
 def test_what_would_be_lost_or_bend_the_results_is_named(folder):
     assert not read(folder).notes
-    (folder / "bob_low.mp3").touch()
+    (folder / "bob_low.m4a").touch()
     write_wav(folder / "backup" / "ann_up.wav", say("up", "ann"))
     (folder / "talkers.csv").write_text("talker\nann\nbob\ndan")
     notes = "\n".join(read(folder, talkers="talkers.csv").notes)
-    for named in ("bob_low.mp3", "backup/ann_up.wav (as ann_up.wav)", ": dan."):
+    for named in ("bob_low.m4a", "backup/ann_up.wav (as ann_up.wav)", ": dan."):
         assert named in notes
     assert "These words have no recording: low." in read(folder, leave_out={"word": "low"}).notes
 

@@ -38,3 +38,18 @@ def test_as_notepad_saves_it(tmp_path, encoding):
     study = read_study_file(tmp_path / "study.toml")
     assert study.title == "Wörter für Hörer, größer"
     assert study.corpus.words == tmp_path.resolve() / "tables" / "words.csv"
+
+
+@pytest.mark.parametrize("number", ["9" * 5000, "9" * 400, "0x" + "f" * 5000], ids=len)
+def test_a_huge_number_is_refused_at_its_line(tmp_path, number):
+    (tmp_path / "study.toml").write_text(f'title = "a"\nseed = {number}\n{CORPUS}')
+    assert "line 2: this number is too large" in cli("run", tmp_path, status=1)
+
+
+@pytest.mark.parametrize("text", ["x" * 900_000, "x " * 450_000], ids=["word", "words"])
+@pytest.mark.parametrize("line", ['"{}" = 1', '[machines.a]\ntype = "{}"'], ids=["key", "value"])
+def test_an_error_never_prints_an_endless_line(tmp_path, line, text):
+    (tmp_path / "study.toml").write_text(CORPUS + line.format(text))
+    message = cli("run", tmp_path, status=1)
+    assert "study.toml" in message
+    assert len(message) < 11_000

@@ -1,15 +1,14 @@
 """Reading and writing audio files, and converting between floating-point and 16-bit samples."""
 
 import os
-import re
 import struct
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import soundfile
 from numpy.typing import NDArray
 
+from logatome.audio.decoding import decode
 from logatome.errors import LogatomeError
 
 Samples = NDArray[np.float32]
@@ -21,15 +20,14 @@ Pcm = NDArray[np.int16]
 Exact = NDArray[Any]
 """One channel of audio as `Pcm` if 16 bits hold every sample exactly, and else as `Samples`."""
 
-SUFFIXES = (".wav", ".flac", ".sph", ".nist", ".aif", ".aiff")
+LOSSY_SUFFIXES = (".ogg", ".oga", ".opus", ".mp3")
+SUFFIXES = (".wav", ".flac", ".sph", ".nist", ".aif", ".aiff", *LOSSY_SUFFIXES)
 LONGEST_S = 2 * 3600
 """The duration, in seconds, of the longest audio file that is read."""
 
 _LOWEST, _HIGHEST = np.float32(-32768), np.float32(32767)
 _HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
 _PLAIN_BYTES = 1 << 20
-_SHORT_DATA = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
-_UNKNOWN_SIZE = 0x7FFF0000  # a writer that streams leaves a placeholder at least this large
 
 
 class ChannelError(LogatomeError):
@@ -63,27 +61,7 @@ def read_exact(
     """Read audio as `read_audio` does, but return 16-bit samples if these lose nothing."""
     if start_s is None and end_s is None and (plain := _read_plain_wav(path, longest_s)):
         return plain
-    try:
-        with soundfile.SoundFile(path) as file:
-            rate_hz, frames = file.samplerate, file.frames
-            if _cut_short(file, path):
-                raise LogatomeError(f"{path}: cut short. Its header promises more audio.")
-            start = round((start_s or 0) * rate_hz)
-            end = frames if end_s is None else round(end_s * rate_hz)
-            if max(start, end) > frames + rate_hz // 100:
-                raise LogatomeError(
-                    f"{path}: it lasts {frames / rate_hz:.3f} s, "
-                    f"so it has nothing at {max(start, end) / rate_hz:.3f} s."
-                )
-            if end - start > longest_s * rate_hz:
-                raise LogatomeError(f"{path}: longer than the limit of {longest_s:g} s.")
-            if start:
-                file.seek(min(start, frames))
-            block = file.read(max(end - start, 0), dtype="float32", always_2d=True)
-            if file.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(block).all():
-                raise LogatomeError(f"{path}: some samples are NaN or infinite.")
-    except soundfile.LibsndfileError as error:
-        raise LogatomeError(f"{path}: {_why_unreadable(Path(path), error)}.") from None
+    block, rate_hz = decode(path, start_s, end_s, longest_s)
     return samples_to_exact(_one_channel(block, channel, path)), rate_hz
 
 
@@ -107,28 +85,6 @@ def _read_plain_wav(path: str | Path, longest_s: float) -> tuple[Pcm, int] | Non
     if not (fits and content.startswith(_wav_header(size, rate_hz, 1))):
         return None
     return np.frombuffer(content, "<i2", -1, _HEADER.size), rate_hz
-
-
-def _cut_short(file: soundfile.SoundFile, path: str | Path) -> bool:
-    """Whether a file holds less audio than its header promises. libsndfile reads such a file
-    without an error, and mentions the mismatch only in its log."""
-    if short := _SHORT_DATA.search(file.extra_info):
-        return int(short[2]) + 1 < int(short[1]) < _UNKNOWN_SIZE
-    if file.format != "NIST":
-        return False
-    with open(path, "rb") as header:
-        promised = re.search(rb"sample_count -i (\d{1,18})", header.read(1024))
-    return bool(promised and int(promised[1]) > file.frames * file.channels)
-
-
-def _why_unreadable(path: Path, error: soundfile.LibsndfileError) -> str:
-    if not path.is_file():
-        return "there is no such file"
-    if path.stat().st_size == 0:
-        return "the file is empty"
-    return (
-        f"not WAV, FLAC or uncompressed SPHERE audio, or damaged ({error.error_string.strip('.')})"
-    )
 
 
 def _one_channel(block: NDArray[np.float32], channel: int | None, path: str | Path) -> Samples:

@@ -18,7 +18,7 @@ from logatome.corpus.lists import (
 from logatome.corpus.lookup import Files, Names, path_parts
 from logatome.corpus.model import Corpus, Recording
 from logatome.corpus.settings import CorpusSettings
-from logatome.corpus.sources import LONE_TALKER, cut_by_labels, from_folder, from_manifest
+from logatome.corpus.sources import LONE_TALKER, cut_by_labels, from_folder, from_manifest, is_lossy
 from logatome.corpus.survey import survey
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError, did_you_mean, some_of
@@ -76,6 +76,11 @@ def read_corpus(
         notes.append(f"`only` and `leave_out` keep {len(chosen):,} of {len(listed):,} recordings.")
     notes += about_talkers(everything)
     notes += about_words(words, chosen)
+    if lossy := [recording.file for recording in chosen if is_lossy(recording)]:
+        notes.append(
+            f"{len(lossy):,} of {len(chosen):,} recordings are in a lossy format (Ogg or MP3), "
+            f"which can weaken faint consonants and high frequencies: {some_of(lossy, most=3)}."
+        )
     found = survey(chosen, channel=settings.channel, cache=cache)
     rates_hz = Counter(recording.rate_hz for recording in found.recordings)
     commonest_hz = max(sorted(rates_hz), key=rates_hz.__getitem__, default=16000)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from logatome.audio.files import LONGEST_S, SUFFIXES
+from logatome.audio.files import LONGEST_S, LOSSY_SUFFIXES, SUFFIXES
 from logatome.corpus import labels
 from logatome.corpus.lookup import Files, Names
 from logatome.corpus.model import Recording
@@ -97,7 +97,28 @@ def from_folder(
         f'{len(unmatched):,} audio file(s) do not fit the pattern "{pattern_text}" '
         f"and were left out: {some_of(unmatched)}."
     )
-    return recordings, [note, *notes] if unmatched else notes
+    if copies := _lossy_copies(recordings):
+        notes.append(
+            f"{len(copies):,} Ogg or MP3 file(s) were left out, since a lossless file has the same "
+            f"word, talker and attributes: {some_of(sorted(copies))}."
+        )
+    return [r for r in recordings if r.file not in copies], [note, *notes] if unmatched else notes
+
+
+def is_lossy(recording: Recording) -> bool:
+    """Whether a recording's file is in a format that discards some of the sound."""
+    return recording.file.lower().endswith(LOSSY_SUFFIXES)
+
+
+def _lossy_copies(recordings: Sequence[Recording]) -> set[str]:
+    """The lossy files whose names say the same as that of a lossless file."""
+
+    def said(recording: Recording) -> tuple[str, ...]:
+        return recording.word, recording.talker, *recording.attributes.values()
+
+    lossy = list(filter(is_lossy, recordings))
+    lossless = {said(r) for r in recordings if not is_lossy(r)} if lossy else ()
+    return {recording.file for recording in lossy if said(recording) in lossless}
 
 
 def _stretch_name(file: str, start_s: float, end_s: float | None) -> str:
@@ -201,7 +222,7 @@ def _locator(folder: Path) -> Callable[[str], tuple[str, str] | None]:
     return locate
 
 
-_OTHER_FORMATS = (".mp3", ".m4a", ".aac", ".ogg", ".opus", ".webm", ".wma", ".caf", ".au", ".3gp")
+_OTHER_FORMATS = (".m4a", ".aac", ".webm", ".wma", ".caf", ".au", ".3gp")
 _PASSED_OVER = ("__MACOSX", "listening-stimuli")
 
 
@@ -236,7 +257,7 @@ def _composed(name: str) -> str:
 
 def audio_files(folder: Path) -> tuple[dict[str, str], list[str]]:
     """Find the audio files below a folder. Returns their paths by name, and the names of files in
-    formats that are not read, such as MP3.
+    formats that are not read, such as M4A.
 
     A name is composed, relative to `folder`, and has `/`. Hidden files are passed over, and so
     is our own output, unless the folder has no other audio.
@@ -270,6 +291,6 @@ def some_audio_files(folder: Path) -> tuple[dict[str, str], list[str]]:
     )
     notes = [note] if others else []
     if not paths:
-        problem = f"{folder}: there are no WAV, FLAC, AIFF or SPHERE files in it."
+        problem = f"{folder}: there are no WAV, FLAC, AIFF, SPHERE, Ogg or MP3 files in it."
         raise LogatomeError(" ".join([problem, *notes]))
     return paths, notes

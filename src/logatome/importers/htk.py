@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from logatome.corpus.labels import htk_lines
 from logatome.errors import LogatomeError
 from logatome.importers.importer import (
     AnswerFile,
@@ -43,17 +44,6 @@ class Kaldi(PlainTable):
         return rows_grid(file.path, [(1, _HEADER), *lines])
 
 
-def _unescaped(name: str) -> str:
-    """A name without the quotes, and the octal escapes beyond ASCII, that HTK writes."""
-    if len(name) > 1 and name[0] == name[-1] and name[0] in "\"'":
-        name = name[1:-1]
-    raw = re.sub(rb"\\([23][0-7]{2})", lambda octal: bytes([int(octal[1], 8)]), name.encode())
-    try:
-        return raw.decode().replace("\\'", "'")
-    except UnicodeDecodeError:  # the digits of a Windows path, and no escape
-        return name
-
-
 def _transcript(labels: list[list[str]]) -> str:
     """The words of lines `[start end] name [score] {name [score]}`, the last name being highest."""
     levels = []
@@ -65,15 +55,15 @@ def _transcript(labels: list[list[str]]) -> str:
             [n for n in names if not ("." in n and _NUMBER.fullmatch(n))] if scored else names
         )
     depth = max(map(len, levels), default=0)
-    return " ".join(_unescaped(names[-1]) for names in levels if names and len(names) == depth)
+    return " ".join(names[-1] for names in levels if names and len(names) == depth)
 
 
 def _mlf_rows(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
     yield 1, _HEADER
     file, start, best = None, 0, True
     labels: list[list[str]] = []
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        if not line or line == "#!MLF!#":
+    for number, line, names in htk_lines(path, text):
+        if line == "#!MLF!#":
             continue
         if file is None:
             if not re.fullmatch(r'"[^"]+"', line):
@@ -81,7 +71,7 @@ def _mlf_rows(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
                     f"{path}, line {number}: a file's name in quotation marks belongs here, "
                     f"but there is {line[:60]}."
                 )
-            file, start, best, labels = _unescaped(line), number, True, []
+            file, start, best, labels = names[0], number, True, []
         elif line == ".":
             yield start, [file, _transcript(labels)]
             file = None
@@ -90,7 +80,7 @@ def _mlf_rows(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:
         elif line == "///":  # the rest of an N-best list
             best = False
         elif best:
-            labels.append(line.split())
+            labels.append(names)
     if file is not None:
         raise LogatomeError(
             f'{path}, line {start}: the labels of "{file}" do not end in a line with a full stop. '

@@ -1,5 +1,6 @@
 """The study file: its sections, and what is said about a wrong one."""
 
+import json
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -114,8 +115,13 @@ def read_study_file(path: Path) -> StudyFile:
     text = re.sub(r"\r\n?", "\n", read_text(path))
     try:
         document = tomllib.loads(text)
+        json.loads(json.dumps(document, default=str), parse_int=lambda n: float(int(n)))
     except tomllib.TOMLDecodeError as error:
         raise LogatomeError(f"{path}: {error}.{_syntax_hint(text, str(error))}") from None
+    except (ValueError, OverflowError):  # Python's limit on digits, or beyond any float
+        number = re.search(r"[\da-fA-F_]{250}", text)
+        line = text.count("\n", 0, number.start() if number else 0) + 1
+        raise LogatomeError(f"{path}, line {line}: this number is too large.") from None
     except RecursionError:
         raise LogatomeError(f"{path}: its brackets are nested too deeply.") from None
     if EXPORT_KEY in document:

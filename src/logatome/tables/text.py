@@ -63,11 +63,14 @@ def read_bytes(path: Path) -> bytes:
     raise LogatomeError(f"{path}: larger than the limit of {MAX_FILE_MB} MB. Split it up.")
 
 
-def decode(path: Path, encoding: str | None = None) -> tuple[str, str | None]:
-    """A file's text with `\\n` for line ends, and a note if its code page had to be guessed."""
+def decode(
+    path: Path, encoding: str | None = None, *, content: bytes | None = None
+) -> tuple[str, str | None]:
+    """A file's text with `\\n` for line ends, and a note if its code page had to be guessed.
+    `content` is decoded in place of the file's own bytes."""
     import chardet
 
-    content = read_bytes(path)
+    content = read_bytes(path) if content is None else content
     used = (
         encoding
         or chardet.detect(

@@ -19,9 +19,25 @@ from above. To raise the bounds, install the new versions and run `tests/audio/t
 compares every operation and kernel with plain NumPy.
 """
 
+import warnings
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from numba import njit
 
-compiled = partial(njit, cache=True, nogil=True)
-"""Numba's decorator `njit`, set to keep the machine code on disk and to let other threads run."""
+
+def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Numba's decorator `njit`, set to let other threads run and to keep the machine code on disk,
+    if there is a place for it."""
+    if function is None:
+        return partial(compiled, **options)
+    try:
+        return njit(function, cache=True, nogil=True, **options)
+    except RuntimeError:  # Numba's "no locator available"
+        warnings.warn(
+            "Neither logatome's folder nor your home can be written to, so each command compiles "
+            "its code again. To keep that code, set NUMBA_CACHE_DIR to a folder of your own.",
+            stacklevel=1,
+        )
+        return njit(function, nogil=True, **options)

@@ -1,5 +1,6 @@
 """The vowels of Hillenbrand, Getty, Clark and Wheeler (1995), with their listeners' answers."""
 
+import hashlib
 import http.client
 import io
 import posixpath
@@ -19,6 +20,8 @@ from logatome.storage.atomic import write_file
 from logatome.tables.write import write_csv
 
 URL = "https://github.com/santiagobarreda/hillenbrand_et_al_1995/raw/main/h95-alldata.zip"
+SHA256 = "2560548591e3a726c88549b6dc9d226995616c26874d601c69fee8b9eee9d730"
+"""Of the archive at `URL`, which follows a branch and so could change."""
 LARGEST_MB = 250
 """The most megabytes that are downloaded or unpacked. The real archive is far smaller."""
 
@@ -133,4 +136,9 @@ class _Unpacker:
                 f"{self.source} could not be downloaded ({error}). "
                 f"Get it in a browser, and give its place with {option('archive')}."
             ) from None
+        if self.source == URL and hashlib.sha256(content).hexdigest() != SHA256:
+            raise LogatomeError(
+                f"{URL} is not the published archive: its SHA-256 is not {SHA256}. Try again, or "
+                f"give the place of a copy that you trust with {option('archive')}."
+            )
         return bytes(content)
