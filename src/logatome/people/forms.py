@@ -5,6 +5,7 @@ English and German texts are built in, and a study may replace any. A file of te
 a paragraph. Texts are never read as HTML.
 """
 
+import math
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,7 @@ from logatome.errors import did_you_mean
 from logatome.settings import Settings
 
 LONGEST_ANSWER = 200
+POSSIBLE_AGES = (0.0, 120.0)
 
 _NUMBER = re.compile(r"-?(?=\.?\d)\d{0,30}(\.\d{1,30})?([eE][-+]?\d{1,2})?", re.ASCII)
 
@@ -36,6 +38,9 @@ class Question(Settings):
     """The smallest number with which someone may take part."""
     max: float | None = None
     """The largest number with which someone may take part."""
+    possible: tuple[float, float] | None = None
+    """The smallest and the largest number that can be meant. Any other is a typing slip, and is
+    asked for again. For a question named "age" it is 0 to 120."""
     balance: bool = False
     """Admit equal numbers of people for each accepted choice."""
 
@@ -53,24 +58,40 @@ class Question(Settings):
             raise ValueError("`balance` needs `choices`.")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("`min` is above `max`, so nobody could take part.")
+        if self.possible and not self._holds_limits(self.possible):
+            raise ValueError("`possible` must be a range that holds `min` and `max`.")
         return self
+
+    def _holds_limits(self, numbers: tuple[float, float]) -> bool:
+        low, high = numbers
+        return low < high and all(low <= n <= high for n in (self.min, self.max) if n is not None)
+
+    @property
+    def possible_numbers(self) -> tuple[float, float] | None:
+        """The range outside which a number is a typing slip, if one is known."""
+        is_age = self.name.lower() == "age" and self._holds_limits(POSSIBLE_AGES)
+        return self.possible or (POSSIBLE_AGES if is_age else None)
 
     @property
     def kind(self) -> str:
         """The kind of answer that the question takes: "number", "choice" or "text"."""
-        if self.min is not None or self.max is not None:
+        if self.min is not None or self.max is not None or self.possible:
             return "number"
         return "choice" if self.choices else "text"
 
     def shown(self) -> dict[str, Any]:
         """What a page needs to ask the question, without a hint of which answers are accepted."""
-        return {"name": self.name, "text": self.text, "kind": self.kind, "choices": self.choices}
+        asked = {"name": self.name, "text": self.text, "kind": self.kind}
+        return asked | {"choices": self.choices, "possible": self.possible_numbers}
 
     def understands(self, answer: str) -> bool:
-        """Whether an answer is well formed: a number, one of the choices, or a short text."""
+        """Whether an answer is a possible number, one of the choices, or a short text."""
         if self.kind == "number":
-            return _NUMBER.fullmatch(answer) is not None
-        return answer in self.choices if self.choices else 0 < len(answer) <= LONGEST_ANSWER
+            low, high = self.possible_numbers or (-math.inf, math.inf)
+            return _NUMBER.fullmatch(answer) is not None and low <= float(answer) <= high
+        if self.choices:
+            return answer in self.choices
+        return bool(answer.strip()) and len(answer) <= LONGEST_ANSWER
 
     def admits(self, answer: str) -> bool:
         """Whether someone who gave this well-formed answer may take part."""

@@ -107,6 +107,7 @@ def test_a_whole_test_outlasts_a_reload_a_double_click_a_lost_connection_and_a_r
         press(page, "Continue")
         page.get_by_label("Age?").fill("25")
         press(page, "Continue")
+        press(page, "That is right")
         press(page, "Play")
         press(page, str(heard_tones(last_sound(page))))
         expect(page.get_by_role("button", name="Continue")).to_be_disabled()

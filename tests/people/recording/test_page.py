@@ -93,6 +93,7 @@ def test_a_session_with_a_silent_take_and_a_reload(tmp_path):
         page.get_by_label("How old").fill("27")
         page.get_by_label("dialect").fill("Geordie")
         press(page, "Continue")
+        press(page, "That is right")
         start(page, gain_db=3)
         page.get_by_text("Nothing was heard. Once more, please.").wait_for()
         expect(page.get_by_role("heading")).to_have_text("1 of 4")

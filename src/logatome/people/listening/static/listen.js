@@ -15,7 +15,7 @@ const stages = {
     await askConsent();
     return act("consent");
   },
-  questions: async (state) => act("questions", { answers: await askQuestions(state.questions) }),
+  questions: (state) => askQuestions(state.questions),
   sound: async (state) => act("sound", await checkSound(state)),
   level: async (state) => act("level", await setLevel(state)),
   headphones: async (state) => act("headphones", await checkHeadphones(state)),

@@ -88,7 +88,7 @@ const stages = {
     await askConsent();
     return act("consent");
   },
-  questions: async (state) => act("questions", { answers: await askQuestions(state.questions) }),
+  questions: (state) => askQuestions(state.questions),
   prompts: (state) => (setting && microphone.isOpen ? run(state) : settle(levelAgain(state))),
   done(state) {
     microphone?.close();
