@@ -60,7 +60,9 @@ def recording(
             key = store.call(stored_key)
             overview = TalkersOverview(store, talkers, archive, opened.settings.title, key)
             routes = [*TalkerPages(store, talkers, archive).routes(), *overview.routes()]
-            with running(build_app(routes, STATIC), host=host, port=port) as address:
+            script = talkers.script
+            app = build_app(routes, STATIC, texts=script.texts, language=script.settings.language)
+            with running(app, host=host, port=port) as address:
                 link = f"{address}/talkers/{key}"
                 yield RecordingServer(address, link, path, talkers.script.size, notes, store)
             if archive.problem:

@@ -96,7 +96,8 @@ def serving(
         pages = ListenerPages(store, procedure, opened.withdrawals, before_freezing)
         title = opened.settings.title
         experimenter = ListenersOverview(store, procedure, title, key, open_key, pages.withdraw)
-        app = build_app([*pages.routes(), *experimenter.routes()], STATIC)
+        routes = [*pages.routes(), *experimenter.routes()]
+        app = build_app(routes, STATIC, texts=procedure.texts, language=settings.language)
         address = stack.enter_context(running(app, host=host, port=port))
         open_link = open_key and f"{address}/join/{open_key}"
         own_link = f"{address}/experimenter/{key}"

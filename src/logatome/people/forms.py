@@ -125,7 +125,7 @@ Questions = Annotated[tuple[Question, ...], AfterValidator(_distinct)]
 Language = Annotated[str, Field(pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8})*$")]
 """A language tag such as "de" or "fr-CA". Where a language is not built in, English stands in."""
 
-_SHARED = Path(__file__).with_name("texts.toml")
+SHARED_TEXTS = Path(__file__).with_name("texts.toml")
 _FIELD = re.compile(r"\{(\w+)\}")
 
 
@@ -135,7 +135,7 @@ def built_in_texts(own: Path, language: str = "en") -> dict[str, str]:
     code = language.partition("-")[0]
     return {
         name: versions.get(code, versions["en"])
-        for path in (_SHARED, own)
+        for path in (SHARED_TEXTS, own)
         for name, versions in tomllib.loads(path.read_text(encoding="utf-8")).items()
     }
 

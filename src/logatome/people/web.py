@@ -5,16 +5,19 @@ proxy may serve them under any prefix.
 """
 
 import asyncio
+import html
+import json
 import logging
 import os
 import secrets
 import socket
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import uvicorn
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -22,11 +25,12 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from logatome.errors import LogatomeError, option
+from logatome.people.forms import SHARED_TEXTS, built_in_texts
 
 LARGEST_JSON = 64 * 1024
 """The most bytes that a request may have, unless it carries audio."""
@@ -45,21 +49,23 @@ _HEADERS = [
     (b"x-robots-tag", b"noindex"),
 ]
 _PAGE = """<!doctype html>
-<html lang="en">
+<html lang="{language}">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>logatome</title>
+<title>{title}</title>
 <link rel="icon" href="data:,">
-<link rel="stylesheet" href="../static/base.css">
-<link rel="stylesheet" href="../static/{name}.css">
+<link rel="stylesheet" href="{root}static/base.css">
+{content}
+</html>
+"""
+_SCRIPTED = """<link rel="stylesheet" href="../static/{name}.css">
+<script type="application/json" id="texts">{texts}</script>
 <script type="module" src="../static/{name}.js"></script>
 <body>
 <div id="notice" role="alert"></div>
 <main></main>
 <footer></footer>
-<noscript>This page needs JavaScript.</noscript>
-</html>
-"""
+<noscript>{needs_script}</noscript>"""
 
 
 class RequestBody(BaseModel):
@@ -101,11 +107,29 @@ async def read_json(request: Request, shape: type[B]) -> B:
         raise HTTPException(400) from None
 
 
+def _html(request: Request, content: str, status: int = 200) -> Response:
+    """A whole page around the markup `content`, in the application's language."""
+    state, root = request.app.state, "../" * (request.url.path.count("/") - 1)
+    title = html.escape(state.texts.get("title", "logatome"))
+    whole = _PAGE.format(language=state.language, title=title, root=root, content=content)
+    return HTMLResponse(whole, status)
+
+
+def _message(request: Request, name: str, status: int = 200) -> Response:
+    """A page that only shows the text of this `name`."""
+    text = html.escape(request.app.state.texts[name])
+    return _html(request, f"<main><p>{text}</p></main>", status)
+
+
 def page(name: str) -> Callable[[Request], Awaitable[Response]]:
-    """Make an endpoint that serves the empty page which `NAME.js` fills and `NAME.css` styles."""
+    """Make an endpoint that serves the empty page which `NAME.js` fills and `NAME.css` styles. It
+    carries its texts, so that it can speak of a connection that is lost at once."""
 
     async def endpoint(request: Request) -> Response:
-        return HTMLResponse(_PAGE.format(name=name))
+        texts = request.app.state.texts
+        data = json.dumps(texts).replace("<", "\\u003c")  # so that no text can end its element
+        needs_script = html.escape(texts["needs_script"])
+        return _html(request, _SCRIPTED.format(name=name, texts=data, needs_script=needs_script))
 
     return endpoint
 
@@ -129,12 +153,28 @@ async def _unavailable(request: Request, error: Exception) -> Response:
 
 
 async def _front(request: Request) -> Response:
-    return PlainTextResponse("Please open the link that you were given.")
+    return _message(request, "no_link")
 
 
-def build_app(routes: Sequence[BaseRoute], *static: Path) -> Starlette:
-    """Build a web application with these `routes`. Under /static it serves the scripts and styles
-    that all pages share, and those in the folders `static`."""
+async def _not_found(request: Request, error: Exception) -> Response:
+    return _message(request, "unknown_link", 404)
+
+
+async def _without_slash(request: Request) -> Response:
+    """Lead from a page's address with a `/` at its end to the page."""
+    key, query = quote(request.path_params["key"], safe=""), request.url.query
+    return RedirectResponse(f"../{key}?{query}" if query else f"../{key}")
+
+
+def build_app(
+    routes: Sequence[BaseRoute],
+    *static: Path,
+    texts: Mapping[str, str] | None = None,
+    language: str = "en",
+) -> Starlette:
+    """Build a web application with these `routes`, whose pages have these `texts` in `language`.
+    Under /static it serves the scripts and styles that all pages share, and those in the folders
+    `static`."""
     files = {
         path.name: (path.read_bytes(), _TYPES[path.suffix])
         for folder in (_SHARED, *static)
@@ -149,11 +189,18 @@ def build_app(routes: Sequence[BaseRoute], *static: Path) -> Starlette:
         return Response(content, media_type=media_type)
 
     app = Starlette(
-        routes=[*routes, Route("/static/{name}", static_file), Route("/", _front)],
+        routes=[
+            *routes,
+            Route("/static/{name}", static_file),
+            Route("/{page}/{key}/", _without_slash),
+            Route("/", _front),
+        ],
         middleware=[Middleware(_with_headers)],
-        exception_handlers={LogatomeError: _unavailable, OSError: _unavailable},
+        exception_handlers={404: _not_found, LogatomeError: _unavailable, OSError: _unavailable},
     )
-    app.router.redirect_slashes = False
+    app.state.texts = texts or built_in_texts(SHARED_TEXTS, language)
+    app.state.language = language
+    app.router.redirect_slashes = False  # its addresses would lack a proxy's prefix
     return app
 
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -267,3 +269,25 @@ def test_a_second_tab_takes_over_and_the_experimenter_replaces_a_dropout(browser
             page.get_by_role("link", name="Download all links").click()
         lines = download.value.path().read_text(encoding="utf-8").splitlines()
         assert lines == ["listener,link", f"L01-2,{test.links()['L01-2']}"]
+
+
+def test_german_stays_german_at_a_slip_in_the_address_offline_and_in_numbers(browser, tmp_path):
+    settings = 'listeners = 1\nlanguage = "de"\nlevel = "meter"\nlevel_db_spl = 62.5\n'
+    write_study(tmp_path, settings + 'texts.consent = "</script><!--<script>"')
+    with serving(tmp_path, port=0) as test, visitor(browser) as page:
+        link = test.links()["L01"]
+        for address, said in ((test.address, "Bitte öffnen Sie"), (link + "/a/b", "Dieser Link")):
+            page.goto(address)
+            expect(page.locator("html[lang=de] main")).to_contain_text(said)
+        page.route(re.compile("/open|/texts"), lambda route: route.abort())
+        page.goto(f"{link}/?a=1")
+        expect(page.get_by_role("alert")).to_contain_text("Der Server ist nicht erreichbar")
+        page.unroute_all()
+        assert page.url == f"{link}?a=1"
+        expect(page.locator("main")).to_contain_text("</script><!--<script>")
+        listener = ScriptedListener(link)
+        listener.act("consent")
+        listener.act("sound", attempt=0, answers=[heard_tones(listener.sound("sound/sound"))])
+        page.reload()
+        page.get_by_role("slider").fill("-6.5")
+        expect(page.locator("main")).to_contain_text(re.compile("62,5 dB SPL.*-6,5 dB", re.S))

@@ -52,7 +52,6 @@ class ListenerPages:
             Route("/listen/{token}/{act}", self._act, methods=["POST"]),
             Route("/listen/{token}/sound/{name}", self._check_sound),
             Route("/listen/{token}", page("listen")),
-            Route("/texts/listening", self._texts),
         ]
         if self.procedure.settings.open_link:
             routes += [
@@ -60,11 +59,6 @@ class ListenerPages:
                 Route("/join/{key}/list", self._join, methods=["POST"]),
             ]
         return routes
-
-    async def _texts(self, request: Request) -> Response:
-        return JSONResponse(
-            {"texts": self.procedure.texts, "language": self.procedure.settings.language}
-        )
 
     async def _act(self, request: Request) -> Response:
         """Carry out an action that a listener's page posts, and reply with the listener's new

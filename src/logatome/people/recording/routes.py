@@ -82,12 +82,7 @@ class TalkerPages:
         return [
             *(Route(f"/record/{{token}}/{at}", act, methods=["POST"]) for at, act in acts.items()),
             Route("/record/{token}", page("record")),
-            Route("/texts/recording", self._texts),
         ]
-
-    async def _texts(self, request: Request) -> Response:
-        script = self.talkers.script
-        return JSONResponse({"texts": script.texts, "language": script.settings.language})
 
     async def _reply(
         self,

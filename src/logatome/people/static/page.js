@@ -1,15 +1,22 @@
 // Building a page. Strings become text nodes, so nobody's text is ever read as HTML.
 
-let texts = {};
+let texts = JSON.parse(document.getElementById("texts").textContent);
 
+/** Use other texts than those with which the page came. */
 export function useTexts(given, language) {
   texts = given;
   document.documentElement.lang = language;
 }
 
+/** A number as the page's language writes it. */
+export function numeral(value) {
+  return value.toLocaleString(document.documentElement.lang, { useGrouping: false });
+}
+
 /** The text of this name, with its {fields} filled in. */
 export function text(name, fields = {}) {
-  return (texts[name] ?? name).replace(/\{(\w+)\}/g, (all, field) => fields[field] ?? all);
+  const written = (value) => (typeof value === "number" ? numeral(value) : value);
+  return (texts[name] ?? name).replace(/\{(\w+)\}/g, (all, field) => written(fields[field]) ?? all);
 }
 
 /** An element. `onclick` and the like take functions; false and null are left out. */

@@ -2,7 +2,7 @@
 
 import { Choices } from "./choices.js";
 import { askForm } from "./forms.js";
-import { button, el, notice, paragraphs, show, text } from "./page.js";
+import { button, el, notice, numeral, paragraphs, show, text } from "./page.js";
 import { load, play, setGain, stop, wake } from "./player.js";
 
 /** Wake the audio inside a click, and tell the listener if that fails. */
@@ -84,7 +84,7 @@ export async function setLevel(state) {
   const shown = el("output", {}, "0 dB");
   slider.oninput = () => {
     setGain((state.gain_db = slider.valueAsNumber));
-    shown.value = `${slider.value} dB`;
+    shown.value = `${numeral(slider.valueAsNumber)} dB`;
   };
   const played = () => (document.querySelector("form .primary").disabled = false);
   const set = askForm(

@@ -1,7 +1,7 @@
 // The open link. It takes a list only when a browser runs this, not when a link preview fetches it.
 
-import { below, getJson, postJson, randomName, Refused } from "./net.js";
-import { paragraphs, show, text, useTexts } from "./page.js";
+import { below, postJson, randomName, Refused } from "./net.js";
+import { paragraphs, show, text } from "./page.js";
 
 const REASONS = { 403: "other_browser", 410: "full" };
 
@@ -14,9 +14,6 @@ function browserSecret() {
   }
 }
 
-const { texts, language } = await getJson("../texts/listening");
-useTexts(texts, language);
-document.title = text("title");
 try {
   const query = Object.fromEntries(new URLSearchParams(location.search));
   location.replace(`../listen/${await postJson(below("list"), { query, browser: browserSecret() })}`);

@@ -67,4 +67,4 @@ async function follow(state) {
   }
 }
 
-await openLink("listening", follow, close);
+await openLink(follow, close);

@@ -122,4 +122,4 @@ async function follow(state) {
   }
 }
 
-await openLink("recording", follow, close);
+await openLink(follow, close);
