@@ -270,8 +270,9 @@ def agreement(trials: Frame, by: Columns = ()) -> pl.DataFrame:
     """
     trials = trial_table(trials)
     keys = column_names(trials, by)
-    same, one = list(dict.fromkeys([*STIMULUS, *keys])), pl.col("_one")
-    people = _people(trials).with_columns(_one=1)
+    people = _people(trials)
+    people = people.with_columns(_one=1, _stimulus=number(people, [*STIMULUS, *keys])[0])
+    same, one = ["_stimulus"], pl.col("_one")
     between = people.with_columns(
         _pairs=pl.lit("between"),
         _others=_of_others(one, same),

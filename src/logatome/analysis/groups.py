@@ -173,6 +173,8 @@ def sums(codes: Codes, amounts: np.ndarray, size: int = 0) -> Floats:
 def ratio(above: Floats, below: Floats) -> Floats:
     """`above / below`, and 0 where `below` is 0. A reported number must be undefined there
     instead."""
+    if np.all(below):
+        return above / below
     return np.divide(above, below, out=np.zeros(np.broadcast(above, below).shape), where=below != 0)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
 
 from logatome.analysis.groups import (
     CORRECT,
@@ -20,7 +19,7 @@ from logatome.analysis.groups import (
     sums,
     values,
 )
-from logatome.analysis.variance import NOBODY, ClusteredSample, SamplingVariance, adding, combined
+from logatome.analysis.variance import NOBODY, Adding, ClusteredSample, SamplingVariance, combined
 
 UNNAMED_LISTENER_SD = 0.4
 """How much the listeners behind a tally are assumed to differ, in log odds of a right answer."""
@@ -67,9 +66,16 @@ def basis_in_words(sampled: Sequence[str], talkers: int) -> str:
     return f"{text}, for these {talkers} talkers" if is_fixed else text
 
 
-def _codes(column: pl.Series) -> Codes:
-    codes = number(column.to_frame("name"), ["name"])[0]
-    return np.where(column.is_null().to_numpy(), NOBODY, codes)
+def encode(column: pl.Series) -> tuple[Codes, pl.Series]:
+    """Number the names in a column as they first appear, with `NOBODY` for a missing one. Returns
+    the code of each row, and the names."""
+    text = column.cast(pl.String)
+    ids = text.cast(pl.Categorical).to_physical().cast(pl.Int64).fill_null(NOBODY)
+    first, found = ids.arg_unique().to_numpy(), ids.to_numpy()
+    first = first[found[first] != NOBODY]
+    codes = np.full(found.max(initial=0) + 2, NOBODY)  # NOBODY indexes the last, spare place
+    codes[found[first]] = np.arange(len(first))
+    return codes[found], text[first]
 
 
 class Sample(ClusteredSample):
@@ -93,10 +99,10 @@ class Sample(ClusteredSample):
         group, first = number(rows, by)
         self._keys = rows.select(list(dict.fromkeys(by)))[first] if by else pl.DataFrame()
         super().__init__(
-            listener=_codes(rows["listener"]),
-            talker=_codes(rows["talker"]),
-            file=_codes(rows["file"]),
-            word=_codes(rows["word"]),
+            listener=encode(rows["listener"])[0],
+            talker=encode(rows["talker"])[0],
+            file=encode(rows["file"])[0],
+            word=encode(rows["word"])[0],
             count=values(rows, "count"),
             group=group,
             part=number(rows, parts)[0] if parts else None,
@@ -105,14 +111,13 @@ class Sample(ClusteredSample):
 
     def total(self, per_trial: Floats) -> Floats:
         """The sum of a value over the trials of each group, with each row counted `count` times."""
-        return sums(self.group, self.count * per_trial, self.groups)
+        return self._by_group @ per_trial
 
     def mean(self, per_trial: Floats, among: Floats | None = None) -> tuple[Floats, Floats]:
         """Each group's weighted mean, and the influence of one trial of each row on it."""
-        weight = np.ones_like(per_trial) if among is None else among
-        size = self.total(weight)
-        mean = ratio(self.total(per_trial * weight), size)
-        return mean, ratio(weight * (per_trial - mean[self.group]), size[self.group])
+        weight, size = (1.0, self.trials) if among is None else (among, self.total(among))
+        mean, each = ratio(self.total(per_trial * weight), size), ratio(np.ones_like(size), size)
+        return mean, weight * (per_trial - mean[self.group]) * each[self.group]
 
     def table(self, **columns: np.ndarray | pl.Series) -> pl.DataFrame:
         """A table with a row for each group: the values that define it, then a column for each
@@ -139,12 +144,14 @@ class Sample(ClusteredSample):
 
     def independent_trials(self, among: Floats | None = None) -> Floats:
         """Kish's effective number of independent trials in a mean with the weights `among`."""
+        if among is None and self._units is None:
+            return self.trials
         weight = np.ones_like(self.count) if among is None else among
         return ratio(self.total(weight) ** 2, self.independent(weight[:, None])[:, 0])
 
     @cached_property
-    def _units(self) -> tuple[csr_array, csr_array] | None:
-        """Sparse matrices that sum rows into independent trials, and those into groups. None if all
+    def _units(self) -> tuple[Adding, Adding] | None:
+        """Matrices that sum rows into independent trials, and those into groups. None if all
         trials are independent.
 
         A machine's answers to several draws of the noise on one recording count as one trial, as do
@@ -166,8 +173,8 @@ class Sample(ClusteredSample):
         if is_drawn and not is_joined.all():
             rows = self.rows.with_columns(_group=self.group, _draw=draw)
             draws = values(rows, pl.n_unique("_draw").over("_group", "kind", "listener", *STIMULUS))
-        within = adding(unit, np.where(is_joined, self.count, np.sqrt(self.count * draws)))
-        return within, adding(self.group[row], size=self.groups)
+        within = Adding(unit, np.where(is_joined, self.count, np.sqrt(self.count * draws)))
+        return within, Adding(self.group[row], size=self.groups)
 
     def spread(self, influence: Floats) -> SamplingVariance:
         """The clustered variance, with what unnamed listeners add to it. A tally of answers hides
@@ -175,8 +182,8 @@ class Sample(ClusteredSample):
         spread, (above_mean, fewest) = super().spread(influence), self._tallies
         if not fewest.any():
             return spread
-        per_log_odds = adding(self.part, self.count * above_mean) @ influence
-        of_parts = adding(self.group_of_part, ratio(np.ones_like(fewest), fewest))
+        per_log_odds = Adding(self.part, self.count * above_mean) @ influence
+        of_parts = Adding(self.group_of_part, ratio(np.ones_like(fewest), fewest))
         return spread.plus(of_parts @ (self.assumptions.tally_listener_sd * per_log_odds) ** 2)
 
     @property

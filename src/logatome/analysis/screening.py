@@ -11,6 +11,7 @@ from logatome.analysis.groups import (
     REJECTED,
     Floats,
     Frame,
+    number,
     trial_table,
     values,
 )
@@ -100,7 +101,9 @@ def _beside_peers(rows: pl.DataFrame) -> pl.DataFrame:
     def of_others(amount: pl.Expr, keys: list[str]) -> pl.Expr:
         return amount.sum().over(keys) - amount.sum().over(*keys, "listener")
 
-    same, alike = [*place, "set", "word", "file"], [*place, "set"]
+    rows = rows.with_columns(_alike=number(rows, [*place, "set"])[0])
+    rows = rows.with_columns(_stimulus=number(rows, ["_alike", "word", "file"])[0])
+    same, alike = ["_stimulus"], ["_alike"]
     rows = rows.with_columns(_score=CREDITED * _COUNT, _same=of_others(_COUNT, same))
     scored, heard = (
         pl.when(pl.col("_same") > 0).then(of_others(x, same)).otherwise(of_others(x, alike))

@@ -1,5 +1,6 @@
 """Adaptive tracks: runs of trials in which each level follows from earlier answers."""
 
+from collections import deque
 from statistics import NormalDist
 
 import numpy as np
@@ -18,6 +19,7 @@ from logatome.analysis.groups import (
     trial_table,
     values,
 )
+from logatome.storage.digests import digest
 
 ON_TRACK = pl.col("track").is_not_null() & (
     pl.col("level").drop_nulls().n_unique().over("kind", "listener", "condition", "track") > 1
@@ -45,6 +47,10 @@ _FEWEST_RANGES = 4
 
 _OWN_LEVELS = 0.1
 """The least variance of levels between listeners, as a part of that within them."""
+
+_SEARCHED: deque[str] = deque(maxlen=16)
+"""The digests of the last tables in which no further track was found. Many analyses of one table
+each ask for its tracks, and the search costs far more than the digest."""
 
 
 def tracked_conditions(trials: Frame) -> set[str]:
@@ -107,12 +113,14 @@ def with_tracks(trials: Frame) -> pl.DataFrame:
     """
     trials = trial_table(trials, every_row=True)
     unnamed = pl.col("track").is_null() & pl.col("level").is_not_null()
-    if trials.filter(unnamed).is_empty():
+    if not trials.select(unnamed.any()).item():
         return trials
     order = pl.selectors.by_name("session", "trial", require_all=False)
     rows = trials.select(
         "listener", "condition", "level", "count", order, SIDE, right=CORRECT, unnamed=unnamed
     ).with_row_index("row")
+    if (key := digest(rows.hash_rows().to_numpy().data)) in _SEARCHED:
+        return trials
     unknown = [name for name in ("session", "trial") if name not in rows.columns]
     rows = rows.with_columns(pl.lit(None, pl.Int64).alias(name) for name in unknown)
     found = []
@@ -123,6 +131,7 @@ def with_tracks(trials: Frame) -> pl.DataFrame:
         elif _suits_listeners(heard):
             found.append(heard.select("row", track=pl.lit(1, pl.UInt32)))
     if not found:
+        _SEARCHED.append(key)
         return trials
     places, names = pl.concat(found)
     return trials.with_columns(trials["track"].clone().scatter(places, names.cast(pl.String)))

@@ -9,9 +9,10 @@ docs/methods.md gives the formulas.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 from scipy.special import stdtr, stdtridf, stdtrit
 
 from logatome.analysis.groups import Codes, Floats, ratio, sums
@@ -78,17 +79,46 @@ def combined(*codes: np.ndarray) -> tuple[Codes, Codes]:
     return joint, rows
 
 
-def adding(codes: Codes, weights: Floats | None = None, size: int = 0) -> csr_array:
-    """The matrix that adds up rows by their `codes`, each times its weight."""
-    entries = np.ones(len(codes)) if weights is None else weights
-    shape = len(codes), max(size, codes.max(initial=-1) + 1)
-    return csr_array((entries, codes, np.arange(len(codes) + 1)), shape).T
+class Adding:
+    """The matrix that adds up rows by their `codes`, each times its weight. Apply it with `@`.
+    `size` is the number of codes, by default one more than the greatest."""
+
+    def __init__(self, codes: Codes, weights: Floats | None = None, size: int = 0) -> None:
+        self.codes, self.size = codes, size
+        self.weights = np.ones(len(codes)) if weights is None else weights
+
+    def __matmul__(self, rows: np.ndarray) -> Floats:
+        if self.size == 1:
+            return self.weights[None] @ rows
+        if rows.shape[1:] > (1,):
+            return self._sparse @ rows
+        return sums(self.codes, self.weights * rows.ravel(), self.size).reshape(-1, *rows.shape[1:])
+
+    @cached_property
+    def _sparse(self) -> csc_array:
+        """Slower to build than one sum takes, but quicker for many columns."""
+        shape = max(self.size, self.codes.max(initial=-1) + 1), len(self.codes)
+        return csc_array((self.weights, self.codes, np.arange(len(self.codes) + 1)), shape)
+
+
+class _Cells(NamedTuple):
+    """A sample's rows, joined wherever no way of clustering tells them apart."""
+
+    adding: Adding
+    """Sums the influences of the trials of each cell."""
+    weight: Floats
+    group: Codes
+    part: Codes
+    listener: Codes
+    talker: Codes
+    file: Codes
+    word: Codes
 
 
 class _Clusters:
     """One way to bundle the trials of each group, such as by listener.
 
-    Only the rows that are `used` count. Where a row's `stratum` is not `NOBODY`, its cluster is
+    Only the cells that are `used` count. Where a cell's `stratum` is not `NOBODY`, its cluster is
     measured from the mean of that stratum, so that differences between strata are no error.
     """
 
@@ -99,15 +129,16 @@ class _Clusters:
         used: np.ndarray | bool = True,
         stratum: Codes | None = None,
     ) -> None:
-        cluster, row = combined(sample.group, *codes)
-        group, weight = sample.group[row], sample.weight * used
-        self._by_group = adding(group, size=sample.groups)
+        cells = sample.cells
+        cluster, row = combined(cells.group, *codes)
+        group, weight = cells.group[row], cells.weight * used
+        self._by_group = Adding(group, size=sample.groups)
         size = sums(cluster, weight)
         self.number = self._by_group @ (size > 0)
 
-        cell, cell_row = combined(cluster, sample.part)
-        part = sample.part[cell_row]
-        part_size = sums(sample.part, sample.weight)[part]
+        cell, cell_row = combined(cluster, cells.part)
+        part = cells.part[cell_row]
+        part_size = sums(cells.part, cells.weight)[part]
         share = ratio(sums(cell, weight), part_size)
         inflation = ratio(np.ones_like(share), np.sqrt(np.where(share < 1 - 1e-9, 1 - share, 0)))
 
@@ -118,7 +149,7 @@ class _Clusters:
         if len(cell_row) == len(row) and sample.parts == sample.groups:
             shared = (self._by_group @ own) ** 2
         else:
-            by_part = csr_array((leverage, (cluster[cell_row], part)), (len(row), sample.parts))
+            by_part = csc_array((leverage, (cluster[cell_row], part)), (len(row), sample.parts))
             shared = sums(sample.group_of_part, (by_part.T @ by_part).power(2).sum(axis=1))
         unevenness = self._by_group @ (expected**2 - own**2) + shared
         self.df = np.maximum(ratio((self._by_group @ expected) ** 2, unevenness), 1)
@@ -129,16 +160,16 @@ class _Clusters:
             is_centred = stratum[row] != NOBODY
             of_stratum = ratio(size, sums(within, size)[within]) * is_centred
             of_stratum[of_stratum > 1 - 1e-9] = 0
-            self._strata = within, adding(within), of_stratum[:, None]
+            self._strata = within, Adding(within), of_stratum[:, None]
             inflation = np.where(of_stratum[cluster[cell_row]] > 0, 1, inflation)
             means = self._by_group @ np.isin(np.arange(len(row)), member[is_centred[member]])
             self.df = np.maximum(
                 self.df * ratio(self.number - np.maximum(means, 1), self.number - 1), 1
             )
-        self._summing = adding(cluster, sample.count * used * inflation[cell])
+        self._summing = Adding(cluster, used * inflation[cell])
 
     def variance(self, influence: Floats) -> Floats:
-        """The variance in each group, (groups, figures), of `influence` (rows, figures)."""
+        """The variance in each group, (groups, figures), of `influence` (cells, figures)."""
         totals = self._summing @ influence
         if self._strata is not None:
             within, by_stratum, share = self._strata
@@ -193,7 +224,8 @@ class ClusteredSample:
         self.part, row = combined(self.group) if part is None else combined(self.group, part)
         self.parts, self.group_of_part = len(row), self.group[row]
         self.words_sampled = words_sampled
-        self.trials = sums(self.group, count, self.groups)
+        self._by_group = Adding(self.group, count, self.groups)
+        self.trials = self._by_group @ np.ones(len(count))
 
     def spread(self, influence: Floats) -> SamplingVariance:
         """The sampling variance of figures in each group.
@@ -210,7 +242,7 @@ class ClusteredSample:
 
     def _analysed(self, influence: Floats) -> tuple[SamplingVariance, dict[str, Component]]:
         figures = influence if influence.ndim == 2 else influence[:, None]
-        squares = self.independent(figures)
+        squares, figures = self.independent(figures), self.cells.adding @ figures
         by_listener, by_talker, by_both = self._clusters
         listeners, talkers = by_listener.number[:, None] > 1, by_talker.number[:, None] > 1
         independent = squares * ratio(self.trials, self.trials - 1)[:, None]
@@ -259,7 +291,21 @@ class ClusteredSample:
 
     def independent(self, figures: Floats) -> Floats:
         """The variance, (groups, figures), of influences (rows, figures) of independent trials."""
-        return adding(self.group, self.count, self.groups) @ figures**2
+        return self._by_group @ figures**2
+
+    @cached_property
+    def _pairs(self) -> tuple[Codes, Codes]:
+        """The number of each row's part, listener and talker together, and a row of each."""
+        return combined(self.part, self.listener, self.talker)
+
+    @cached_property
+    def cells(self) -> _Cells:
+        """The rows joined into as few cells as the variance allows, which saves much work."""
+        cell, row = self._pairs
+        if self.words_sampled or self.few_talkers.any():
+            cell, row = combined(cell, self.file, self.word)
+        codes = self.group, self.part, self.listener, self.talker, self.file, self.word
+        return _Cells(Adding(cell, self.count), sums(cell, self.weight), *(c[row] for c in codes))
 
     @cached_property
     def listeners(self) -> np.ndarray:
@@ -274,7 +320,8 @@ class ClusteredSample:
     @cached_property
     def few_talkers(self) -> np.ndarray:
         """Whether each group's talkers are too few to be a sample."""
-        has_unknown = sums(self.group, self.talker == NOBODY, self.groups) > 0
+        row = self._pairs[1]
+        has_unknown = sums(self.group[row], self.talker[row] == NOBODY, self.groups) > 0
         return self.talkers + has_unknown < FEWEST_TALKERS
 
     @property
@@ -284,7 +331,7 @@ class ClusteredSample:
             "listeners": self.listeners > 1,
             "talkers": ~self.few_talkers,
             "recordings": self.few_talkers & (self._clusters[1].number > 1),
-            "words": self.words_sampled & (self._named(self.word) > 1),
+            "words": self._words[0].number > 1 if self.words_sampled else np.zeros(self.groups),
         }
         return [[name for name, are in sources.items() if are[i]] for i in range(self.groups)]
 
@@ -301,33 +348,35 @@ class ClusteredSample:
         sample. That one's own effect then cannot be told from the part's."""
         lone = np.zeros(self.parts, bool)
         for codes, varies in (
-            (self.listener, self.listeners > 1),
-            (self.talker, ~self.few_talkers),
+            (self.cells.listener, self.listeners > 1),
+            (self.cells.talker, ~self.few_talkers),
         ):
-            row = combined(self.part, codes)[1]
-            named = sums(self.part[row], codes[row] != NOBODY, self.parts)
+            row = combined(self.cells.part, codes)[1]
+            named = sums(self.cells.part[row], codes[row] != NOBODY, self.parts)
             lone |= (named == 1) & varies[self.group_of_part]
         return sums(self.group_of_part, lone, self.groups) > 0
 
     def _named(self, codes: Codes) -> np.ndarray:
-        row = combined(self.group, codes)[1]
+        row = self._pairs[1]
+        row = row[combined(self.group[row], codes[row])[1]]
         return np.bincount(self.group[row[codes[row] != NOBODY]], minlength=self.groups)
 
     @cached_property
     def _speech(self) -> tuple[Codes, Codes | None]:
-        """The unit in which speech is sampled, for each row: its talker or, where talkers are few,
+        """The unit in which speech is sampled, for each cell: its talker or, where talkers are few,
         its recording. Also returns each recording's stratum (word and talker), or None without
         strata."""
-        few = self.few_talkers[self.group]
+        cells = self.cells
+        few = self.few_talkers[cells.group]
         if not few.any():
-            return self.talker, None
-        speech = np.where(few, self.file, self.talker)
+            return cells.talker, None
+        speech = np.where(few, cells.file, cells.talker)
         if self.words_sampled:
             return speech, None
-        recording, row = combined(self.group, speech)
-        left, stratum = few[row] & (self.file[row] != NOBODY), np.full(len(row), NOBODY)
-        for fixed in ((self.word, self.talker), (self.word,), (self.talker,)):
-            cell = combined(self.group[row], *(codes[row] for codes in fixed))[0]
+        recording, row = combined(cells.group, speech)
+        left, stratum = few[row] & (cells.file[row] != NOBODY), np.full(len(row), NOBODY)
+        for fixed in ((cells.word, cells.talker), (cells.word,), (cells.talker,)):
+            cell = combined(cells.group[row], *(codes[row] for codes in fixed))[0]
             several = left & (sums(cell, left)[cell] > 1)
             stratum[several] = stratum.max() + 1 + cell[several]
             left &= ~several
@@ -335,16 +384,17 @@ class ClusteredSample:
 
     @cached_property
     def _clusters(self) -> tuple[_Clusters, _Clusters, _Clusters]:
-        (speech, stratum), named = self._speech, self.listener != NOBODY
+        (speech, stratum), listener = self._speech, self.cells.listener
+        named = listener != NOBODY
         return (
-            _Clusters(self, self.listener, used=named),
+            _Clusters(self, listener, used=named),
             _Clusters(self, speech, stratum=stratum),
-            _Clusters(self, self.listener, speech, used=named, stratum=stratum),
+            _Clusters(self, listener, speech, used=named, stratum=stratum),
         )
 
     @cached_property
     def _words(self) -> tuple[_Clusters, _Clusters]:
-        return _Clusters(self, self.word), _Clusters(self, self.word, self._speech[0])
+        return _Clusters(self, self.cells.word), _Clusters(self, self.cells.word, self._speech[0])
 
     def _interaction(self, figures: Floats, word: Floats, talker: Floats) -> Floats:
         """What the variances by word and by talker both contain: the mean square of their

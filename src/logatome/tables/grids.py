@@ -165,6 +165,16 @@ def _split(path: Path, text: str, separator: str) -> Iterator[Row]:
         taken.clear()
 
 
+def _unquoted_grid(path: Path, text: str, separator: str) -> Grid:
+    """The cells of text without quotation marks, which is split many times faster by Polars."""
+    rows = pl.Series([text]).str.split("\n")[0].str.split(separator)
+    widths = rows.list.len().cast(pl.Int64)
+    check_size(path, rows=len(rows), columns=(width := max(widths.top_k(1))))
+    cells = pl.DataFrame({str(i): tidy(rows.list.get(i, null_on_oob=True)) for i in range(width)})
+    lines = pl.int_range(1, len(rows) + 1, eager=True)
+    return without_blank_rows(Grid(path, cells, lines, widths, separator))
+
+
 def text_grid(path: Path, text: str) -> Grid:
     """The cells of text with commas, semicolons or tabs between them."""
     for end in range(MAX_LINE, len(text), MAX_LINE):
@@ -173,6 +183,8 @@ def text_grid(path: Path, text: str) -> Grid:
     separator = _separator(text)
     height = text.count("\n") + 1
     check_size(path, rows=height, columns=text.count(separator) // height)
+    if text and not any(mark in text for mark in ('"', "```", "\r")):
+        return _unquoted_grid(path, text, separator)
     with _CSV_LIMIT:  # the limit on a cell's length is one for the whole process
         before = csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))
         try:

@@ -150,7 +150,8 @@ def _adjusted(accuracy: Floats, trials: Floats) -> Floats:
 
 def take_sample(rows: Rows) -> LevelSample:
     """Sum trials at each level into accuracies."""
-    levels, step = np.unique(rows.level, return_inverse=True)
+    levels = np.unique(rows.level)
+    step = np.searchsorted(levels, rows.level)
     mass = rows.count * rows.weight
     total = sums(step, mass)
     share = mass / total[step]

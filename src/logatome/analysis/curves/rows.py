@@ -22,7 +22,7 @@ from logatome.analysis.groups import (
     trial_table,
     values,
 )
-from logatome.analysis.sampling import Assumptions
+from logatome.analysis.sampling import Assumptions, encode
 from logatome.analysis.tracks import on_track
 from logatome.analysis.variance import NOBODY
 from logatome.errors import LogatomeError, did_you_mean, some_of
@@ -62,9 +62,8 @@ class Rows:
     assumptions: Assumptions
 
     def __getitem__(self, which: NDArray[np.bool_] | Codes) -> "Rows":
-        columns = {
-            name: column[which] for name, column in vars(self).items() if name != "assumptions"
-        }
+        at = np.flatnonzero(which) if which.dtype == bool else which
+        columns = {name: column[at] for name, column in vars(self).items() if name != "assumptions"}
         return Rows(**columns, assumptions=self.assumptions)
 
     def __len__(self) -> int:
@@ -73,7 +72,8 @@ class Rows:
     @property
     def tested(self) -> Floats:
         """The different levels in rising order, without quiet."""
-        return np.unique(self.level[np.isfinite(self.level)])
+        levels = np.unique(self.level)
+        return levels[np.isfinite(levels)]
 
 
 @dataclass(frozen=True)
@@ -130,20 +130,20 @@ def split_ladders(
         track="track " + pl.col("track"),
     )
     tracked = on_track(trials)
-    listener, listeners = _encode(
+    listener, listeners = encode(
         numbers["listener"].fill_null(numbers["track"].set(~tracked, None))
     )
-    group, groups = _encode(trials[by or "kind"])
-    condition, conditions = _encode(trials["condition"])
-    side, side_names = _encode(numbers["side"])
+    group, groups = encode(trials[by or "kind"])
+    condition, conditions = encode(trials["condition"])
+    side, side_names = encode(numbers["side"])
     everything = Rows(
         level=values(numbers, "level"),
         count=values(numbers, "count"),
         credit=values(numbers, "credit"),
         chance=values(numbers, "chance"),
-        talker=_encode(trials["talker"])[0],
-        file=_encode(trials["file"])[0],
-        word=_encode(trials["word"])[0],
+        talker=encode(trials["talker"])[0],
+        file=encode(trials["file"])[0],
+        word=encode(trials["word"])[0],
         weight=np.ones(len(trials)),
         listener=listener,
         group=group,
@@ -155,7 +155,7 @@ def split_ladders(
     for code, name in enumerate(conditions):
         here = np.flatnonzero(condition == code)
         rows, sides = everything[here], side[here]
-        by_side = {side_names[code]: rows[sides == code] for code in np.unique(sides)}
+        by_side = {side_names[int(code)]: rows[sides == code] for code in np.unique(sides)}
         pooled = dict(sorted(by_side.items(), key=lambda item: item[0] != HUMANS))
         binned = {
             listener: _bin_levels(heard)
@@ -172,7 +172,7 @@ def split_ladders(
             higher_is_easier=trend >= 0,
             pooled=pooled,
             people={listeners[person]: person for person in people if person != NOBODY},
-            groups=groups,
+            groups=tuple(groups),
             has_levels=len(rows.tested) > 1,
             binned=frozenset(binned),
             predictors=predicting,
@@ -237,13 +237,6 @@ def _weighted(rows: Rows, recording: Codes, weight: Floats) -> Rows:
     levels_heard = np.bincount(stimuli // max(len(levels), 1))[recording]
     trials = sums(stimulus, rows.count)[stimulus]
     return replace(rows, weight=weight[recording] / (trials * levels_heard))
-
-
-def _encode(column: pl.Series) -> tuple[Codes, tuple[str, ...]]:
-    text = column.cast(pl.String)
-    names = text.drop_nulls().unique(maintain_order=True)
-    codes = text.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(NOBODY)
-    return codes.to_numpy(), tuple(names)
 
 
 def _bin_levels(rows: Rows) -> Rows:
