@@ -5,9 +5,6 @@ from .analysis.conditions import sign_tests as sign_tests
 from .analysis.confusions import Confusions as Confusions
 from .analysis.confusions import confusions as confusions
 from .analysis.confusions import matrix_confusions as matrix_confusions
-from .analysis.confusions import restrict as restrict
-from .analysis.confusions import restrict_matrix as restrict_matrix
-from .analysis.confusions import target_pools as target_pools
 from .analysis.consistency import agreement as agreement
 from .analysis.consistency import error_consistency as error_consistency
 from .analysis.consistency import human_consistency as human_consistency
@@ -35,6 +32,9 @@ from .analysis.multiple import with_holm as with_holm
 from .analysis.patterns import compare_confusions as compare_confusions
 from .analysis.patterns import one_sided_recordings as one_sided_recordings
 from .analysis.phonetics import ipa_features as ipa_features
+from .analysis.pools import restrict as restrict
+from .analysis.pools import restrict_matrix as restrict_matrix
+from .analysis.pools import target_pools as target_pools
 from .analysis.rhyme import corrected_accuracy as corrected_accuracy
 from .analysis.screening import screen_listeners as screen_listeners
 from .analysis.simulation import simulated_trials as simulated_trials

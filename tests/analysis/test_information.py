@@ -8,16 +8,11 @@ from support.published_trials import published_matrix
 from support.simulated_confusions import World
 from support.simulated_trials import table
 
-from logatome.analysis.confusions import (
-    confusions,
-    matrix_confusions,
-    restrict,
-    restrict_matrix,
-    target_pools,
-)
+from logatome.analysis.confusions import confusions, matrix_confusions
 from logatome.analysis.features import feature_matrices
 from logatome.analysis.information import information, transmitted_bits
 from logatome.analysis.phonetics import phone_features
+from logatome.analysis.pools import restrict, restrict_matrix, target_pools
 from logatome.analysis.sinfa import sinfa
 from logatome.errors import LogatomeError
 

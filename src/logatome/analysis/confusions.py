@@ -13,8 +13,7 @@ from logatome.analysis.groups import Codes, Floats, Frame, one_side, ratio, sums
 from logatome.analysis.rates import Rate
 from logatome.analysis.sampling import Sample
 from logatome.corpus.words import REJECTION
-from logatome.errors import LogatomeError, did_you_mean, some_of
-from logatome.tables.text import normal
+from logatome.errors import LogatomeError, some_of
 from logatome.trials import as_polars, complete
 
 RowNames = Sequence[object] | None
@@ -300,7 +299,7 @@ def matrix_confusions(
     return confusions(complete(tallies), order=order)
 
 
-def _set_targets(trials: pl.DataFrame) -> list[tuple[str, set[str], int]]:
+def set_targets(trials: pl.DataFrame) -> list[tuple[str, set[str], int]]:
     """For each closed set: its name, the targets spoken, and how many targets it can have at
     most."""
     unspoken = pl.col("alternatives").min() - pl.col("word").n_unique()
@@ -310,139 +309,9 @@ def _set_targets(trials: pl.DataFrame) -> list[tuple[str, set[str], int]]:
 
 def check_one_pool(trials: pl.DataFrame) -> None:
     """Raise an error if the closed sets differ in their targets, and so cannot share a matrix."""
-    sets = _set_targets(trials)
+    sets = set_targets(trials)
     if sets and trials["target"].n_unique() > min(most for _, _, most in sets):
         raise LogatomeError(
             f"The closed sets {some_of(name for name, _, _ in sets)} differ in their targets, and "
             "one matrix would count the sets as information. Part them with target_pools(trials)."
         )
-
-
-def target_pools(trials: Frame) -> dict[tuple[str, ...], pl.DataFrame]:
-    """Part trials into the groups of closed sets that have the same target phones.
-
-    Only such sets may share a confusion matrix, so consonants stay apart from vowels.
-
-    Parameters
-    ----------
-    trials
-        A trial table, or any Polars or pandas frame with the columns `word` and `response`.
-
-    Returns
-    -------
-    dict
-        The trials of each group, under a tuple of the names of its closed sets.
-
-    Examples
-    --------
-    >>> trials = logatome.simulated_trials()
-    >>> len(logatome.target_pools(trials))
-    1
-    """
-    trials = trial_table(trials)
-    return {names: trials.filter(pl.col("set").is_in(names)) for names in pooled_sets(trials)}
-
-
-def pooled_sets(trials: pl.DataFrame) -> dict[tuple[str, ...], set[str]]:
-    """The names of the closed sets that may share a confusion matrix, with their targets."""
-    pools: list[tuple[tuple[str, ...], set[str], int]] = []
-    for name, targets, most in _set_targets(trials):
-        for place, (names, known, limit) in enumerate(pools):
-            if known & targets and len(known | targets) <= min(limit, most):
-                pools[place] = (*names, name), known | targets, min(limit, most)
-                break
-        else:
-            pools.append(((name,), targets, most))
-    return {names: targets for names, targets, _ in pools}
-
-
-@dataclass(frozen=True, eq=False)
-class Restriction:
-    """The trials that are left when only some phones are analysed, and how many were dropped."""
-
-    trials: pl.DataFrame
-    other_stimuli: int
-    """Trials dropped since another phone was spoken."""
-    other_responses: int
-    """Trials of the chosen phones dropped since another phone was answered."""
-
-
-def _chosen(phones: Sequence[str], known: Iterable[str]) -> list[str]:
-    names = list(known)
-    keys = {normal(name) for name in names}
-    for phone in phones:
-        if normal(phone) not in keys:
-            hint = did_you_mean(phone, names) or f" They are {some_of(sorted(names), most=30)}."
-            raise LogatomeError(f'The phone "{phone}" is not one of the targets.{hint}')
-    wanted = {normal(phone) for phone in phones}
-    return [name for name in names if normal(name) in wanted]
-
-
-def restrict(trials: Frame, phones: Sequence[str]) -> Restriction:
-    """Keep the trials in which one of some phones was spoken, and one of them or none was answered.
-
-    Dropping answers drops errors, so accuracy rises: report `other_responses` with it.
-
-    Parameters
-    ----------
-    trials
-        A trial table, or any Polars or pandas frame with the columns `word` and `response`.
-    phones
-        The target phones to keep.
-
-    Returns
-    -------
-    Restriction
-        The `trials` that are left, and the numbers dropped because another phone was spoken
-        (`other_stimuli`) or answered (`other_responses`).
-
-    Examples
-    --------
-    >>> trials = logatome.simulated_trials()
-    >>> sorted(logatome.restrict(trials, ["p", "b"]).trials["response"].unique())
-    ['b', 'p']
-    """
-    trials = trial_table(trials)
-    chosen = _chosen(phones, trials["target"].append(trials["response_target"]).unique())
-    spoken = trials.filter(pl.col("target").is_in(chosen))
-    kept = spoken.filter(pl.col("response_target").is_in([*chosen, REJECTION]))
-    before, between, after = (int(rows["count"].sum()) for rows in (trials, spoken, kept))
-    return Restriction(kept, before - between, between - after)
-
-
-def restrict_matrix(
-    matrix: Any, phones: Sequence[str], *, labels: RowNames = None
-) -> tuple[Confusions, float]:
-    """Keep the rows and columns of some phones in a confusion matrix.
-
-    Parameters
-    ----------
-    matrix
-        A `Confusions`, an array or frame as for `matrix_confusions`, or the trials of one side.
-    phones
-        The target phones to keep.
-    labels
-        For an array, the name of each column. Its rows have the first of these names.
-
-    Returns
-    -------
-    tuple of Confusions and float
-        The smaller matrix, and how much of its rows went to other phones: a number of trials, or
-        for a matrix in per cent the per cent of those rows.
-
-    Examples
-    --------
-    >>> counts = [[9, 1, 0], [2, 8, 0], [0, 0, 10]]
-    >>> kept, lost = logatome.restrict_matrix(counts, ["p", "m"], labels=["p", "b", "m"])
-    >>> kept.spoken, lost
-    (('p', 'm'), 1)
-    """
-    matrix = as_confusions(matrix, labels)
-    chosen = _chosen(phones, matrix.responses)
-    if matrix.source is not None:
-        left = restrict(matrix.source.sample.rows, chosen)
-        return confusions(left.trials, order=matrix.responses), left.other_responses
-    rows = matrix.table(per_cent=True).filter(pl.first().is_in(chosen))
-    columns = [name for name in matrix.responses if name in (*chosen, REJECTION)]
-    kept = matrix_confusions(rows.select(pl.first(), *map(rows.get_column, columns)), per_cent=True)
-    return kept, float(100 - kept.cells.sum() / len(rows))

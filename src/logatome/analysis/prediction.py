@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from logatome.analysis.curves.curve import Curve, near_threshold, with_offsets
+from logatome.analysis.curves.curve import Curve
+from logatome.analysis.curves.near import near_threshold, with_offsets
 from logatome.analysis.estimate import Estimate, Undefined
 from logatome.analysis.groups import CREDITED, Frame, trial_table, values
 from logatome.analysis.variance import Z

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from logatome.analysis.confusions import Confusions, confusions
-from logatome.analysis.curves.curve import Curve, near_threshold
+from logatome.analysis.curves.curve import Curve
+from logatome.analysis.curves.near import near_threshold
 from logatome.analysis.groups import CORE, SIDE
 from logatome.report.data import INFORMATIVE_ACCURACY, PLACE, Place, ReportData, at
 from logatome.report.wording import exact, fixed

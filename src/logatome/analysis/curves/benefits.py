@@ -5,14 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logatome.analysis.curves.curve import (
-    Curve,
-    Request,
-    confounded,
-    distance_and_p,
-    fit_all,
-    without_interval,
-)
+from logatome.analysis.curves.curve import Curve
+from logatome.analysis.curves.distance import confounded, distance_and_p, without_interval
+from logatome.analysis.curves.fitting import Request, fit_all
 from logatome.analysis.curves.rows import ConditionTrials, Rows, on_shared_recordings
 from logatome.analysis.estimate import Estimate
 from logatome.analysis.variance import NOBODY

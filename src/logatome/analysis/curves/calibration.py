@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from logatome.analysis.curves.curve import Curve, Request, distance, fit_all
+from logatome.analysis.curves.curve import Curve
+from logatome.analysis.curves.distance import distance
+from logatome.analysis.curves.fitting import Request, fit_all
 from logatome.analysis.curves.influence import Term, take_sample
 from logatome.analysis.curves.rows import (
     Directions,

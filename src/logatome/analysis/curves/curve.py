@@ -1,6 +1,6 @@
 """One fitted curve, and what can be read off it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -14,16 +14,15 @@ from logatome.analysis.curves.influence import (
     Errors,
     LevelSample,
     Term,
-    errors_of,
     spread_of,
     take_sample,
     with_interval,
 )
-from logatome.analysis.curves.listeners import ListenersFit, fit_listeners
-from logatome.analysis.curves.rows import MAX_LEVELS, ConditionTrials, Rows, in_bins
+from logatome.analysis.curves.listeners import ListenersFit
+from logatome.analysis.curves.rows import ConditionTrials, Rows, in_bins
 from logatome.analysis.estimate import Estimate
-from logatome.analysis.groups import SIDE, Floats
-from logatome.analysis.variance import FEWEST_TALKERS, NOBODY, Z
+from logatome.analysis.groups import Floats
+from logatome.analysis.variance import Z
 from logatome.errors import some_of
 from logatome.trials import HUMANS
 
@@ -36,7 +35,7 @@ _FLAT = 0.03
 _TRACK_POINTS = 10
 """The trials of tracks are shown as this many points, of equally many trials each."""
 
-_TOO_FEW = "fewer than two levels were tested"
+TOO_FEW = "fewer than two levels were tested"
 
 
 @dataclass(frozen=True)
@@ -112,10 +111,10 @@ class Curve:
                     replace(
                         self,
                         listener=name,
-                        sample=_track_points(own),
+                        sample=track_points(own),
                         fit=fits[code] if len(own.tested) > 1 else None,
                         errors=None,
-                        span=_span(own),
+                        span=span_of(own),
                         _listeners=None,
                     )
                 )
@@ -215,7 +214,7 @@ class Curve:
     def ceiling(self) -> Estimate:
         """The accuracy at which the curve levels off, if the tested levels get that far."""
         if self.fit is None:
-            return Estimate(reason=_TOO_FEW)
+            return Estimate(reason=TOO_FEW)
         value, low, high = (float(x[0]) for x in self._band(np.array([model.QUIET])))
         best = self._shares().max()
         if best < 0.9 * self.share_of(value):
@@ -312,9 +311,9 @@ class Curve:
         """The level of a crossing with its 95 % interval, which also takes in the errors in
         `also`."""
         if crossing is None:
-            return Estimate(reason=_TOO_FEW)
+            return Estimate(reason=TOO_FEW)
         if crossing.term is None:
-            return _bound(crossing.level, crossing.beyond, crossing.note)
+            return bound(crossing.level, crossing.beyond, crossing.note)
         spread = spread_of(crossing.term, *also)
         margin = spread.margin[0]
         inside = self.span[0] + margin <= crossing.level <= self.span[1] - margin
@@ -358,181 +357,23 @@ class Curve:
         return p, expit(logit - margin), expit(logit + margin)
 
 
-Request = tuple[ConditionTrials, str, str | None, Rows]
-"""A curve to fit: its ladder, listener, group and trials."""
-
-
-def fit_all(requests: Sequence[Request]) -> list[Curve]:
-    """Fit a curve for each ladder, listener and group. Those of fixed ladders are fitted in
-    batches."""
-    curves = [_unfitted(*request) for request in requests]
-    batches: dict[int, dict[int, list[Floats]]] = {}
-    for place, (curve, (ladder, *_, rows)) in enumerate(zip(curves, requests, strict=True)):
-        if not np.ptp(curve.span):
-            continue
-        if curve.tracked:
-            curves[place] = _on_tracks(curve, ladder, rows)
-        else:
-            sample = curve.sample
-            data = [curve.ease(sample.levels), sample.chance, sample.effective_trials]
-            batches.setdefault(len(sample.levels), {})[place] = [*data, sample.accuracy]
-    for batch in batches.values():
-        fits = model.fit(*np.stack(list(batch.values()), axis=1))
-        for place, fit in zip(batch, fits, strict=True):
-            curves[place] = replace(curves[place], fit=fit)
-    return curves
-
-
-def _unfitted(ladder: ConditionTrials, listener: str, group: str | None, rows: Rows) -> Curve:
-    tracked = bool(rows.tracked.any())
-    sample = _track_points(rows) if tracked else take_sample(rows)
-    low, high = span = _span(rows)
-    return Curve(
-        listener=listener,
-        condition=ladder.condition,
-        group=group,
-        higher_is_easier=ladder.higher_is_easier,
-        notes=tuple(_notes(listener in ladder.binned, rows)),
-        sample=sample,
-        fit=None,
-        errors=sample,
-        span=span,
-        scale=((low + high) / 2, (high - low) / 2 * (1 if ladder.higher_is_easier else -1)),
-        stated_criterion=ladder.criterion,
-        tracked=tracked,
-    )
-
-
-def _on_tracks(curve: Curve, ladder: ConditionTrials, rows: Rows) -> Curve:
-    together = fit_listeners(rows, curve.ease(rows.level))
-    return replace(
-        curve,
-        sample=_track_points(replace(rows, level=rows.level - curve.scale[1] * together.offsets)),
-        fit=together.fit,
-        errors=errors_of(rows, together.errors),
-        _listeners=(together, ladder, rows),
-    )
-
-
-def _track_points(rows: Rows) -> LevelSample:
+def track_points(rows: Rows) -> LevelSample:
+    """The trials of tracks, pooled into a few points of equally many trials."""
     if len(rows.tested) > _TRACK_POINTS:
         shares = np.linspace(0, 1, _TRACK_POINTS + 1)[1:-1]
         rows = in_bins(rows, np.quantile(rows.level[np.isfinite(rows.level)], shares))
     return take_sample(rows)
 
 
-def _span(rows: Rows) -> Floats:
+def span_of(rows: Rows) -> Floats:
+    """The lowest and the highest level tested."""
     return tested[[0, -1]] if len(tested := rows.tested) else np.zeros(2)
 
 
-def distance(first: Curve, second: Curve, share: float | None = None) -> Estimate:
-    """How much easier a level the curve `second` needs than `first` to be equally far above chance.
-
-    `share` is how far, from 0 to 1. By default each curve is taken at its threshold.
-    """
-    return distance_and_p(first, second, share)[0]
-
-
-def distance_and_p(
-    first: Curve, second: Curve, share: float | None = None
-) -> tuple[Estimate, float | None]:
-    """The `distance`, and its two-sided p-value against 0 if it has an interval."""
-    if share is None and (low := [c for c in (first, second) if c.criterion_share < 1e-9]):
-        return low[0].threshold, None
-    start, end = (
-        c.crossing(c.criterion_share if share is None else share) for c in (first, second)
-    )
-    if start is None or end is None:
-        return Estimate(reason=f"{_TOO_FEW} on one side"), None
-    value = first.sign * (end.level - start.level)
-    if start.term and end.term:
-        spread = spread_of(end.term, -start.term)
-        note = ", and ".join(dict.fromkeys(first.notes + second.notes))
-        found = with_interval(value, spread, note)
-        return found, None if found.ci_low is None else float(spread.p_value(np.array([value]))[0])
-    note = ", and ".join(dict.fromkeys(crossing.note for crossing in (start, end) if crossing.note))
-    if start.beyond == end.beyond:
-        return Estimate(reason=note), None
-    return _bound(value, first.sign * (end.beyond - start.beyond), note), None
-
-
-def confounded(first: Curve, second: Curve) -> set[str]:
-    """Which of "listener" and "talker" are confounded with the difference between two curves.
-
-    That is so if the curves do not have the same listeners (or talkers), and one has only a single
-    one. That person's own effect cannot be told from the difference of interest.
-    """
-    found = set()
-    for kind in ("listener", "talker"):
-        one, other = (np.unique(getattr(curve.sample.rows, kind)) for curve in (first, second))
-        if not np.array_equal(one, other) and any(
-            len(c) == 1 and c[0] != NOBODY for c in (one, other)
-        ):
-            found.add(kind)
-    return found
-
-
-def without_interval(figure: Estimate, kinds: set[str], cause: str) -> Estimate:
-    """Replace the interval of a difference by the reason why it has none, if the difference is
-    confounded with a single listener or talker (`kinds`). `cause` names what was being compared."""
-    if not kinds or figure.value is None:
-        return figure
-    reason = (
-        f"there is no interval, since one side has only one {min(kinds)}, whose own effect cannot "
-        f"be told from that of the {cause}"
-    )
-    return Estimate(figure.value, reason=reason)
-
-
-def _notes(binned: bool, rows: Rows) -> Iterator[str]:
-    if binned:
-        yield f"the levels were pooled into {MAX_LEVELS} bins of equal width"
-    talkers = np.count_nonzero(np.bincount(rows.talker[rows.talker != NOBODY]))
-    if talkers < FEWEST_TALKERS:
-        of = "one talker" if talkers == 1 else f"only {talkers} talkers"
-        why = f"a curve is of {of}" if talkers else "no talkers are named"
-        yield f"where {why}, the intervals leave out how talkers differ"
-
-
-def _bound(value: float, side: int, note: str) -> Estimate:
+def bound(value: float, side: int, note: str) -> Estimate:
+    """An estimate that lies above `value` if `side` is positive, or else below."""
     return Estimate(above=value, reason=note) if side > 0 else Estimate(below=value, reason=note)
 
 
 def _ease(levels: Floats, centre: float, stretch: float) -> Floats:
     return np.where(np.isfinite(levels), (levels - centre) / stretch, model.QUIET)
-
-
-_SHARE = 1 / 3
-"""Near is as far as the tangent at the threshold takes to rise by this share of the way from chance
-to 100 %. A logistic curve runs from 21 to 79 % of its height there."""
-
-
-def reach(curve: Curve) -> float:
-    """The greatest distance from the threshold, in the ladder's unit, at which a level counts as
-    near it. It is smaller for steeper curves, and 0 if the curve has no slope."""
-    return _SHARE * (1 - curve.chance) / abs(curve.slope.value) if curve.slope.value else 0.0
-
-
-def with_offsets(trials: pl.DataFrame, curve: Curve, people: Sequence[Curve] = ()) -> pl.DataFrame:
-    """The trials of a curve that has a threshold, with `_offset`: their level less the threshold.
-
-    That is a person's own threshold where `people` has one. Trials in quiet are left out.
-    """
-    own = {one.listener: one.threshold.value for one in people if one.condition == curve.condition}
-    threshold = pl.col("listener").replace_strict(own, default=None, return_dtype=pl.Float64)
-    return trials.filter(
-        SIDE.eq(curve.listener),
-        pl.col("condition") == curve.condition,
-        pl.col("level").is_not_null(),
-    ).with_columns(_offset=pl.col("level") - threshold.fill_null(curve.threshold.value))
-
-
-def near_threshold(
-    trials: pl.DataFrame, curve: Curve, people: Sequence[Curve] = ()
-) -> pl.DataFrame:
-    """A curve's trials at levels near its threshold, as `reach` defines that, or else at the
-    nearest level. `_offset` is their distance from it."""
-    distance = pl.col("_offset").abs()
-    return with_offsets(trials, curve, people).filter(
-        (distance <= reach(curve)) | (distance == distance.min())
-    )

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from logatome.analysis.accuracy import accuracy
-from logatome.analysis.confusions import ONLY_SCORES, Confusions, confusions, target_pools
+from logatome.analysis.confusions import ONLY_SCORES, Confusions, confusions
 from logatome.analysis.curves.rows import require
 from logatome.analysis.estimate import Estimate, Undefined
 from logatome.analysis.groups import CREDITED, SIDE, Frame, trial_table
 from logatome.analysis.information import information
+from logatome.analysis.pools import target_pools
 from logatome.analysis.tracks import on_track
 from logatome.trials import CLEAN, WRONG
 

@@ -1,24 +1,96 @@
 """The curves of a trial table: of each listener, and of each value of an attribute."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from logatome.analysis.curves.curve import (
-    Curve,
-    Request,
-    confounded,
-    distance,
-    fit_all,
-    without_interval,
+from logatome.analysis.curves import model
+from logatome.analysis.curves.curve import Curve, span_of, track_points
+from logatome.analysis.curves.distance import confounded, distance, without_interval
+from logatome.analysis.curves.influence import (
+    errors_of,
+    take_sample,
 )
-from logatome.analysis.curves.rows import Directions, require, split_ladders
+from logatome.analysis.curves.listeners import fit_listeners
+from logatome.analysis.curves.rows import (
+    MAX_LEVELS,
+    ConditionTrials,
+    Directions,
+    Rows,
+    require,
+    split_ladders,
+)
 from logatome.analysis.estimate import Estimate
-from logatome.analysis.groups import Frame
-from logatome.analysis.variance import NOBODY
+from logatome.analysis.groups import Floats, Frame
+from logatome.analysis.variance import FEWEST_TALKERS, NOBODY
 from logatome.trials import HUMANS
+
+Request = tuple[ConditionTrials, str, str | None, Rows]
+"""A curve to fit: its ladder, listener, group and trials."""
+
+
+def fit_all(requests: Sequence[Request]) -> list[Curve]:
+    """Fit a curve for each ladder, listener and group. Those of fixed ladders are fitted in
+    batches."""
+    curves = [_unfitted(*request) for request in requests]
+    batches: dict[int, dict[int, list[Floats]]] = {}
+    for place, (curve, (ladder, *_, rows)) in enumerate(zip(curves, requests, strict=True)):
+        if not np.ptp(curve.span):
+            continue
+        if curve.tracked:
+            curves[place] = _on_tracks(curve, ladder, rows)
+        else:
+            sample = curve.sample
+            data = [curve.ease(sample.levels), sample.chance, sample.effective_trials]
+            batches.setdefault(len(sample.levels), {})[place] = [*data, sample.accuracy]
+    for batch in batches.values():
+        fits = model.fit(*np.stack(list(batch.values()), axis=1))
+        for place, fit in zip(batch, fits, strict=True):
+            curves[place] = replace(curves[place], fit=fit)
+    return curves
+
+
+def _unfitted(ladder: ConditionTrials, listener: str, group: str | None, rows: Rows) -> Curve:
+    tracked = bool(rows.tracked.any())
+    sample = track_points(rows) if tracked else take_sample(rows)
+    low, high = span = span_of(rows)
+    return Curve(
+        listener=listener,
+        condition=ladder.condition,
+        group=group,
+        higher_is_easier=ladder.higher_is_easier,
+        notes=tuple(_notes(listener in ladder.binned, rows)),
+        sample=sample,
+        fit=None,
+        errors=sample,
+        span=span,
+        scale=((low + high) / 2, (high - low) / 2 * (1 if ladder.higher_is_easier else -1)),
+        stated_criterion=ladder.criterion,
+        tracked=tracked,
+    )
+
+
+def _on_tracks(curve: Curve, ladder: ConditionTrials, rows: Rows) -> Curve:
+    together = fit_listeners(rows, curve.ease(rows.level))
+    return replace(
+        curve,
+        sample=track_points(replace(rows, level=rows.level - curve.scale[1] * together.offsets)),
+        fit=together.fit,
+        errors=errors_of(rows, together.errors),
+        _listeners=(together, ladder, rows),
+    )
+
+
+def _notes(binned: bool, rows: Rows) -> Iterator[str]:
+    if binned:
+        yield f"the levels were pooled into {MAX_LEVELS} bins of equal width"
+    talkers = np.count_nonzero(np.bincount(rows.talker[rows.talker != NOBODY]))
+    if talkers < FEWEST_TALKERS:
+        of = "one talker" if talkers == 1 else f"only {talkers} talkers"
+        why = f"a curve is of {of}" if talkers else "no talkers are named"
+        yield f"where {why}, the intervals leave out how talkers differ"
 
 
 def fit_curves(

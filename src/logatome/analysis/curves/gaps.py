@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logatome.analysis.curves.curve import Curve, Request, distance, fit_all
+from logatome.analysis.curves.curve import Curve
+from logatome.analysis.curves.distance import distance
+from logatome.analysis.curves.fitting import Request, fit_all
 from logatome.analysis.curves.influence import Term, spread_of, with_interval
 from logatome.analysis.curves.rows import Directions, on_shared_recordings, require, split_ladders
 from logatome.analysis.estimate import Estimate

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from logatome.analysis.curves.calibration import Rating, rate_machines
-from logatome.analysis.curves.curve import distance
+from logatome.analysis.curves.distance import distance
 from logatome.analysis.curves.gaps import Gap, ladder_gaps
 from logatome.analysis.groups import SIDE
 from logatome.report.blocks import Block, Heading, Paragraph, ReportTable, Section

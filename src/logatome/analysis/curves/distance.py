@@ -1,0 +1,70 @@
+"""The distance between two curves along their ladder: a gap, a cost or a benefit."""
+
+import numpy as np
+
+from logatome.analysis.curves.curve import TOO_FEW, Curve, bound
+from logatome.analysis.curves.influence import (
+    spread_of,
+    with_interval,
+)
+from logatome.analysis.estimate import Estimate
+from logatome.analysis.variance import NOBODY
+
+
+def distance(first: Curve, second: Curve, share: float | None = None) -> Estimate:
+    """How much easier a level the curve `second` needs than `first` to be equally far above chance.
+
+    `share` is how far, from 0 to 1. By default each curve is taken at its threshold.
+    """
+    return distance_and_p(first, second, share)[0]
+
+
+def distance_and_p(
+    first: Curve, second: Curve, share: float | None = None
+) -> tuple[Estimate, float | None]:
+    """The `distance`, and its two-sided p-value against 0 if it has an interval."""
+    if share is None and (low := [c for c in (first, second) if c.criterion_share < 1e-9]):
+        return low[0].threshold, None
+    start, end = (
+        c.crossing(c.criterion_share if share is None else share) for c in (first, second)
+    )
+    if start is None or end is None:
+        return Estimate(reason=f"{TOO_FEW} on one side"), None
+    value = first.sign * (end.level - start.level)
+    if start.term and end.term:
+        spread = spread_of(end.term, -start.term)
+        note = ", and ".join(dict.fromkeys(first.notes + second.notes))
+        found = with_interval(value, spread, note)
+        return found, None if found.ci_low is None else float(spread.p_value(np.array([value]))[0])
+    note = ", and ".join(dict.fromkeys(crossing.note for crossing in (start, end) if crossing.note))
+    if start.beyond == end.beyond:
+        return Estimate(reason=note), None
+    return bound(value, first.sign * (end.beyond - start.beyond), note), None
+
+
+def confounded(first: Curve, second: Curve) -> set[str]:
+    """Which of "listener" and "talker" are confounded with the difference between two curves.
+
+    That is so if the curves do not have the same listeners (or talkers), and one has only a single
+    one. That person's own effect cannot be told from the difference of interest.
+    """
+    found = set()
+    for kind in ("listener", "talker"):
+        one, other = (np.unique(getattr(curve.sample.rows, kind)) for curve in (first, second))
+        if not np.array_equal(one, other) and any(
+            len(c) == 1 and c[0] != NOBODY for c in (one, other)
+        ):
+            found.add(kind)
+    return found
+
+
+def without_interval(figure: Estimate, kinds: set[str], cause: str) -> Estimate:
+    """Replace the interval of a difference by the reason why it has none, if the difference is
+    confounded with a single listener or talker (`kinds`). `cause` names what was being compared."""
+    if not kinds or figure.value is None:
+        return figure
+    reason = (
+        f"there is no interval, since one side has only one {min(kinds)}, whose own effect cannot "
+        f"be told from that of the {cause}"
+    )
+    return Estimate(figure.value, reason=reason)
