@@ -248,3 +248,24 @@ def test_missing_files_are_counted():
 def test_an_impossible_design_is_refused_with_its_cause(design, message):
     with pytest.raises(LogatomeError, match=message):
         planned(corpus_of(3, 4, 2), **{"listeners": 2, **design})
+
+
+@pytest.mark.parametrize("shape", [(1, 16, 1), (1, 16, 3), (4, 8, 3), (12, 16, 4)])
+@pytest.mark.parametrize(
+    "design",
+    [{}, {"design": "shared", "blocks": True}, {"sessions": 2, "same_recordings": True}],
+)
+def test_tracks_have_their_length_and_even_talkers_and_words_in_any_corpus(shape, design):
+    ladders = LADDER | {"other": [1.0, 2.0]}
+    design |= {"listeners": 5, "procedure": "adaptive", "tracks": 2}
+    trials = planned(corpus_of(*shape), ladders, **design)
+    track = "list", "condition", "track"
+    assert counts(trials, *track) == {32}
+    assert trials.n_unique(track) == 5 * 2 * 2 * design.get("sessions", 1)
+    assert counts(trials, *track, "talker") <= {32 // shape[0], -(-32 // shape[0])}
+    assert counts(trials, *track, "word") == {32 // shape[1]}
+    assert not in_a_row(trials)
+    first = pl.col("trial") == pl.col("trial").min().over(track)
+    assert trials.select((pl.col("level").is_not_null() == first).all()).item()
+    changes = trials.filter(list=1, session=1).select(pl.struct(track).rle_id().max()).item()
+    assert changes > 32  # the tracks take turns

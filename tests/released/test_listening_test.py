@@ -82,9 +82,9 @@ def test_the_listener_goes_on_with_the_same_link_and_the_frozen_stimuli(study):
             assert listener.request(f"trial/1/{trial}").content == sound
             listener.act("answer", **listener.reply(1))
         assert listener.state["stage"] == "done"
-    assert query(study, "SELECT version FROM versions WHERE part = 'listening'") == [(2,)]
+    assert query(study, "SELECT version FROM versions WHERE part = 'listening'") == [(3,)]
     after = query(study, "SELECT * FROM answers")
-    assert set(before) < set(after)
+    assert set(before) < {row[: len(before[0])] for row in after}  # later versions add columns
     assert len(after) == len(before) + 6
     assert sorted(query(study, PLANNED)) == expected(study, "four-lists").rows()
 

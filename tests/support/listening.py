@@ -7,7 +7,10 @@ import httpx
 import numpy as np
 
 from logatome.audio.files import pcm_to_wav, samples_to_pcm
+from logatome.design.staircase import Outcome
 from logatome.people.listening.sound_checks import MAX_TONES
+from logatome.stimuli.renderer import read_stored
+from logatome.study.study import open_study
 
 RATE_HZ = 16000
 WORDS = {"first": "aʃa", "second": "aŋa", "third": "<b>ada</b>", "fourth": "aba"}
@@ -130,6 +133,25 @@ class ScriptedListener:
                 self.start()
             self.act("answer", **self.reply())
         return self.state
+
+
+def check_tracks(folder):
+    """Assert that each stored track followed its rule without a break, and that each of its
+    stimuli is on disk with the samples that the study renders. Returns the number of tracks."""
+    with open_study(folder) as study:
+        plan = study.frozen_plan
+        tracks = plan.rows.drop_nulls("track").partition_by("listener", "condition", "track")
+        for track in tracks:
+            outcomes = [Outcome(right, 1 / 4) for right in track["word"] == track["response"]]
+            rule = plan.staircases[track["condition"][0]]
+            assert track["level"].to_list() == rule.course(outcomes).levels[:-1]
+        heard = plan.rows.select("file", "condition", "level", "stimulus").unique()
+        for file, condition, level, digest in heard.iter_rows():
+            recording = study.corpus.by_file[file]
+            rendered = study.renderer(condition).render(study.corpus, recording, level)
+            stored = read_stored(plan.stimuli[file, condition, level])
+            assert stored.digest == rendered.digest == digest
+    return len(tracks)
 
 
 def post(url, **body):

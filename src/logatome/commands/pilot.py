@@ -17,6 +17,7 @@ from logatome.analysis.groups import IS_HUMAN, IS_PREDICTION, SIDE, sides
 from logatome.design.folds import Fold
 from logatome.design.plan import Planner
 from logatome.design.settings import MAX_LISTENERS, Design
+from logatome.design.track_levels import Ladders
 from logatome.engine.machine_trials import run_machines
 from logatome.errors import LogatomeError, option
 from logatome.importers.standalone import read_results
@@ -346,6 +347,7 @@ def _planned(study: OpenStudy, listeners: int | None) -> tuple[int, int, int]:
     design = study.settings.listening or _USUAL_DESIGN
     design = design.model_copy(update={"listeners": listeners or design.listeners, "practice": 0})
     levels = dict.fromkeys(design.conditions or study.conditions, (None,))
-    plan = Planner(design, study.corpus, levels, study.settings.seed).plan()
+    ladders: Ladders = study.listening_test.levels if design.track_length else levels
+    plan = Planner(design, study.corpus, ladders, study.settings.seed).plan()
     talkers = {study.corpus.by_file[file].talker for file in plan["file"].unique()}
     return design.listeners, round(len(plan) / design.listeners / len(levels)), len(talkers)

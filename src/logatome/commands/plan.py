@@ -8,6 +8,7 @@ import polars as pl
 
 from logatome.design.balance import Balance, describe
 from logatome.design.plan import Planner
+from logatome.design.track_levels import describe_tracks
 from logatome.people.listening import plan_store
 from logatome.people.listening.tables import TABLES, list_name
 from logatome.people.store import snapshot
@@ -77,8 +78,10 @@ def plan(
             pl.col("file").replace_strict({r.file: r.word for r in recordings}).alias("word"),
             "condition",
             "level",
+            *(["track"] if planner.staircases else []),
         )
         notes = [] if frozen else opened.stimulus_notes(planner.levels)
+        notes += describe_tracks(planner.design, frozen.staircases if frozen else opened.staircases)
         with publishing(opened.out, "plan") as folder:
             write_csv(table, folder / "plan.csv")
     balance = describe(trials, planner)

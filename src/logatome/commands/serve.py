@@ -13,10 +13,12 @@ from logatome.people.listening.experimenter import ListenersOverview
 from logatome.people.listening.procedure import ENDED, Procedure
 from logatome.people.listening.routes import OPEN_KEY, STATIC, ListenerPages
 from logatome.people.listening.tables import TABLES
+from logatome.people.listening.track_stimuli import Supply
 from logatome.people.store import Store, stored_key
 from logatome.people.web import build_app, running, wait
 from logatome.storage.publishing import WORK_FOLDER, locked
 from logatome.study.before_serving import store_plan_and_stimuli, stored_plan_is_current
+from logatome.study.on_demand import track_renderer
 from logatome.study.settings import find_study_file
 from logatome.study.study import Study, open_study
 
@@ -90,10 +92,11 @@ def serving(
                 settings = settings.model_copy(update=dict(frozen.design))
             store = stack.enter_context(Store(opened.folder, TABLES))
             notes = store_plan_and_stimuli(opened, store)
+            supply = Supply(store, track_renderer(opened))
         procedure = store.call(lambda db: Procedure.load(db, settings))
         key = store.call(stored_key)
         open_key = store.call(lambda db: stored_key(db, OPEN_KEY)) if settings.open_link else None
-        pages = ListenerPages(store, procedure, opened.withdrawals, before_freezing)
+        pages = ListenerPages(store, procedure, opened.withdrawals, before_freezing, supply)
         title = opened.settings.title
         experimenter = ListenersOverview(store, procedure, title, key, open_key, pages.withdraw)
         routes = [*pages.routes(), *experimenter.routes()]

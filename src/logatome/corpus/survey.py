@@ -55,6 +55,12 @@ def _stamp(recording: Recording, channel: int | None, now_ns: int) -> str | None
     )
 
 
+def is_as_surveyed(recording: Recording, channel: int | None) -> bool:
+    """Whether a recording's file still holds the audio that `survey` found in it."""
+    samples, rate_hz = read_exact(recording.path, channel, recording.start_s, recording.end_s)
+    return digest(samples.data, rate_hz) == recording.digest
+
+
 def _read(recording: Recording, channel: int | None) -> tuple[Exact, int]:
     samples, rate_hz = read_exact(
         recording.path, channel, recording.start_s, recording.end_s, LONGEST_RECORDING_S

@@ -85,8 +85,8 @@ def allocate(
     listener = divide(by_talker, _nest(session, words), lists, rng)
     if not design.session_by:
         by_word = _nest(words, listener)
-        if words[:, 1].any() and not repeated:  # each session of a list gets every closed set
-            by_word = _nest(words[:, :2], listener, words[:, 2])
+        if design.track_length or (words[:, 1].any() and not repeated):
+            by_word = _nest(words[:, :2], listener, words[:, 2:])  # each session gets every set
         session = divide(_nest(listener, by_talker), by_word, design.sessions, rng)
     elif not repeated:
         _even_out_words(listener, session, by_talker, words, rng)
@@ -101,12 +101,12 @@ def _drawn(
 ) -> Integers:
     """The positions of the recordings that the plan uses: all of them, or a balanced sample if
     `recordings` limits the length of a session. If there are too few to fill every list of a Latin
-    square, they come several times, all about equally often."""
+    square, they come several times, all about equally often. Tracks fill every list likewise."""
     sessions = 1 if design.session_by else design.sessions
     drawn = []
     for session in np.unique(factors.session):
         pool = np.flatnonzero(factors.session == session)
-        if len(pool) < (needed := design.shares * sessions):
+        if len(pool) < (needed := design.shares * sessions) and not design.track_length:
             raise LogatomeError(
                 f"listening: {len(pool)} recordings cannot fill {needed} lists, one for each "
                 'listener and session. Use fewer of those, or `design = "shared"`.'
@@ -114,6 +114,8 @@ def _drawn(
         size = max(len(pool), lists * sessions)
         if design.recordings:
             size = min(design.recordings * sessions * lists, len(pool) * lists // design.shares)
+        if design.track_length:
+            size = min(design.track_length, len(pool)) * sessions * lists
         times, rest = divmod(size, len(pool))
         drawn.append(np.tile(pool, times))
         if rest:

@@ -125,18 +125,19 @@ def _advice(planner: Planner) -> Iterator[str]:
             f"{groups * takes} of each of the {words} words. What there is, is spread evenly."
         )
     both = math.lcm(talkers, words)
-    if design.recordings and design.recordings % both:
+    setting = "track_trials" if design.track_length else "recordings"
+    if (size := getattr(design, setting)) and size % both:
         yield (
-            f"Talkers and words are both exactly even with `recordings` = "
-            f"{_multiples(design.recordings, both)}; words alone with "
-            f"{_multiples(design.recordings, words)}."
+            f"Talkers and words are both exactly even with `{setting}` = "
+            f"{_multiples(size, both)}; words alone with {_multiples(size, words)}."
         )
-    elif not design.recordings:
+    elif not size:
         yield from _on_shares(planner, talkers * takes, words * takes)
     if design.overlap % words:
         yield f"Words are exactly even with `overlap` = 0 or {_multiples(design.overlap, words)}."
     lists = design.lists(len(planner.levels))
-    turns = [lists * len(levels) for levels in planner.levels.values() if design.design == "shared"]
+    fixed = [levels for name, levels in planner.levels.items() if name not in planner.staircases]
+    turns = [lists * len(levels) for levels in fixed if design.design == "shared"]
     turns.append(lists)
     if design.blocks:
         turns.append(len(counterbalanced_orders(len(planner.levels))))

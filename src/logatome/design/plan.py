@@ -7,23 +7,27 @@ The recordings are divided into balanced lists, which rotate as a Latin square: 
 their own list in the first condition, the next list in the second, and so on. So every recording is
 heard in every condition, and no listener can know an answer from an earlier trial. With
 `same_recordings`, a listener hears their own list in all conditions.
+
+A trial of an adaptive test names its `track`. It has a `level` only if it is the track's first.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import cycle, islice
+from itertools import chain, count, cycle, islice
 
 import numpy as np
 import polars as pl
 
 from logatome.corpus.model import Corpus, codes
 from logatome.design.allocation import Allocation, BalanceFactors, allocate, ladder_steps
-from logatome.design.dividing import divide
+from logatome.design.dividing import Integers, divide, sample
 from logatome.design.order import counterbalanced_orders, shuffled_apart
 from logatome.design.selection import Selected, select
 from logatome.design.settings import Design
+from logatome.design.staircase import Staircase
+from logatome.design.track_levels import staircases
 from logatome.errors import LogatomeError
 from logatome.seeds import derive_rng
 from logatome.trials import StimulusKey
@@ -36,8 +40,12 @@ COLUMNS = pl.Schema(
         "file": pl.String,
         "condition": pl.String,
         "level": pl.Float64,
+        "track": pl.Int64,
     }
 )
+UNDECIDED = pl.col("track").is_not_null() & pl.col("level").is_null()
+"""Whether the level of a planned trial is left to its track."""
+
 MAX_TRIALS = 3_000_000
 
 Level = float | None
@@ -56,6 +64,22 @@ class Planner:
     levels: Mapping[str, Sequence[Level]]
     """The levels of each condition that people hear, the easiest first."""
     seed: int
+    criterion: float | None = None
+    """The accuracy at which adaptive tracks aim; None for halfway from chance to 100 %."""
+
+    @cached_property
+    def staircases(self) -> dict[str, Staircase]:
+        """The rule of each condition whose levels follow the answers."""
+        rules = staircases(self.design, self.levels, self.criterion)
+        if rules and self.criterion:
+            sets = {self.corpus.words[s.recording.word].set for s in self.selected}
+            chance = max(1 / len(self.corpus.closed_sets[name]) for name in sets)
+            if self.criterion <= chance:
+                raise LogatomeError(
+                    f"analysis.criterion: guessing alone gives {100 * chance:.1f} %, so no track "
+                    f"can find the level of {100 * self.criterion:g} %. Choose a higher criterion."
+                )
+        return rules
 
     @cached_property
     def selected(self) -> list[Selected]:
@@ -88,12 +112,12 @@ class Planner:
         lists = self.design.model_copy(update={"listeners": first_round}).lists(len(names))
         positions = {s.recording.file: position for position, s in enumerate(self.selected)}
         steps = {}
-        for number, session, _, file, name, level in frozen.filter(
+        for number, session, _, file, name, level, track in frozen.filter(
             pl.col("list") <= lists, pl.col("session").is_between(1, self.design.sessions)
         ).iter_rows():
             condition = names.index(name)
             entry = positions[file], self._list_of(number - 1, condition, lists), session - 1
-            steps[entry, condition] = self.levels[name].index(level)
+            steps[entry, condition] = 0 if track else self.levels[name].index(level)
         # With fewer listeners than lists, some lists have no levels yet in some conditions.
         item, owner, held = np.array(sorted({entry for entry, _ in steps})).T
         made = self._with_levels(Allocation(item, owner, held, len(item)))
@@ -129,6 +153,7 @@ class Planner:
     def _trials(self, made: _Lists, listeners: range) -> pl.DataFrame:
         held = [*range(self.design.sessions), *(s - 1 for s in self.design.repeat_sessions)]
         size = sum(self._repeats[file] for session in held for file in made[0][session])
+        size = max(size, len(held) * (self.design.track_length or 0))
         if (total := size * len(self.levels) * self.design.listeners) > MAX_TRIALS:
             raise LogatomeError(
                 f"listening: the plan would have {total:,} trials, and the limit is "
@@ -144,10 +169,41 @@ class Planner:
             rows = [
                 (listener + 1, session, number, *trial)
                 for session, trials in enumerate(ordered)
-                for number, trial in enumerate(trials, 1)
+                for number, trial in enumerate(self._on_tracks(trials, listener, session), 1)
             ]
             parts.append(pl.DataFrame(rows, schema=COLUMNS, orient="row"))
         return pl.concat(parts, rechunk=True)
+
+    def _on_tracks(
+        self, trials: Sequence[StimulusKey], listener: int, session: int
+    ) -> list[tuple[str, str, Level, int | None]]:
+        """A session's trials, each with its track or None. A condition's trials are divided among
+        its tracks with talkers and words spread evenly, and tracks count on over the sessions."""
+        rows: list[tuple[str, str, Level, int | None]] = [(*trial, None) for trial in trials]
+        for name, rule in self.staircases.items() if session else ():
+            places = [place for place, trial in enumerate(trials) if trial.condition == name]
+            rng = derive_rng(self.seed, "tracks", listener, session, name)
+            parts = divide(
+                *self._talkers_and_words(trials[p].file for p in places), self.design.tracks, rng
+            )
+            begun = set()
+            for place, part in zip(places, parts.tolist(), strict=True):
+                track = (session - 1) * self.design.tracks + part + 1
+                rows[place] = trials[place].file, name, None if part in begun else rule.start, track
+                begun.add(part)
+        return rows
+
+    def _talkers_and_words(self, files: Iterable[str]) -> tuple[Integers, Integers]:
+        """The two nestings by which these recordings are divided evenly."""
+        recordings = [self.corpus.by_file[file] for file in files]
+        talkers, words = codes(r.talker for r in recordings), codes(r.word for r in recordings)
+        return talkers[:, None], words[:, None]
+
+    def _lengthened(self, files: list[str], rng: np.random.Generator) -> list[str]:
+        """A list's recordings, repeated evenly if the tracks have more trials than that."""
+        times, rest = divmod(self.design.track_length or len(files), len(files))
+        more = sample(*self._talkers_and_words(files), rest, rng) if rest else ()
+        return files * times + [files[place] for place in more]
 
     def _ordered(self, session: _Session, listener: int, number: int) -> list[StimulusKey]:
         """Put the trials of one listener's session in order."""
@@ -160,7 +216,8 @@ class Planner:
             return StimulusKey(file, name, self.levels[name][session[file][condition]])
 
         def heard_in(condition: int) -> list[str]:
-            return [f for f in files if condition in session[f] for _ in range(self._repeats[f])]
+            own = [f for f in files if condition in session[f] for _ in range(self._repeats[f])]
+            return self._lengthened(own, rng)
 
         if self.design.blocks:
             # The orders slip against the rotating lists, or one list would always come first.
@@ -171,16 +228,21 @@ class Planner:
                 block = shuffled_apart(heard_in(condition), rng, after=last)
                 trials += [trial(file, condition) for file in block]
             return trials
-        recordings = [self.corpus.by_file[file] for file in files]
-        talkers, words = codes(r.talker for r in recordings), codes(r.word for r in recordings)
         alike = derive_rng(self.seed, "conditions", number)  # so that listeners take turns
-        rows = divide(talkers[:, None], words[:, None], len(orders), alike)
+        rows = divide(*self._talkers_and_words(files), len(orders), alike)
+        heard = [heard_in(condition) for condition in range(len(names))]
+        times = [Counter(each) for each in heard]
+
+        def in_turn(file: str, order: list[int]) -> Iterator[int]:
+            """The conditions in which a recording comes, round after round."""
+            return (c for round_ in count() for c in order if times[c][file] > round_)
+
         following = {
-            file: cycle([c for c in orders[(row + listener) % len(orders)] if c in session[file]])
+            file: in_turn(file, orders[(row + listener) % len(orders)])
             for file, row in zip(files, rows.tolist(), strict=True)
         }
-        heard = [file for condition in range(len(names)) for file in heard_in(condition)]
-        return [trial(file, next(following[file])) for file in shuffled_apart(heard, rng)]
+        shuffled = shuffled_apart(list(chain(*heard)), rng)
+        return [trial(file, next(following[file])) for file in shuffled]
 
     @cached_property
     def _for_practice(self) -> list[str]:
@@ -202,5 +264,6 @@ class Planner:
         unasked = list(islice((file for file in self._for_practice if file not in own), size))
         files = islice(cycle(unasked or self._for_practice), size)
         conditions = zip(files, cycle(self.levels), strict=False)
-        trials = [StimulusKey(file, name, self.levels[name][0]) for file, name in conditions]
+        ladders = {**self.levels, **{name: rule.levels for name, rule in self.staircases.items()}}
+        trials = [StimulusKey(file, name, ladders[name][0]) for file, name in conditions]
         return [trials[i] for i in derive_rng(self.seed, "practice", listener).permutation(size)]

@@ -8,6 +8,9 @@ from logatome.settings import Settings, Values, listed
 
 MAX_LISTENERS = 5000
 
+_ONLY_FOR_FIXED = "recordings", "overlap", "repeats"
+_ONLY_FOR_ADAPTIVE = "tracks", "track_trials", "track_start", "track_limits"
+
 
 class Design(Settings):
     """The part of `[listening]` that is frozen once the first answer is stored."""
@@ -44,6 +47,24 @@ class Design(Settings):
     """Practice trials for each condition."""
     reject: bool = False
     """Offer a button `*` for "could not tell"."""
+    procedure: Literal["fixed", "adaptive"] = "fixed"
+    """With "fixed" the levels of a ladder are allocated beforehand. With "adaptive" they follow the
+    listener's answers, in tracks that aim at the criterion of `[analysis]`."""
+    tracks: int = Field(default=1, ge=1, le=20)
+    """Adaptive tracks for each condition of a session."""
+    track_trials: int = Field(default=32, ge=8, le=1000)
+    """The length of a track."""
+    track_start: float | dict[str, float] | None = None
+    """The level at which tracks begin; by default the easiest. It may be given for each condition:
+    `{ steady = 0, modulated = -9 }`."""
+    track_limits: tuple[float, float] | dict[str, tuple[float, float]] | None = None
+    """The two levels between which tracks stay, for all conditions or for each. By default these
+    are the ends of the ladder, and one of SNRs is continued until it spans 30 dB."""
+
+    @property
+    def track_length(self) -> int | None:
+        """The trials of a listener's tracks in one condition of a session; None without tracks."""
+        return self.tracks * self.track_trials if self.procedure == "adaptive" else None
 
     @property
     def shares(self) -> int:
@@ -63,6 +84,14 @@ class Design(Settings):
             if not 1 <= session <= self.sessions:
                 raise ValueError(
                     f"`repeat_sessions` names session {session}, but `sessions` is {self.sessions}."
+                )
+        for name in _ONLY_FOR_FIXED if self.track_length else _ONLY_FOR_ADAPTIVE:
+            if getattr(self, name) != Design.model_fields[name].default:
+                raise ValueError(
+                    f"`{name}` is not for adaptive tests, whose length `tracks` and `track_trials` "
+                    "set."
+                    if self.track_length
+                    else f'`{name}` needs `procedure = "adaptive"`.'
                 )
         if self.conditions and len(set(self.conditions)) < len(self.conditions):
             raise ValueError("`conditions` names a condition twice.")

@@ -82,6 +82,11 @@ class Ladder:
     unit: str
     higher_is_easier: bool
 
+    @property
+    def named_unit(self) -> str:
+        """What follows a level in a sentence, such as "dB SNR", "Hz" or "channels"."""
+        return "dB SNR" if self.parameter == "SNR" else self.unit or self.parameter.lower()
+
 
 @dataclass(frozen=True, slots=True)
 class Sound:

@@ -65,6 +65,7 @@ def stored_plan_is_current(study: OpenStudy) -> bool:
     return (
         all(today.get(name) == shown for name, shown in buttons.items())
         and all(plan.is_unchanged(file) and file == name for file, name in plan.names.items())
+        and plan.staircases == study.staircases
         and planner.plan().equals(stored_trials(study))
         and not changed_conditions(study, plan)
     )
@@ -100,7 +101,7 @@ def _start_anew(study: OpenStudy, store: Store) -> None:
         store.call(lambda db: plan_store.start_plan(db, header))
     digests = _write_stimuli(study, stimulus_keys(trials), corpus.by_file)
     level_dbov, noise = _calibration(study, digests)
-    inputs = test.inputs(list(test.levels), study.mixer)
+    inputs = test.inputs(list(test.levels), study.mixer, study.staircases)
     calibrated = replace(
         header, inputs=inputs, level_dbov=level_dbov, noise=noise.astype("<i2").tobytes()
     )
@@ -120,9 +121,12 @@ def _start_anew(study: OpenStudy, store: Store) -> None:
             path.unlink()
 
 
-def _keep(study: OpenStudy, stimulus: Stimulus) -> str:
+def keep_stimulus(study: OpenStudy, stimulus: Stimulus) -> str:
+    """Write a stimulus to its file, and return its digest. Those of an adaptive test come a few at
+    a time, and each is forced to the disk."""
     wav = pcm_to_wav(stimulus.pcm, stimulus.rate_hz)
-    write_file(stimulus_path(study.folder, stimulus.digest), wav)
+    durable = bool(study.listening_test.listening.track_length)
+    write_file(stimulus_path(study.folder, stimulus.digest), wav, durable=durable)
     return stimulus.digest
 
 
@@ -133,7 +137,7 @@ def _write_stimuli(
 
     def write(chunk: Sequence[StimulusKey]) -> list[str]:
         return [
-            _keep(study, renderers[condition].render(study.corpus, recordings[file], level))
+            keep_stimulus(study, renderers[condition].render(study.corpus, recordings[file], level))
             for file, condition, level in chunk
         ]
 
@@ -157,7 +161,7 @@ def _check_stimuli(study: OpenStudy, plan: StoredPlan) -> None:
             path = stimulus_path(study.folder, digest)
             if key not in plan.erased and not _is_whole(path):
                 if again := render_again(study, plan, key):
-                    _keep(study, again)
+                    keep_stimulus(study, again)
                 else:
                     lost.append(path.name)
             advance(1)

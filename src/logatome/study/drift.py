@@ -82,13 +82,13 @@ class Drift:
                 f"People heard {counted(len(gone), 'recording')} that the corpus no longer has, "
                 f"and their answers are included: {some_of(sorted(gone), most=3)}."
             )
-        if plan.erased:
+        if erased := plan.erased & plan.digests.keys():
             yield (
                 "A talker has withdrawn, so the stimuli that held their voice were deleted: "
-                f"{len(plan.erased):,} of {len(plan.digests):,}. The answers to those are "
+                f"{len(erased):,} of {len(plan.digests):,}. The answers to those are "
                 "included, but later listeners did not hear them."
             )
-        if (lost := len(plan.digests) - len(plan.erased) - len(plan.stimuli)) > 0:
+        if (lost := len(plan.digests) - len(erased) - len(plan.stimuli)) > 0:
             yield (
                 f"{STIMULI_FOLDER} lacks {counted(lost, 'stimulus', 'stimuli')}. Restore them from "
                 "a backup, or start `logatome serve`, which makes them again if it can."

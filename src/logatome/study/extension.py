@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from logatome.corpus.model import Recording
-from logatome.design.plan import Planner
+from logatome.design.plan import UNDECIDED, Planner
 from logatome.errors import LogatomeError, some_of
 from logatome.people.listening import plan_store
 from logatome.people.listening.tables import STIMULI_FOLDER, TABLES
@@ -27,9 +27,9 @@ def stored_trials(study: OpenStudy) -> pl.DataFrame:
 
 
 def stimulus_keys(trials: pl.DataFrame) -> list[StimulusKey]:
-    """The distinct stimuli of a plan's trials."""
-    rows = trials.select(StimulusKey._fields).unique(maintain_order=True).iter_rows()
-    return [StimulusKey(*row) for row in rows]
+    """The distinct stimuli of a plan's trials, but for those whose level is left to a track."""
+    keys = trials.remove(UNDECIDED).select(StimulusKey._fields).unique(maintain_order=True)
+    return [StimulusKey(*row) for row in keys.iter_rows()]
 
 
 def refuse_edited_test(study: OpenStudy) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from logatome.design.settings import Design
+from logatome.design.staircase import Staircase
 from logatome.errors import LogatomeError, did_you_mean
 from logatome.people.settings import Listening
 from logatome.stimuli.conditions import Condition
@@ -103,12 +104,18 @@ class ListeningTest:
                     is_given = name in step.model_fields_set
                     yield f"conditions.{condition}.{number}.{name}", value, is_given
 
-    def inputs(self, heard: list[str], mixer: Mixer | None = None) -> str:
+    def inputs(
+        self,
+        heard: list[str],
+        mixer: Mixer | None = None,
+        staircases: Mapping[str, Staircase] | None = None,
+    ) -> str:
         """The JSON that is stored with a plan: the settings that decide it, except the number of
         listeners, for the conditions `heard`. With a `mixer`, it also holds the gains and noise
-        facts."""
+        facts, and with `staircases` the rules of the tracks."""
         settings = {name: [value, given] for name, value, given in self._decisive_settings(heard)}
         taken = {"gains": asdict(mixer.gains), "noise": asdict(mixer.facts)} if mixer else {}
+        taken["staircases"] = {name: asdict(rule) for name, rule in (staircases or {}).items()}
         return json.dumps({"settings": settings, **taken}, default=_content)
 
     def edits(self, stored: PlanSettings) -> list[Edit]:
@@ -139,6 +146,7 @@ def read_inputs(inputs: str) -> PlanSettings:
     settings = json.loads(inputs)["settings"]
     settings.pop("corpus.rate_hz", None)  # the plan has a column for it
     settings.setdefault("listening.same_recordings", (True, False))  # the only design of 0.1.0
+    settings.setdefault("listening.procedure", ("fixed", False))
     for name, (_, written) in settings.items():
         step, _, key = name.rpartition(".")
         if key == "modulation_hz" and not written and settings[f"{step}.kind"][0] != "modulated":

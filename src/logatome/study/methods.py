@@ -9,6 +9,7 @@ from logatome import __version__
 from logatome.audio.files import Pcm
 from logatome.corpus.words import WORD_FIELD
 from logatome.design.folds import DEFAULT_FOLDS, FEW_TALKERS, describe_split
+from logatome.design.track_levels import describe_tracks
 from logatome.engine.machine_trials import MachineTrials
 from logatome.errors import LogatomeError, counted, some_of
 from logatome.importers.features import read_features
@@ -235,7 +236,13 @@ def _on_design(plan: StoredPlan) -> Iterator[str]:
         )
         order = "in blocks, in counterbalanced order" if settings.blocks else "interleaved"
         yield f"The conditions were {order}."
-    if any(len(ladder) > 1 for ladder in levels.values()):
+    if plan.staircases:
+        yield (
+            "Levels followed the answers by the weighted up-down rule (Kaernbach, 1991), with a "
+            "step that shrank at each reversal from a third to a tenth of the ladder."
+        )
+        yield from describe_tracks(settings, plan.staircases)
+    elif any(len(ladder) > 1 for ladder in levels.values()):
         yield "On a ladder, a listener heard each recording at one level only."
     if settings.repeat_sessions:
         yield f"Session {some_of(settings.repeat_sessions)} was held again at the end."

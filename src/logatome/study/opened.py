@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from logatome.corpus.preparation import read_prepared
 from logatome.corpus.reading import read_corpus, refuse_damaged, refuse_mixed_scales
 from logatome.design.folds import Fold, make_folds
 from logatome.design.plan import Planner
+from logatome.design.staircase import Staircase
+from logatome.design.track_levels import with_room_for_tracks
 from logatome.engine.jobs import JobPlan, plan_jobs
 from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.machines.protocol import Machine
@@ -109,8 +111,9 @@ class OpenStudy:
 
     @cached_property
     def conditions(self) -> dict[str, Condition]:
-        """Each condition under its name."""
-        return build_conditions(self.settings.conditions or {CLEAN: ()})
+        """Each condition under its name, with all the levels that adaptive tracks may take."""
+        written = build_conditions(self.settings.conditions or {CLEAN: ()})
+        return with_room_for_tracks(written, self.settings.listening)
 
     @cached_property
     def folds(self) -> tuple[Fold, ...]:
@@ -139,7 +142,17 @@ class OpenStudy:
     def planner(self) -> Planner:
         """The planner, which allocates the trials of the listening test to listeners."""
         test = self.listening_test
-        return Planner(test.listening, self.corpus, test.levels, self.settings.seed)
+        seed, criterion = self.settings.seed, self.settings.analysis.criterion
+        return Planner(test.listening, self.corpus, test.levels, seed, criterion)
+
+    @cached_property
+    def staircases(self) -> dict[str, Staircase]:
+        """The rule of each condition whose levels follow the answers, with the ladder's unit."""
+        return {
+            name: replace(rule, unit=ladder.named_unit)
+            for name, rule in self.planner.staircases.items()
+            if (ladder := self.conditions[name].ladder)
+        }
 
     @cached_property
     def stored_plan(self) -> StoredPlan | None:

@@ -17,6 +17,7 @@ import polars as pl
 
 from logatome.corpus.model import Corpus, Recording
 from logatome.design.settings import Design
+from logatome.design.staircase import Staircase
 from logatome.errors import LogatomeError
 from logatome.people.listening import plan_store
 from logatome.people.listening.history import describe_test
@@ -49,6 +50,13 @@ class StoredPlan:
     """The study's corpus as it is now, if it can be read."""
     erased: frozenset[StimulusKey]
     """The stimuli that were deleted, since they held the voice of a talker who has withdrawn."""
+    on_tracks: Sequence[str]
+    """The recordings that adaptive tracks may need at levels that are not stored yet."""
+
+    @property
+    def staircases(self) -> dict[str, Staircase]:
+        """The rule of each condition whose levels follow the answers."""
+        return self.header.staircases
 
     @cached_property
     def settings(self) -> PlanSettings:
@@ -215,4 +223,5 @@ def read_plan(folder: Path, today: Callable[[], Corpus | None]) -> StoredPlan | 
             describe_test(db),
             today(),
             plan_store.erased_stimuli(db),
+            plan_store.files_on_tracks(db),
         )

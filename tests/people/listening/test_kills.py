@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from support.listening import WORDS, ScriptedListener, write_study
+from support.listening import WORDS, ScriptedListener, check_tracks, write_study
 
 from logatome.commands.serve import serve, serving
 from logatome.people.listening.tables import TABLES
@@ -18,15 +18,16 @@ LISTENERS = 8
 
 
 def test_no_acknowledged_answer_is_lost_or_doubled_when_the_server_is_killed(tmp_path):
+    """Half of the trials have a fixed stimulus, and half are on two adaptive tracks."""
     if "forkserver" not in multiprocessing.get_all_start_methods():
         pytest.skip("this system has no SIGKILL")
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(["logatome.commands.serve"])
-    repeats = ", ".join(f"{word} = 100" for word in WORDS)
     write_study(
         tmp_path,
         f'design = "shared"\nlisteners = {LISTENERS}\npractice = 0\nbreak_every = 0\n'
-        f"repeats.word = {{ {repeats} }}",
+        'procedure = "adaptive"\ntracks = 2\ntrack_trials = 100',
+        conditions='clean = []\nfaint = [{ type = "level", gain_db = [0, -5, -10, -15, -20] }]',
     )
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -89,3 +90,4 @@ def test_no_acknowledged_answer_is_lost_or_doubled_when_the_server_is_killed(tmp
         assert [trial for _, trial, *_ in kept] == list(range(1, len(kept) + 1))
         assert kept[: len(told)] == told
         assert len(kept) - len(told) <= 1  # stored, and the last kill came before the reply
+    assert check_tracks(tmp_path) == 2 * LISTENERS

@@ -20,6 +20,7 @@ from logatome.people.listening import sound_checks
 from logatome.people.listening.procedure import Procedure, planned
 from logatome.people.listening.roster import Listener, by_token, release, update
 from logatome.people.listening.tables import count_lists
+from logatome.people.listening.track_stimuli import decided, to_play
 from logatome.people.store import Database, new_token
 from logatome.people.web import FormAnswers, RequestBody
 
@@ -157,12 +158,12 @@ def _right_button(procedure: Procedure, stimulus: Any) -> int:
 
 
 def _store(db: Database, procedure: Procedure, listener: Listener, body: Answer) -> None:
-    stimulus = planned(db, listener["list"], body.part, body.trial)
+    stimulus = to_play(db, procedure, listener, body.trial)
     alternatives = procedure.alternatives[stimulus["closed_set"]]
     if not body.button < len(alternatives) == len(body.places):
         raise HTTPException(400)
     db.execute(
-        "INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(listener["id"], body.session, body.part == 0, body.trial),
             *(stimulus[name] for name in ("file", "word", "condition", "level", "digest")),
@@ -173,6 +174,7 @@ def _store(db: Database, procedure: Procedure, listener: Listener, body: Answer)
             body.interrupted or listener["plays"] > 1,
             time.time(),
             json.dumps(body.places),
+            stimulus["track"],
         ),
     )
 
@@ -202,7 +204,7 @@ def _pass_over_erased(db: Database, procedure: Procedure, token: str, *, playing
     is `playing`, the trial at which they arrive is started in place of those."""
     while procedure.stage(listener := by_token(db, token)) == "trials":
         part, trial = procedure.part(listener), listener["trial"]
-        if not planned(db, listener["list"], part, trial)["erased"]:
+        if not decided(db, procedure, listener, trial)["erased"]:
             break
         if trial < procedure.sizes[listener["list"], part]:
             update(db, listener, trial=trial + 1, plays=playing and listener["plays"] > 0)

@@ -9,14 +9,15 @@ import polars as pl
 
 from logatome.corpus.model import Corpus, Recording
 from logatome.corpus.words import REJECTION, Word
-from logatome.design.plan import COLUMNS
+from logatome.design.plan import COLUMNS, UNDECIDED
+from logatome.design.staircase import Staircase
 from logatome.people.listening import roster
 from logatome.people.store import Database
 from logatome.trials import HUMAN, SCHEMA, StimulusKey
 
 _ANSWERED = (
     *("file", "word", "response", "condition", "level", "stimulus", "session", "trial", "rt_ms"),
-    *("button_row", "button_column", "word_row", "word_column", "interrupted"),
+    *("button_row", "button_column", "word_row", "word_column", "interrupted", "track"),
 )
 
 
@@ -30,6 +31,12 @@ class PlanHeader:
     rate_hz: int
     level_dbov: float
     noise: bytes
+
+    @property
+    def staircases(self) -> dict[str, Staircase]:
+        """The rule of each condition whose levels follow the answers."""
+        rules = json.loads(self.inputs).get("staircases", {})
+        return {name: Staircase(**rule) for name, rule in rules.items()}
 
 
 def header(db: Database) -> PlanHeader | None:
@@ -66,6 +73,11 @@ def add_trials(
     `recordings` are those of `corpus`, by their names in the plan. `reject` gives each closed set
     a button for "could not tell".
     """
+    known = {tuple(row) for row in db.execute("SELECT file, condition, level FROM stimuli")}
+    undecided = trials.filter(UNDECIDED).select(StimulusKey._fields).unique(maintain_order=True)
+    new_digests = dict(new_digests) | {
+        StimulusKey(*key): "" for key in undecided.iter_rows() if key not in known
+    }
     sets = dict(db.execute("SELECT response, closed_set FROM alternatives").fetchall())
     words = {key: recordings[key.file].word for key in new_digests}
     rejection = [(REJECTION, REJECTION)] if reject else []
@@ -83,8 +95,8 @@ def add_trials(
     )
     ids = {row[1:]: row[0] for row in db.execute("SELECT id, file, condition, level FROM stimuli")}
     db.executemany(
-        "INSERT INTO trials (list, session, trial, stimulus) VALUES (?, ?, ?, ?)",
-        ((*row[:3], ids[row[3:]]) for row in trials.select(COLUMNS.names()).iter_rows()),
+        "INSERT INTO trials (list, session, trial, stimulus, track) VALUES (?, ?, ?, ?, ?)",
+        ((*row[:3], ids[row[3:6]], row[6]) for row in trials.select(COLUMNS.names()).iter_rows()),
     )
     describe_corpus(db, recordings, corpus)
 
@@ -135,16 +147,24 @@ def stored_corpus(db: Database, rate_hz: int) -> Corpus:
 def planned_trials(db: Database) -> pl.DataFrame:
     """The trials of every list, in the columns of `design.plan.COLUMNS`."""
     rows = db.execute(
-        """SELECT list, session, trial, file, condition, level
+        """SELECT list, session, trial, file, condition, level, track
         FROM trials JOIN stimuli ON id = stimulus ORDER BY list, session, trial"""
     )
     return pl.DataFrame(map(tuple, rows), schema=COLUMNS, orient="row")
 
 
 def stimulus_digests(db: Database) -> dict[StimulusKey, str]:
-    """The digest of each planned stimulus, practice included."""
-    rows = db.execute("SELECT file, condition, level, digest FROM stimuli ORDER BY id")
+    """The digest of each stimulus that has been rendered, practice included."""
+    rows = db.execute(
+        "SELECT file, condition, level, digest FROM stimuli WHERE digest != '' ORDER BY id"
+    )
     return {StimulusKey(file, condition, level): digest for file, condition, level, digest in rows}
+
+
+def files_on_tracks(db: Database) -> list[str]:
+    """The recordings that tracks may still need at a level of their choosing."""
+    rows = db.execute("SELECT DISTINCT file FROM stimuli WHERE digest = '' AND NOT erased")
+    return sorted(file for (file,) in rows)
 
 
 def erased_stimuli(db: Database) -> frozenset[StimulusKey]:

@@ -2,10 +2,14 @@
 
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
+from logatome.corpus.words import REJECTION
+from logatome.design.staircase import Outcome, Staircase
 from logatome.people.forms import built_in_texts
+from logatome.people.listening import plan_store
 from logatome.people.listening.roster import Listener
 from logatome.people.listening.sound_checks import HEADPHONE_TRIALS, MAX_TONES, shortfall_db
 from logatome.people.settings import LISTENING_TEXTS, Listening
@@ -14,8 +18,7 @@ from logatome.people.store import Database
 ENDED = ("done", "screened", "excluded", "replaced", "withdrawn")
 """The stages at which a listener's part in the test is over."""
 
-AHEAD = 3
-"""How many trials' sounds may be fetched beyond the current one."""
+_AHEAD = 3
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Procedure:
     sizes: dict[tuple[int, int], int]
     """The number of trials, by list and session; session 0 is practice."""
     sessions: int
+    staircases: dict[str, Staircase]
+    """The rule of each condition whose levels follow the answers."""
 
     @classmethod
     def load(cls, db: Database, settings: Listening) -> "Procedure":
@@ -44,9 +49,26 @@ class Procedure:
         counted = db.execute("SELECT list, session, count(*) FROM trials GROUP BY 1, 2")
         sizes = {(number, session): size for number, session, size in counted}
         texts = built_in_texts(LISTENING_TEXTS, settings.language) | settings.texts
-        rate_hz, level_dbov = db.execute("SELECT rate_hz, level_dbov FROM plan").fetchone()
-        sessions = max(session for _, session in sizes)
-        return cls(settings, texts, rate_hz, level_dbov, alternatives, sizes, sessions)
+        plan, sessions = plan_store.header(db), max(session for _, session in sizes)
+        assert plan is not None
+        sound = plan.rate_hz, plan.level_dbov
+        return cls(settings, texts, *sound, alternatives, sizes, sessions, plan.staircases)
+
+    @property
+    def ahead(self) -> int:
+        """How many trials' sounds may be fetched beyond the current one. On tracks the next sound
+        depends on the answer."""
+        return 0 if self.staircases else _AHEAD
+
+    @cached_property
+    def _chances(self) -> dict[str, float]:
+        sets = ({r for r, _ in buttons} - {REJECTION} for buttons in self.alternatives.values())
+        return {word: 1 / len(words) for words in sets for word in words}
+
+    def outcome(self, word: str, response: str) -> Outcome:
+        """What an answer counts for on a track."""
+        chance = self._chances[word]
+        return Outcome(chance if response == REJECTION else float(response == word), chance)
 
     def stage(self, listener: Listener) -> str:
         """The step that a listener has to do next, such as "consent" or "trials", or the reason why
@@ -129,7 +151,7 @@ class Procedure:
             "part": part,
             "trial": trial,
             "trials": self.sizes[listener["list"], part],
-            "ahead": AHEAD,
+            "ahead": self.ahead,
             "labels": [label for _, label in self.alternatives[closed_set]],
             "reject": self.settings.reject,
             "offers_practice": self.offers_practice(listener),
@@ -143,9 +165,10 @@ class Procedure:
 
 
 def planned(db: Database, number: int, session: int, trial: int) -> Any:
-    """The stored stimulus that list `number` has at this session and trial, or None."""
+    """The stored stimulus that list `number` has at this session and trial, with its `track`, or
+    None. On a track, `track_stimuli.decided` finds its level."""
     return db.execute(
-        """SELECT stimuli.* FROM trials JOIN stimuli ON id = stimulus
+        """SELECT stimuli.*, track FROM trials JOIN stimuli ON id = stimulus
         WHERE list = ? AND session = ? AND trial = ?""",
         (number, session, trial),
     ).fetchone()

@@ -17,8 +17,9 @@ from starlette.routing import Route
 from logatome.audio.files import Pcm, pcm_to_wav, read_audio
 from logatome.people.listening import roster, sound_checks
 from logatome.people.listening.actions import ACTIONS, perform
-from logatome.people.listening.procedure import AHEAD, Procedure, planned
+from logatome.people.listening.procedure import Procedure, planned
 from logatome.people.listening.tables import is_frozen, stimulus_path
+from logatome.people.listening.track_stimuli import Supply, to_play
 from logatome.people.store import Database, Store, stored_key
 from logatome.people.web import RequestBody, page, read_json, require_key
 from logatome.people.withdrawal import Withdrawals
@@ -43,6 +44,7 @@ class ListenerPages:
     withdrawals: Withdrawals
     before_freezing: Callable[[], None]
     """Raises if the plan must not be frozen, since the study has been edited."""
+    supply: Supply
 
     def routes(self) -> list[Route]:
         """The routes of the listeners' pages, with the open link's if the study has one."""
@@ -75,10 +77,10 @@ class ListenerPages:
                 return None
             return perform(db, self.procedure, listener, name, body)
 
-        state = await self.store.run(partial(work, may_freeze=name not in ("start", "answer")))
+        state = await self.supply.run(partial(work, may_freeze=name not in ("start", "answer")))
         if state is None:
             await run_in_threadpool(self.before_freezing)
-            state = await self.store.run(partial(work, may_freeze=True))
+            state = await self.supply.run(partial(work, may_freeze=True))
         if state and state["stage"] == "withdrawn":  # the page then says that all is deleted
             await run_in_threadpool(self.withdrawals.finish)
         return JSONResponse(state)
@@ -92,7 +94,9 @@ class ListenerPages:
         """Delete the listener of a link from the store, and from all that was made from it."""
 
         def delete(db: Database) -> bool:
-            return roster.withdraw(db, roster.by_token(db, token), self.procedure.sessions)
+            answered = roster.withdraw(db, roster.by_token(db, token), self.procedure.sessions)
+            self.supply.forget_unanswered(db)
+            return answered
 
         await self.store.run(lambda db: roster.by_token(db, token))
         await run_in_threadpool(self.withdrawals.carry_out, lambda: self.store.call(delete))
@@ -126,15 +130,17 @@ class ListenerPages:
             if (
                 self.procedure.stage(listener) != "trials"
                 or part != self.procedure.part(listener)
-                or not 0 <= trial - listener["trial"] <= AHEAD
+                or not 0 <= trial - listener["trial"] <= self.procedure.ahead
                 or trial > self.procedure.sizes[listener["list"], part]
             ):
                 raise HTTPException(404)
-            if (stimulus := planned(db, listener["list"], part, trial))["erased"]:
+            if (stimulus := to_play(db, self.procedure, listener, trial))["erased"]:
                 raise HTTPException(404)
             return stimulus["digest"]
 
-        return Response(self._path(await self.store.run(work)).read_bytes(), media_type="audio/wav")
+        return Response(
+            self._path(await self.supply.run(work)).read_bytes(), media_type="audio/wav"
+        )
 
     async def _check_sound(self, request: Request) -> Response:
         token, name = request.path_params.values()

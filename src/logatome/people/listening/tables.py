@@ -124,7 +124,16 @@ _VERSION_2 = (
     "ALTER TABLE stimuli ADD COLUMN erased INTEGER NOT NULL DEFAULT 0",
 )
 
-TABLES = Tables("listening", [_VERSION_1, _VERSION_2])
+_VERSION_3 = (
+    # The adaptive track of a trial, if any. After a track's first trial, `stimulus` is a row with
+    # no level and an empty digest, and each level that is played gets a row of its own.
+    "ALTER TABLE trials ADD COLUMN track INTEGER",
+    "ALTER TABLE answers ADD COLUMN track TEXT",
+    "CREATE INDEX stimuli_by_key ON stimuli (file, condition, level)",
+    "CREATE INDEX stimuli_by_digest ON stimuli (digest)",
+)
+
+TABLES = Tables("listening", [_VERSION_1, _VERSION_2, _VERSION_3])
 
 
 def is_frozen(db: Database) -> bool:

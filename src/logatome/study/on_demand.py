@@ -1,0 +1,54 @@
+"""Rendering the stimuli of adaptive tracks while a test is served, just as the plan's were made."""
+
+from collections.abc import Callable
+
+from logatome.corpus.survey import is_as_surveyed
+from logatome.errors import LogatomeError, some_of
+from logatome.study.before_serving import keep_stimulus
+from logatome.study.drift import changed_conditions, possible_causes
+from logatome.study.opened import OpenStudy
+from logatome.study.stored_plan import StoredPlan, read_plan
+from logatome.trials import StimulusKey
+
+
+def track_renderer(study: OpenStudy) -> Callable[[StimulusKey], str]:
+    """A function that writes a stimulus of the stored plan's tracks to its file, and returns its
+    digest. Any thread may call it. Raises if the study can no longer make such stimuli."""
+    adaptive = study.listening_test.listening.track_length
+    plan = read_plan(study.folder, lambda: study.corpus) if adaptive else None
+    if plan:
+        _refuse_changes(study, plan)
+    renderers = {name: study.renderer(name) for name in plan.staircases} if plan else {}
+    recordings = plan.found if plan else {}
+
+    def render(key: StimulusKey) -> str:
+        recording = recordings[key.file]
+        is_in_memory = recording.digest in study.corpus.decoded
+        if not (is_in_memory or is_as_surveyed(recording, study.corpus.channel)):
+            raise LogatomeError(
+                f"{recording.path} has changed since the server started. A listener is waiting "
+                "for it, and goes on once it is as it was."
+            )
+        stimulus = renderers[key.condition].render(study.corpus, recording, key.level)
+        return keep_stimulus(study, stimulus)
+
+    return render
+
+
+def _refuse_changes(study: OpenStudy, plan: StoredPlan) -> None:
+    if lacking := [file for file in plan.on_tracks if not plan.is_unchanged(file)]:
+        causes = [f"these recordings are gone or have changed: {some_of(lacking, most=4)}."]
+    else:
+        causes = [
+            f'the condition "{name}" no longer gives the stored samples. '
+            + possible_causes(study, name)
+            for name in changed_conditions(study, plan)
+            if name in plan.staircases
+        ]
+    if causes:
+        raise LogatomeError(
+            f"{study.name}: adaptive tracks get their stimuli as they go, and new ones would not "
+            "sound like those that listeners have heard:\n"
+            + "".join(f"  - {cause}\n" for cause in causes)
+            + "Undo that to go on with the test; `logatome run` analyses its answers in any case."
+        )
