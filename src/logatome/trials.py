@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeGuard
 import polars as pl
 
 from logatome.corpus.words import ONE_SET, REJECTION
-from logatome.errors import LogatomeError, did_you_mean, some_of
+from logatome.errors import LogatomeError, counted, did_you_mean, some_of
 from logatome.tables.write import as_written, literal_name
 
 HUMAN = "human"
@@ -20,6 +20,9 @@ CLEAN = "clean"
 
 WRONG = "(wrong)"
 """The response of a wrong trial in a table that says only whether each answer was right."""
+
+HEARD_TWICE = "heard twice"
+"""In `excluded_because`: the reason for leaving out one trial, and not its listener."""
 
 SCHEMA = pl.Schema(
     {
@@ -49,8 +52,10 @@ SCHEMA = pl.Schema(
         "word_row": pl.Int64,  # of the right button
         "word_column": pl.Int64,
         "interrupted": pl.Boolean,  # cut off or heard again
+        "heard_twice": pl.Boolean,  # played again after an interruption
+        "underrun": pl.Boolean,  # the browser reported a gap in the playback, in or near the sound
         "faulty": pl.Boolean,  # a person has confirmed that the recording is faulty
-        "excluded_because": pl.String,  # why the study excludes this listener
+        "excluded_because": pl.String,  # why the study excludes this listener, or HEARD_TWICE
         "words_sampled": pl.Boolean,  # the study declares its words a sample
         "tally_listener_sd": pl.Float64,  # how much it takes the listeners behind tallies to differ
     }
@@ -67,12 +72,29 @@ LEFT_OUT = (
     pl.coalesce(pl.col("^faulty$"), False)
     | pl.coalesce(pl.col("^excluded_because$"), pl.lit(None, pl.String)).is_not_null()
 )
-"""Whether a trial is in no figure: its recording is faulty, or its listener is excluded."""
+"""Whether a trial is in no figure: its recording is faulty, or it or its listener is excluded."""
+
+OF_EXCLUDED_LISTENER = (pl.col("excluded_because") != HEARD_TWICE).fill_null(False)
+"""Whether a trial is left out because its listener is."""
 
 
 def without_left_out(trials: pl.DataFrame) -> pl.DataFrame:
-    """The trials without those of faulty recordings and of excluded listeners."""
+    """The trials without those of faulty recordings, and without excluded ones."""
     return trials.remove(LEFT_OUT) if trials.select(LEFT_OUT.any()).item() else trials
+
+
+def heard_twice_note(trials: pl.DataFrame) -> list[str]:
+    """The note that counts the trials which are left out for being heard twice, if any are."""
+    twice = trials.filter(excluded_because=HEARD_TWICE)
+    if twice.is_empty():
+        return []
+    note = (
+        f"Heard twice after an interruption, and left out: {counted(len(twice), 'trial')} of "
+        f"{counted(twice['listener'].n_unique(), 'listener')}, marked in trials.csv."
+    )
+    if twice["track"].count():
+        note += " On an adaptive track, such an answer still decided the next level."
+    return [note]
 
 
 class StimulusKey(NamedTuple):

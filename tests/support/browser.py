@@ -11,13 +11,13 @@ PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touc
 
 
 @contextmanager
-def chromium(*arguments):
+def chromium(*arguments, **options):
     """The system's Chromium, or else Playwright's own, started with these arguments."""
     with sync_playwright() as playwright:
         path = shutil.which("chromium") or shutil.which(playwright.chromium.executable_path)
         if path is None:
             pytest.skip("Chromium is not installed")
-        browser = playwright.chromium.launch(executable_path=path, args=list(arguments))
+        browser = playwright.chromium.launch(executable_path=path, args=list(arguments), **options)
         try:
             yield browser
         finally:

@@ -59,7 +59,7 @@ def heard_button(samples):
 
 
 def heard_tones(samples):
-    return int((np.abs(np.reshape(samples, (MAX_TONES, -1))).max(axis=1) > 0).sum())
+    return int((np.abs(np.reshape(samples, (MAX_TONES, -1))).max(axis=1) > 1e-3).sum())
 
 
 def heard_pitch(samples):

@@ -35,7 +35,7 @@ from logatome.report.sections.sharing import sharing
 from logatome.report.sections.significance import significance
 from logatome.report.writing import write_sections
 from logatome.tables.write import write_csv
-from logatome.trials import HUMAN, HUMANS, LEFT_OUT, SCHEMA, without_left_out
+from logatome.trials import HUMAN, HUMANS, LEFT_OUT, SCHEMA, heard_twice_note, without_left_out
 
 
 def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[str]:
@@ -51,6 +51,7 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
     data = ReportData(pl.concat([counted_in, left], how="diagonal"), context)
     if files := data.left_out.filter("faulty")["file"].n_unique():
         warnings = [*warnings, f"Confirmed as faulty, and left out: {counted(files, 'recording')}."]
+    warnings = [*warnings, *heard_twice_note(data.left_out)]
     conditions = examples(data)  # first, so that the cap on sounds leaves room for them
     views, left_out = choose_matrix_sets(data)
     for matrix in (matrix for view in views for matrix in view.matrices.values()):

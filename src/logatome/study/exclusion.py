@@ -1,4 +1,4 @@
-"""The study's rules for excluding listeners, and marking the trials of those whom they meet."""
+"""The study's rules for excluding listeners, and marking the trials that are left out."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, Self
@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.settings import Settings, Values
-from logatome.trials import HUMAN, attribute_columns, without_left_out
+from logatome.trials import HEARD_TWICE, HUMAN, attribute_columns, without_left_out
 
 _CRITERIA = ("listeners", "flagged", "accuracy_below", "trials_below", "where")
 _OBSERVED = ("headphone_check", "replaced")
@@ -128,6 +128,12 @@ def _attribute(answers: pl.DataFrame, name: str) -> pl.Expr:
     return pl.col(column)
 
 
+def with_heard_twice_excluded(trials: pl.DataFrame) -> pl.DataFrame:
+    """Fill in `excluded_because` for the trials that were played again after an interruption. A
+    second hearing makes a word easier, and machines get only one."""
+    return trials.with_columns(excluded_because=pl.when("heard_twice").then(pl.lit(HEARD_TWICE)))
+
+
 def with_exclusions(trials: pl.DataFrame, rules: Sequence[Exclusion]) -> pl.DataFrame:
     """Fill in `excluded_because` for the people whom a rule meets. Each rule sees all people, so
     the order of the rules does not matter."""
@@ -142,4 +148,6 @@ def with_exclusions(trials: pl.DataFrame, rules: Sequence[Exclusion]) -> pl.Data
             reasons.setdefault(name, {})[rule.reason or rule.describe()] = None
     why = {name: "; ".join(each) for name, each in reasons.items()}
     because = pl.col("listener").replace_strict(why, default=None, return_dtype=pl.String)
-    return trials.with_columns(excluded_because=pl.when(is_person).then(because))
+    return trials.with_columns(
+        excluded_because=pl.coalesce(pl.when(is_person).then(because), pl.col("^excluded_because$"))
+    )

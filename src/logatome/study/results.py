@@ -24,6 +24,7 @@ from logatome.study.methods import study_context
 from logatome.study.opened import OpenStudy
 from logatome.study.trials import given_answers, machine_trials, study_trials
 from logatome.tables.write import write_csv
+from logatome.trials import OF_EXCLUDED_LISTENER, heard_twice_note
 
 _PUBLICATION = "run"
 
@@ -68,8 +69,8 @@ def run_study(study: OpenStudy, *, scheduler: str | None = None) -> RunResult:
     trials, machines, context = gather(study, scheduler)
     summary, answer = _publish(study, trials, machines, context)
     study.cache.remove_unused()
-    notes = list(context.notes)
-    if len(names := trials.drop_nulls("excluded_because")["listener"].unique().sort()):
+    notes = [*context.notes, *heard_twice_note(trials)]
+    if len(names := trials.filter(OF_EXCLUDED_LISTENER)["listener"].unique().sort()):
         notes.append(f"Excluded: {some_of(names)}. The report says why, and what it changes.")
     return RunResult(study.out, trials, summary, answer, notes, machines.failures)
 

@@ -52,6 +52,9 @@ class AnalysisSettings(Settings):
     from chance to 100 %."""
     exclude: Annotated[tuple[Exclusion, ...], BeforeValidator(listed)] = ()
     """The listeners to leave out of every figure: their names, or rules."""
+    keep_heard_twice: bool = False
+    """Count the trials that were played again after an interruption, such as a reload. By default
+    they are in `trials.csv`, and in no figure."""
     words_sampled: bool = False
     """Treat the words as a sample, so that intervals also hold for other words of their kind. By
     default the words are the test."""

@@ -13,7 +13,7 @@ from logatome.importers.link import read_sections
 from logatome.people.listening import plan_store
 from logatome.people.listening.tables import TABLES as LISTENING_TABLES
 from logatome.people.store import snapshot
-from logatome.study.exclusion import Exclusion, with_exclusions
+from logatome.study.exclusion import Exclusion, with_exclusions, with_heard_twice_excluded
 from logatome.study.opened import OpenStudy
 from logatome.trials import HUMANS, MACHINE, SCHEMA, complete, without_left_out
 
@@ -66,13 +66,15 @@ def pilot_rows(study: OpenStudy) -> pl.DataFrame:
 def study_trials(
     study: OpenStudy, sources: Sequence[pl.DataFrame], folds: Sequence[Fold] = ()
 ) -> pl.DataFrame:
-    """The trial table of these answers, with confirmed faults and excluded listeners marked."""
+    """The trial table of these answers, with all that is left out of the figures marked."""
     trials = assemble(sources, study.tested_corpus, folds, faulty=study.confirmed_faults())
+    if not study.settings.analysis.keep_heard_twice:
+        trials = with_heard_twice_excluded(trials)
     trials = with_exclusions(trials, _exclusions(study))
     if without_left_out(trials).is_empty():
         raise LogatomeError(
-            f"{study.name}: no trial is left once the listeners of analysis.exclude and the "
-            "confirmed faults are left out."
+            f"{study.name}: no trial is left once the listeners of analysis.exclude, the "
+            "trials that were heard twice and the confirmed faults are left out."
         )
     return trials
 

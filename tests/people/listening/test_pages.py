@@ -8,11 +8,11 @@ from support.listening import (
     CONDITIONS,
     WORDS,
     ScriptedListener,
-    heard_button,
     heard_pitch,
     heard_tones,
     write_study,
 )
+from support.pages import DEVICE, SPY, last_sound, press, right_button, rows_of, unlocked
 from support.servers import ServerProcess
 
 from logatome.audio.files import pcm_to_samples
@@ -20,18 +20,6 @@ from logatome.commands.serve import serving
 from logatome.study.study import open_study
 from logatome.study.trials import listening_rows
 from logatome.trials import StimulusKey
-
-UNLOCKED = ".choices button[aria-disabled=false]"
-
-SPY = """
-const start = AudioBufferSourceNode.prototype.start;
-window.played = [];
-AudioBufferSourceNode.prototype.start = function (...given) {
-  played.push(this);
-  start.apply(this, given);
-};
-"""
-"""Keeps every sound that the page starts."""
 
 TAP = """
 const code = `registerProcessor("tap", class extends AudioWorkletProcessor {
@@ -67,30 +55,6 @@ def browser():
         yield browser
 
 
-def press(page, label):
-    page.get_by_role("button", name=label, exact=True).click()
-
-
-def last_sound(page):
-    """Wait until the buttons unlock, and give the sound that was played."""
-    page.wait_for_selector(UNLOCKED)
-    channels = page.evaluate(
-        """() => { const { buffer } = played.at(-1);
-        const length = buffer.numberOfChannels;
-        return Array.from({ length }, (_, n) => buffer.getChannelData(n).join()) }"""
-    )
-    return np.array([channel.split(",") for channel in channels], dtype=float).T
-
-
-def right_button(page):
-    return page.locator(".choices button").nth(heard_button(last_sound(page)))
-
-
-def rows_of(folder):
-    with open_study(folder) as study:
-        return listening_rows(study)
-
-
 def test_a_whole_test_outlasts_a_reload_a_double_click_a_lost_connection_and_a_restart(
     browser, tmp_path
 ):
@@ -114,7 +78,7 @@ def test_a_whole_test_outlasts_a_reload_a_double_click_a_lost_connection_and_a_r
         press(page, str(heard_tones(last_sound(page))))
         expect(page.get_by_role("button", name="Continue")).to_be_disabled()
         press(page, "Play")
-        page.get_by_role("slider").fill("-6")
+        page.get_by_role("slider").fill("-12")
         press(page, "Continue")
         for number in range(6):
             expect(page.locator("main")).to_contain_text(f"{number + 1} of 6")
@@ -168,6 +132,7 @@ def test_a_whole_test_outlasts_a_reload_a_double_click_a_lost_connection_and_a_r
     rows = rows_of(tmp_path)
     assert rows["trial"].to_list() == [1, 2, 3, 4, 5, 6, 7, 8]
     assert rows["interrupted"].to_list() == [False, True] + [False] * 6
+    assert rows["heard_twice"].equals(rows["interrupted"])
     assert rows["response"].to_list() == [*rows["word"][:6], "*", "fourth"]
     assert rows["rt_ms"][6] > 500
     assert rows["listener_age"][0] == "25"
@@ -178,17 +143,20 @@ def now(page):
 
 
 @pytest.mark.parametrize("rate_hz", [16000, 22050])
-def test_the_device_gets_exactly_the_samples_that_machines_get(browser, tmp_path, rate_hz):
+def test_a_device_at_the_studys_rate_gets_exactly_the_samples_that_machines_get(
+    browser, tmp_path, rate_hz
+):
     write_study(tmp_path, "listeners = 1\npractice = 0\nrecordings = 2", conditions=CONDITIONS)
     path = tmp_path / "study.toml"
     text = path.read_text(encoding="utf-8").replace("[corpus]", f"[corpus]\nrate_hz = {rate_hz}")
     path.write_text(text, encoding="utf-8")
     with serving(tmp_path, port=0) as test, visitor(browser, bypass_csp=True) as page:
-        page.add_init_script(TAP)
+        page.add_init_script(TAP + DEVICE)
+        page.add_init_script(f"window.deviceHz = {rate_hz}")
         page.goto(ScriptedListener(test.links()["L01"]).enter().link)
         press(page, "Start")
         for _ in range(4):
-            page.locator(UNLOCKED).first.click()
+            unlocked(page).first.click()
         expect(page.locator(".code")).to_be_visible()
         output = np.array(page.evaluate("output"), np.float32)
     with open_study(tmp_path) as study:
@@ -255,9 +223,9 @@ def test_a_second_tab_takes_over_and_the_experimenter_replaces_a_dropout(browser
         link = ScriptedListener(test.links()["L01"]).enter().link
         page.goto(link)
         press(page, "Start")
-        page.wait_for_selector(UNLOCKED)
+        unlocked(page)
         ScriptedListener(link).answer(2)
-        page.locator(UNLOCKED).first.click()
+        unlocked(page).first.click()
         expect(page.locator("main")).to_contain_text("You have done 2 of 8")
 
         page.goto(test.experimenter_link)

@@ -114,6 +114,12 @@ class Answer(Start):
     """Whether the page would play the next trial at once."""
 
 
+class Underrun(RequestBody):
+    session: _Count
+    part: _Count
+    trial: _Count
+
+
 def practise(db: Database, procedure: Procedure, listener: Listener, body: RequestBody) -> None:
     """Start the practice trials before the listener's next session, if practice is on offer."""
     if procedure.stage(listener) == "trials" and procedure.offers_practice(listener):
@@ -128,6 +134,23 @@ def start(db: Database, procedure: Procedure, listener: Listener, body: Start) -
         practising = first or listener["practising"]
         update(db, listener, turn=body.turn, plays=listener["plays"] + 1, practising=practising)
     return {"play": procedure.stage(listener) == "trials"}
+
+
+def hold(db: Database, procedure: Procedure, listener: Listener, body: Start) -> dict[str, Any]:
+    """End a turn whose page has not played the current trial after all, but asks first. The trial
+    then does not count as started."""
+    if listener["turn"] == body.turn and listener["plays"]:
+        update(db, listener, plays=listener["plays"] - 1, turn=new_token())
+    return {"held": True}
+
+
+def underrun(db: Database, procedure: Procedure, listener: Listener, body: Underrun) -> None:
+    """Mark an answered trial whose sound may have had a gap. A browser tells this only later."""
+    db.execute(
+        """UPDATE answers SET underrun = 1
+        WHERE listener = ? AND session = ? AND practice = ? AND trial = ?""",
+        (listener["id"], body.session, body.part == 0, body.trial),
+    )
 
 
 def answer(db: Database, procedure: Procedure, listener: Listener, body: Answer) -> dict[str, Any]:
@@ -162,21 +185,23 @@ def _store(db: Database, procedure: Procedure, listener: Listener, body: Answer)
     alternatives = procedure.alternatives[stimulus["closed_set"]]
     if not body.button < len(alternatives) == len(body.places):
         raise HTTPException(400)
-    db.execute(
-        "INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            *(listener["id"], body.session, body.part == 0, body.trial),
-            *(stimulus[name] for name in ("file", "word", "condition", "level", "digest")),
-            alternatives[body.button][0],
-            body.rt_ms,
-            *body.places[body.button],
-            *body.places[_right_button(procedure, stimulus)],
-            body.interrupted or listener["plays"] > 1,
-            time.time(),
-            json.dumps(body.places),
-            stimulus["track"],
-        ),
-    )
+    row = {
+        "listener": listener["id"],
+        "session": body.session,
+        "practice": body.part == 0,
+        "trial": body.trial,
+        **{name: stimulus[name] for name in ("file", "word", "condition", "level", "track")},
+        "stimulus": stimulus["digest"],
+        "response": alternatives[body.button][0],
+        "rt_ms": body.rt_ms,
+        "interrupted": body.interrupted or listener["plays"] > 1,
+        "heard_twice": listener["plays"] > 1,
+        "answered_at": time.time(),
+        "places": json.dumps(body.places),
+    }
+    row["button_row"], row["button_column"] = body.places[body.button]
+    row["word_row"], row["word_column"] = body.places[_right_button(procedure, stimulus)]
+    db.execute(f"INSERT INTO answers ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
 
 
 def _advance(db: Database, procedure: Procedure, listener: Listener, body: Answer) -> None:
@@ -227,7 +252,9 @@ ACTIONS: dict[str, tuple[type[RequestBody], Callable[..., dict[str, Any] | None]
     "headphones": (Attempt, headphones),
     "practise": (RequestBody, practise),
     "start": (Start, start),
+    "hold": (Start, hold),
     "answer": (Answer, answer),
+    "underrun": (Underrun, underrun),
 }
 """The request and the handler of each action, by the last part of its address."""
 

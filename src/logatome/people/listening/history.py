@@ -64,11 +64,14 @@ def _on_procedure(db: Database, answering: list[Row]) -> Iterator[str]:
     rejects = db.execute("SELECT 1 FROM alternatives WHERE response = ?", [REJECTION]).fetchone()
     choice = "a closed set, or could reject the word" if rejects else "a closed set"
     yield f"Each stimulus was played once, and listeners chose without a time limit from {choice}."
-    (marked,) = db.execute(
-        f"SELECT count(*) {_OF_LISTENERS} AND interrupted AND NOT practice"
-    ).fetchone()
-    if marked:
-        yield f"Interrupted or heard again, and included: {counted(marked, 'trial')}."
+    for marked, what in (
+        ("heard_twice", "Played again after an interruption"),
+        ("interrupted AND heard_twice IS NOT 1", "Interrupted, and included"),
+        ("underrun", "With a gap in the playback during or near the word, as the browser reported"),
+    ):
+        query = f"SELECT count(*) {_OF_LISTENERS} AND {marked} AND NOT practice"
+        if number := db.execute(query).fetchone()[0]:
+            yield f"{what}: {counted(number, 'trial')}."
 
 
 def _with_counts(met: Iterable[str | None]) -> Iterator[str]:

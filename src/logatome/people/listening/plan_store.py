@@ -17,7 +17,8 @@ from logatome.trials import HUMAN, SCHEMA, StimulusKey
 
 _ANSWERED = (
     *("file", "word", "response", "condition", "level", "stimulus", "session", "trial", "rt_ms"),
-    *("button_row", "button_column", "word_row", "word_column", "interrupted", "track"),
+    *("button_row", "button_column", "word_row", "word_column", "track"),
+    *("interrupted", "heard_twice", "underrun"),
 )
 
 

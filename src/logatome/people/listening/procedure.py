@@ -10,6 +10,7 @@ from logatome.corpus.words import REJECTION
 from logatome.design.staircase import Outcome, Staircase
 from logatome.people.forms import built_in_texts
 from logatome.people.listening import plan_store
+from logatome.people.listening.playback import MOST_GAIN_DB
 from logatome.people.listening.roster import Listener
 from logatome.people.listening.sound_checks import HEADPHONE_TRIALS, MAX_TONES, shortfall_db
 from logatome.people.settings import LISTENING_TEXTS, Listening
@@ -120,8 +121,7 @@ class Procedure:
         view = {
             "stage": stage,
             "pilot": bool(listener["pilot"]),
-            "rate_hz": self.rate_hz,
-            "gain_db": listener["gain_db"] or 0,
+            "gain_db": MOST_GAIN_DB if listener["gain_db"] is None else listener["gain_db"],
             "session": listener["session"],
             "sessions": self.sessions,
             "attempt": listener["attempt"],

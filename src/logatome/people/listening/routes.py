@@ -14,9 +14,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from logatome.audio.files import Pcm, pcm_to_wav, read_audio
+from logatome.audio.files import Pcm, read_audio, read_exact
 from logatome.people.listening import roster, sound_checks
 from logatome.people.listening.actions import ACTIONS, perform
+from logatome.people.listening.playback import send_sound
 from logatome.people.listening.procedure import Procedure, planned
 from logatome.people.listening.tables import is_frozen, stimulus_path
 from logatome.people.listening.track_stimuli import Supply, to_play
@@ -50,6 +51,7 @@ class ListenerPages:
         """The routes of the listeners' pages, with the open link's if the study has one."""
         routes = [
             Route("/listen/{token}/trial/{part}/{trial}", self._trial_sound),
+            Route("/listen/{token}/sets", self._closed_sets),
             Route("/listen/{token}/withdraw", self._withdraw, methods=["POST"]),
             Route("/listen/{token}/{act}", self._act, methods=["POST"]),
             Route("/listen/{token}/sound/{name}", self._check_sound),
@@ -138,15 +140,19 @@ class ListenerPages:
                 raise HTTPException(404)
             return stimulus["digest"]
 
-        return Response(
-            self._path(await self.supply.run(work)).read_bytes(), media_type="audio/wav"
-        )
+        path = self._path(await self.supply.run(work))
+        return await send_sound(request, lambda: read_exact(path)[0], self.procedure.rate_hz)
 
     async def _check_sound(self, request: Request) -> Response:
         token, name = request.path_params.values()
         make = await self.store.run(lambda db: self._maker(db, roster.by_token(db, token), name))
-        pcm = await run_in_threadpool(make)
-        return Response(pcm_to_wav(pcm, self.procedure.rate_hz), media_type="audio/wav")
+        return await send_sound(request, make, self.procedure.rate_hz)
+
+    async def _closed_sets(self, request: Request) -> Response:
+        """Send the labels of every closed set, so that a page can see whether they fit on it."""
+        await self.store.run(lambda db: roster.by_token(db, request.path_params["token"]))
+        sets = self.procedure.alternatives.values()
+        return JSONResponse([[label for _, label in buttons] for buttons in sets])
 
     def _maker(self, db: Database, listener: roster.Listener, name: str) -> Callable[[], Pcm]:
         """Return a function that makes a sound for the listener's sound, headphone or volume check.

@@ -131,6 +131,10 @@ _VERSION_3 = (
     "ALTER TABLE answers ADD COLUMN track TEXT",
     "CREATE INDEX stimuli_by_key ON stimuli (file, condition, level)",
     "CREATE INDEX stimuli_by_digest ON stimuli (digest)",
+    # Whether the trial had been started before. Earlier versions said only `interrupted`.
+    "ALTER TABLE answers ADD COLUMN heard_twice INTEGER",
+    # 1 if the browser reported a gap in the sound. Not all can tell, so it is never 0.
+    "ALTER TABLE answers ADD COLUMN underrun INTEGER",
 )
 
 TABLES = Tables("listening", [_VERSION_1, _VERSION_2, _VERSION_3])

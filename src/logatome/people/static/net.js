@@ -50,10 +50,6 @@ export function getJson(url) {
   return persist(url, {}, (response) => response.json());
 }
 
-export function getBytes(url) {
-  return persist(url, {}, (response) => response.arrayBuffer());
-}
-
 export function postJson(url, body = {}) {
   const options = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
   return persist(url, options, (response) => response.json());

@@ -11,7 +11,7 @@ from logatome.report.blocks import Block, Caveat, Column, Paragraph, ReportTable
 from logatome.report.data import ReportData, place_of
 from logatome.report.sections.ladder_gaps import measure_gaps
 from logatome.report.wording import count_column, exact, figure_column, fixed, text_column
-from logatome.trials import HUMANS
+from logatome.trials import HUMANS, OF_EXCLUDED_LISTENER
 
 _TITLE = "Excluded listeners"
 
@@ -26,7 +26,7 @@ class _Figure(NamedTuple):
 def excluded(data: ReportData) -> Section:
     """The section on excluded listeners, with the main figures computed both ways. It is empty if
     there are none."""
-    theirs = data.left_out.filter(pl.col("excluded_because").is_not_null())
+    theirs = data.left_out.filter(OF_EXCLUDED_LISTENER)
     if theirs.is_empty():
         return Section("excluded", _TITLE, [])
     who = (
@@ -35,6 +35,8 @@ def excluded(data: ReportData) -> Section:
         .sort("listener")
     )
     restored = theirs.with_columns(excluded_because=pl.lit(None, pl.String))
+    if not data.all_trials["heard_twice"].any():  # the study does not keep them
+        restored = restored.remove("heard_twice")
     both_ways = _both_ways(data, ReportData(pl.concat([data.all_trials, restored]), data.context))
     changed = both_ways.filter(pl.col("change").is_not_null())["figure"]
     effect = (

@@ -16,11 +16,10 @@ export async function woken(state) {
 function askNumber(state, { title, intro, path, question, count, once }) {
   const choices = new Choices(question);
   choices.offer(Array.from({ length: count }, (_, index) => `${index + 1}`));
-  const sound = load(path);
   return new Promise((resolve) => {
     const start = async () => {
       player.disabled = true;
-      const heard = (await woken(state)) && (await play(await sound)) !== null;
+      const heard = (await woken(state)) && (await play(await load(path))) !== null;
       player.disabled = heard && once;
       if (!heard) return;
       choices.element.focus();
@@ -79,9 +78,10 @@ export function levelButton(state, label, onplay = () => {}) {
   return toggle;
 }
 
+/** The slider starts at the highest gain that the server offers. */
 export async function setLevel(state) {
-  const slider = el("input", { type: "range", min: -40, max: 0, step: 0.5, value: 0 });
-  const shown = el("output", {}, "0 dB");
+  const slider = el("input", { type: "range", min: state.gain_db - 40, max: state.gain_db, step: 0.5, value: state.gain_db });
+  const shown = el("output", {}, `${slider.value} dB`);
   slider.oninput = () => {
     setGain((state.gain_db = slider.valueAsNumber));
     shown.value = `${numeral(slider.valueAsNumber)} dB`;

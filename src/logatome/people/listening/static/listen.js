@@ -5,13 +5,14 @@ import { askConsent, askQuestions, offerWithdrawal } from "./forms.js";
 import { act, openLink } from "./link.js";
 import { Refused } from "./net.js";
 import { button, el, paragraphs, show, text } from "./page.js";
-import { runTrials } from "./trials.js";
+import { enoughRoom, runTrials } from "./trials.js";
 
 const LONGEST_TIMER_S = 600; // timers stand still while a device sleeps
 
 /** Each stage gives the next state, or nothing if the page has come to its end. */
 const stages = {
   async consent() {
+    await enoughRoom();
     await askConsent();
     return act("consent");
   },
