@@ -162,5 +162,5 @@ def test_the_report_opens_with_the_benefit_and_writes_it_down(tmp_path):
     opening = result.report.read_text().partition('id="benefits"')[0]
     size = -people(written)["benefit"]
     assert f"“noisy” is {size:.1f}\N{NO-BREAK SPACE}dB harder than “enhanced”" in opening
-    assert "It agrees with people" in opening
+    assert "That agrees with people" in opening
     assert (tmp_path / "figures/curves-by-condition.svg").is_file()

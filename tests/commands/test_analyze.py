@@ -61,7 +61,7 @@ def test_the_report_compares_the_groups_of_one_attribute(tmp_path):
     logatome.analyze(pl.DataFrame(ROWS), by="style", out=tmp_path)
     page = Page(tmp_path)
     assert page.numbers("tables/accuracy")["condition"].to_list() == ["style a", "style b"]
-    assert "50.0 % in “style b”" in page["answer"]
+    assert "50.0 % of 2 trials in “style b”" in page["answer"]
     assert "People" not in page["answer"]
 
 

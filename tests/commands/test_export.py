@@ -18,6 +18,7 @@ STUDY = """talkers = 3
 [[responses]]
 file = "panel.csv"
 [analysis]
+full_report = true
 exclude = [{ where = { hearing = "deafened" } }]
 [listening]
 design = "shared"

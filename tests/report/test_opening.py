@@ -55,15 +55,15 @@ def page(parts, tmp_path_factory):
     return report(parts.values(), tmp_path_factory.mktemp("tracks"))
 
 
-def test_it_opens_with_the_simulated_threshold_gap_and_error(page):
-    assert page["answer"].startswith("The answer The mean threshold of 12 simulated listeners is")
+def test_it_opens_with_the_simulated_gap_threshold_and_error(page):
+    assert page["answer"].startswith("The answer The recogniser “hmm” needs")
     assert number("listeners is # dB SNR", page) == pytest.approx(-10, abs=0.7)
-    assert number("hmm needs # dB more signal", page) == pytest.approx(6, abs=0.8)
-    assert number("an error of # dB", page) == pytest.approx(1, abs=0.8)
+    assert number("“hmm” needs # dB more signal", page) == pytest.approx(6, abs=0.8)
+    assert number("# dB too pessimistic", page) == pytest.approx(1, abs=0.8)
     assert "right on" not in page["answer"]
-    shown = number("The prediction is # dB", page) - number("listeners is # dB", page)
-    assert number("an error of # dB", page) == pytest.approx(shown, abs=0.11)
-    marked = number("hmm needs # dB", page)
+    shown = number("predicted threshold is # dB", page) - number("listeners is # dB", page)
+    assert number("# dB too pessimistic", page) == pytest.approx(shown, abs=0.11)
+    marked = number("“hmm” needs # dB", page)
     assert f"gap {marked}" in page["answer"]  # in the figure
 
 
@@ -86,7 +86,7 @@ def test_accuracy_on_tracks_is_shown_nowhere(page):
 
 
 def test_confusions_on_tracks_compare_each_side_near_its_own_threshold(page):
-    cells = page.numbers("figures/confusions-near-each-listener-s-threshold")
+    cells = page.numbers("figures/confusions-near-the-threshold")
     for side in ("humans", "hmm"):
         own = cells.filter(side=side)
         right = own.filter(pl.col("spoken") == pl.col("response"))["count"].sum()
@@ -97,7 +97,7 @@ def test_confusions_on_tracks_compare_each_side_near_its_own_threshold(page):
 
 def test_a_predictor_is_never_a_recogniser(page):
     assert page.numbers("tables/ladder-gaps")["first", "second"].rows() == [("humans", "hmm")]
-    assert "Between machines" not in page["tests"]
+    assert not (page.folder / "tables/machine-differences.csv").exists()
     assert "gap" not in page["prediction"]
     assert "The predictor “model” used" in page["methods"]
     assert page.numbers("figures/prediction-by-word-model-noise").height == len(WORDS)
@@ -109,7 +109,7 @@ def test_without_people_it_opens_with_the_prediction_and_measures_no_gap(parts, 
     assert "gap" not in page["answer"]
     both = report([parts["model"], parts["hmm"]], tmp_path / "both")
     assert both["answer"].startswith("The answer The predicted threshold is")
-    assert number("the machine hmm is # dB", both) == pytest.approx(-4, abs=0.5)
+    assert number("“hmm” is # dB", both) == pytest.approx(-4, abs=0.5)
     assert "needs" not in both["answer"]
     assert not (both.folder / "tables/ladder-gaps.csv").exists()
 
@@ -118,8 +118,7 @@ def test_a_prediction_off_a_ladder_has_an_error_and_no_rank(tmp_path):
     trials, context = simulate(ladders=0, frames=1)
     trials = trials.with_columns(prediction=pl.col("listener") == "machine 1")
     page = report([trials], tmp_path, context)
-    assert re.search(r"The prediction is [\d.]+ % correct.*points too", page["answer"])
-    assert "leads" not in page["answer"]
+    assert re.search(r"The predicted accuracy is [\d.]+ %.*points too", page["answer"])
     assert set(page.numbers("tables/gap")["machine"]) == {"machine 2"}
     assert set(page.numbers("tables/error-consistency")["machine"]) == {"machine 2", "humans"}
 
@@ -136,7 +135,7 @@ def test_only_the_first_draw_at_a_level_of_the_study_is_played(parts, page):
 def test_the_criterion_moves_every_threshold(parts, page, tmp_path):
     higher = report(parts.values(), tmp_path, replace(CONTEXT, criterion=0.75))
     assert "accuracy is 75.0 %; lower is better" in higher["answer"]
-    for pattern in ("listeners is # dB", "The prediction is # dB"):
+    for pattern in ("listeners is # dB", "predicted threshold is # dB"):
         assert number(pattern, higher) > number(pattern, page) + 1.5
     assert set(higher.numbers("thresholds")["criterion"]) == {0.75}
 
@@ -162,16 +161,16 @@ def test_many_levels_that_are_no_track_get_curves_and_no_row_each(tmp_path):
     rng = np.random.default_rng(2)
     levels = rng.uniform(-20, 0, 150).tolist()
     page = report([on_ladder("hmm", -10, rng, levels=levels, draws=1)], tmp_path)
-    assert number("hmm is # dB", page) == pytest.approx(-10, abs=1)
+    assert number("“hmm” is # dB", page) == pytest.approx(-10, abs=1)
     assert "accuracy" not in page
     assert "track" not in page["curves"] + page["methods"]
 
 
-def test_a_ladder_with_fixed_levels_opens_with_thresholds_too(tmp_path):
+def test_a_fourth_ladder_is_not_left_out_in_silence(tmp_path):
     trials, context = simulate(frames=1, ladders=4, others=0, machines=0, talkers=2, styles=1)
     page = report([trials], tmp_path, context)
-    assert page["answer"].startswith("The answer In “noise 1”, the pooled threshold of 4")
-    assert "The thresholds in “noise 4” are under Curves" in page["answer"]
+    assert page["answer"].startswith("The answer The pooled threshold of simulated listeners is")
+    assert "over 4 conditions" in page["answer"]
 
 
 def test_people_who_heard_one_level_are_compared_there(tmp_path):
@@ -179,9 +178,7 @@ def test_people_who_heard_one_level_are_compared_there(tmp_path):
     page = report(
         [trials.filter(pl.col("level").eq(-5) | pl.col("kind").ne("human"))], tmp_path, context
     )
-    assert page["answer"].startswith("The answer In “noise 1”, the threshold of the machine")
-    assert "at SNR −5 dB" in page["answer"]
-    assert set(page.numbers("figures/accuracy")["level"]) == {None, -5}
+    assert page["answer"].startswith("The answer In “noise 1” at −5 dB, the recogniser")
 
 
 def test_machines_that_cannot_bear_a_comparison_are_named(tmp_path):
@@ -197,7 +194,7 @@ def test_machines_that_cannot_bear_a_comparison_are_named(tmp_path):
         response_target=None,
     )
     said = report([trials], tmp_path, replace(context, machines=machines))["answer"]
-    assert "machine 3 learnt from only 3 talkers" in said
+    assert "“machine 3” learnt from only 3 talkers" in said
     assert re.search(
         r"Too poor on clean speech to rank conditions: machine 2 \(\S+ % right\)\.", said
     )

@@ -33,17 +33,9 @@ def page(study, tmp_path_factory):
     return report(*study, tmp_path_factory.mktemp("report"))
 
 
-def test_the_answer_comes_first_with_the_counts_of_the_trials(study, page):
+def test_the_answer_comes_first_with_the_simulated_gaps(page):
     assert next(at["id"] for tag, at in page.tags if tag == "section") == "answer"
-    clean = study[0].filter(condition="clean")
-    for rows in (clean.filter(kind="human"), clean.filter(listener="machine 2")):
-        right = len(rows.filter(RIGHT))
-        assert f"right on {100 * right / len(rows):.1f} % of trials" in page["answer"]
-        assert f"({right} of {len(rows)};" in page["answer"]
-
-
-def test_the_gap_in_decibels_is_the_simulated_one(page):
-    pattern = r"machine (\d) needs [\d.]+ dB more signal .*? interval ([\d.]+) to ([\d.]+)\)"
+    pattern = r"“machine (\d)” needs [\d.]+ dB more signal .*?([\d.]+) to ([\d.]+)\)"
     found = {
         number: (float(low), float(high))
         for number, low, high in re.findall(pattern, page["answer"])
@@ -53,14 +45,24 @@ def test_the_gap_in_decibels_is_the_simulated_one(page):
         assert true_db - 3 < low < true_db < high < true_db + 3
 
 
-def test_a_whole_study_has_every_analysis(page):
+def test_the_usual_report_is_short_and_has_confusions_where_there_are_errors(page):
+    assert len(list(page.folder.glob("tables/*.tex"))) <= 30
+    assert "full_report = true" in page["more"]
+    assert "logistic models" not in page["methods"]
+    assert page["confusions"].index("near the threshold") < page["confusions"].index("clean")
+    assert (page.folder / "tables/sinfa-noise-1-near-the-threshold-consonants.csv").exists()
+
+
+def test_a_full_report_has_every_analysis(tmp_path):
+    trials, context = simulate()
+    page = report(trials, replace(context, full_report=True), tmp_path)
+    assert "logistic models" in page["methods"]
     tables = {path.stem for path in (page.folder / "tables").glob("*.tex")}
     assert tables >= {
         *("accuracy", "error-rates", "gap", "thresholds", "thresholds-by-listener", "ladder-gaps"),
         *("calibration", "cost-by-style", "accuracy-by-dialect", "gap-by-consonants-and-vowels"),
         *("error-consistency", "sign-tests", "machine-differences", "variance", "listeners"),
         *("attribute-effects", "agreement", "suspected-slips", "provenance"),
-        *("sinfa-clean-consonants", "feature-accuracy-clean-consonants"),
     }
     assert "Confusions at equal accuracy" in page["curves"]
     assert "credited with 1/n" in page["accuracy"]
@@ -69,7 +71,7 @@ def test_a_whole_study_has_every_analysis(page):
 
 def test_consonants_and_vowels_never_share_a_matrix(page):
     consonants, vowels = (
-        set(page.numbers(f"figures/confusions-clean-{pool}")["spoken"])
+        set(page.numbers(f"figures/confusions-noise-1-near-the-threshold-{pool}")["spoken"])
         for pool in ("consonants", "vowels")
     )
     assert (len(consonants), len(vowels)) == (14, 10)
@@ -121,7 +123,7 @@ def test_whatever_bends_the_comparison_is_labelled(tmp_path):
     imported = trials.with_columns(stimulus=pl.when(pl.col("kind") == "machine").then("stimulus"))
     page = report(imported, context, tmp_path)
     for label in (
-        *("The speech is synthetic", "machine 1 (adapted) was", "machine 2 (semi-open) was"),
+        *("The speech is synthetic", "“machine 1 (adapted)”", "“machine 2 (semi-open)”"),
         *("broken failed", "it hung", "could not be verified", "3 rows", "2 were too short"),
     ):
         assert label in page["answer"]
@@ -240,7 +242,7 @@ def test_ten_machines_twenty_conditions_and_150_words_stay_within_the_limits(tmp
     )
     page = report(trials, context, tmp_path)
     assert len(page["answer"]) < 2500
-    assert all(f"machine {n}" in page["answer"] for n in range(1, 11))
+    assert "Of 10 recognisers" in page["answer"]
     assert page.numbers("tables/accuracy-at-a-glance").shape == (20, 13)
     assert page.numbers("tables/confusions")["count"].sum() == len(trials)
     assert (tmp_path / "report.html").stat().st_size < 20e6

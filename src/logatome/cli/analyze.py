@@ -79,6 +79,10 @@ def analyze(
         Path | None,
         typer.Option(metavar="DIR", help="Write the report here, not to ./NAME-report."),
     ] = None,
+    full_report: Annotated[
+        bool,
+        typer.Option("--full-report", help="Give the report every analysis, not only the usual."),
+    ] = False,
     jobs: JobsOption = None,
     column: Annotated[
         list[str] | None,
@@ -175,6 +179,7 @@ def analyze(
         spoken_in=spoken_in,
         encoding=encoding,
         report=not as_json,
+        full_report=full_report,
         out=out,
         jobs=jobs,
     )

@@ -167,6 +167,7 @@ def analyze(
     encoding: str | None = None,
     labels: Sequence[str] | None = None,
     report: bool = False,
+    full_report: bool = False,
     out: str | Path | None = None,
     jobs: int | None = None,
 ) -> Analysis:
@@ -203,6 +204,8 @@ def analyze(
         What a matrix or a table does not say of itself. See `read_trials`.
     report
         Write a report into `NAME-report` in the current folder, unless `out` names another.
+    full_report
+        Give the report every analysis, and not only those that most readers need.
     out
         Write a report into this folder. Without `out` or `report`, nothing is written.
     jobs
@@ -252,7 +255,9 @@ def analyze(
         given["features"] = Path(features).name if isinstance(features, str | Path) else None
         context = _context(path, read, unit, given)
         table = None if features is None else read_features(features, read.spoken())
-        context = replace(context, features=table, phones=phones, criterion=criterion)
+        context = replace(
+            context, features=table, phones=phones, criterion=criterion, full_report=full_report
+        )
         if read.trials is None:
             if baseline is not None:
                 raise LogatomeError(

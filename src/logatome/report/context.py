@@ -24,6 +24,8 @@ class ConditionInfo:
     is_clean: bool = False
     levels: Sequence[float | None] | None = None
     """Those at which the study makes stimuli. Imported trials may be at others."""
+    gain_db: float = 0.0
+    """The gain that its stimuli got, to be as loud as the others and not to clip."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class MachineInfo:
     """The machine from which it differs only by its voicing features."""
     few_talkers: int | None = None
     """From how many talkers it learnt, if they are too few for its kind."""
+    kind: str = ""
+    """What it is in a few words, such as "a hidden Markov model"."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,8 @@ class Context:
     """The attributes that are talkers' own answers about themselves."""
     compare: Sequence[str] = ()
     """Attributes whose values the user asks to have compared along the ladders."""
+    full_report: bool = False
+    """Whether the report has every analysis, and not only those that most readers need."""
 
     def contrasts(self, trials: pl.DataFrame, baseline: str | None) -> pl.DataFrame:
         """The benefit of each condition over the `baseline`, with the units and directions of the

@@ -73,16 +73,16 @@ def group_figure(data: ReportData, attribute: str, costs: Sequence[Cost]) -> Fig
     return _figure(data, f"curves-by-{attribute}", [panel])
 
 
-def benefit_figure(data: ReportData) -> Figure | None:
+def benefit_figure(data: ReportData, sides: Sequence[str]) -> Figure | None:
     """A figure of the baseline's curve and those of the ladders that are compared with it, with the
-    benefits marked. The first few sides each get a panel. None if no two ladders were compared."""
+    benefits marked. The first few `sides` each get a panel. None if no ladders were compared."""
     if data.contrasts is None:
         return None
     compared = data.contrasts.filter(pl.col("unit") != POINTS, pl.col("trials").is_not_null())
     ladders = [data.baseline, *(name for name in data.curves if name in compared["condition"])]
     styles = {name: drawing.numbered_style(name, n) for n, name in enumerate(ladders)}
     panels = []
-    for side in data.curves.get(data.baseline, ()):
+    for side in (side for side in sides if side in data.curves.get(data.baseline, ())):
         curves = {s: data.curves[n][side] for n, s in styles.items() if side in data.curves[n]}
         distances = [
             (

@@ -9,11 +9,10 @@ from logatome.analysis.accuracy import summarise
 from logatome.analysis.curves.curve import Curve
 from logatome.analysis.curves.fitting import fit_curves
 from logatome.analysis.curves.rows import MAX_LEVELS
-from logatome.analysis.gaps import accuracy_gap
-from logatome.analysis.groups import CORE, SIDE, sides
-from logatome.analysis.multiple import with_holm
+from logatome.analysis.estimate import Estimate
+from logatome.analysis.groups import CORE, IS_HUMAN, SIDE, sides
 from logatome.analysis.phonetics import phonetic_order
-from logatome.analysis.pools import pool_of
+from logatome.analysis.pools import is_rhyme_test, pool_of
 from logatome.analysis.tracks import on_track, with_tracks
 from logatome.errors import some_of
 from logatome.report.blocks import Column, Row
@@ -27,10 +26,6 @@ Place = tuple[str, float | None]
 """A condition and a level."""
 
 PLACE = ("condition", "level")
-
-
-INFORMATIVE_ACCURACY = 0.65
-"""Here there are errors enough to learn from, and they are not yet guesses."""
 
 
 def at(place: Place) -> pl.Expr:
@@ -167,62 +162,55 @@ class ReportData(Labels):
         return self.ordered(summarise(self.core).rename({"listener": "side"}))
 
     @cached_property
-    def gaps(self) -> pl.DataFrame | None:
-        """People's accuracy minus each recogniser's, by condition and level. None unless both heard
-        fixed levels."""
-        return self._behind_people(self.machines)
+    def heard(self) -> dict[tuple[str, str], int]:
+        """The number of trials of each side in each condition that it heard."""
+        counts = self.all_trials.group_by(SIDE, "condition").agg(pl.sum("count"))
+        return {(side, name): count for side, name, count in counts.rows()}
 
     @cached_property
-    def errors(self) -> pl.DataFrame | None:
-        """People's accuracy minus each predictor's, by condition and level, in the columns of
-        `gaps`."""
-        return self._behind_people(self.predictors)
+    def by_weight(self) -> list[str]:
+        """The conditions in the order in which the report takes them up, the main one first.
 
-    def _behind_people(self, machines: Sequence[str]) -> pl.DataFrame | None:
-        heard = set(self.summary["side"])
-        if HUMANS not in heard or heard.isdisjoint(machines):
-            return None
-        tables = (accuracy_gap(trials, PLACE) for trials in self.each_beside_people(machines))
-        return self.ordered(with_holm(pl.concat(tables)), "machine")
-
-    @cached_property
-    def off_ladders(self) -> pl.DataFrame:
-        """The accuracies at the conditions and levels in which some side has no fitted curve."""
-        rows = self.summary.select("condition", "side").rows()
-        alone = [side not in self.curves.get(name, ()) for name, side in rows]
-        marked = self.summary.with_columns(alone=pl.Series(alone, dtype=pl.Boolean))
-        return marked.filter(pl.col("alone").any().over(PLACE)).drop("alone")
-
-    @cached_property
-    def main_place(self) -> Place:
-        """The condition and level that the sections show first."""
-        return self.first_to_show(self.summary) if self.places else (self.conditions[0], None)
-
-    def first_to_show(self, summary: pl.DataFrame) -> Place:
-        """Choose the condition and level of `summary` with which the report leads.
-
-        In order of importance: people heard it, most machines heard it, it is no ladder, it comes
-        early in the study, and its accuracy is near `INFORMATIVE_ACCURACY`.
+        In order of importance: the first side, which is people if there are any, heard it at least
+        half as often as any other condition; most sides heard it; it has curves; it comes early.
         """
-        heard = summary.group_by(PLACE, maintain_order=True).agg(
-            people=pl.col("side").eq(HUMANS).any(), sides=pl.len(), accuracy=pl.mean("accuracy")
-        )
+        counts = {n: self.heard.get((next(iter(self.styles)), n), 0) for n in self.conditions}
 
-        def rank(row: Row) -> tuple[float, ...]:
-            return (
-                row["people"],
-                row["sides"],
-                row["condition"] not in self.ladders,
-                -self.conditions.index(row["condition"]),
-                -abs(row["accuracy"] - INFORMATIVE_ACCURACY),
-            )
+        def rank(name: str) -> tuple[float, ...]:
+            sides = sum((side, name) in self.heard for side in self.styles)
+            share = min(counts[name] / max(counts.values()), 0.5)
+            return -share, -sides, name not in self.curves
 
-        return place_of(max(heard.to_dicts(), key=rank))
+        return sorted(self.conditions, key=rank)
 
-    def best_machine(self, place: Place) -> str | None:
-        """The most accurate recogniser in this condition at this level, if there is any."""
-        there = self.summary.filter(at(place), pl.col("side").is_in(self.machines))
-        return next(iter(there.sort(-pl.col("accuracy"), maintain_order=True)["side"]), None)
+    @cached_property
+    def ranked_machines(self) -> list[str]:
+        """The recognisers from the most accurate down, over all conditions and levels. Those that
+        lack some come after those that have all."""
+        means = self.summary.group_by("side").agg(-pl.len().cast(pl.Int64), -pl.mean("accuracy"))
+        ranks = {side: rank for side, *rank in means.rows()}
+        return sorted(self.machines, key=lambda side: ranks.get(side, [0, 0]))
+
+    @cached_property
+    def people_count(self) -> int | None:
+        """How many people listened. None if some answers name nobody."""
+        names = self.all_trials.select("kind", "listener").filter(IS_HUMAN)["listener"]
+        return None if names.has_nulls() else names.n_unique()
+
+    @cached_property
+    def is_rhyme_test(self) -> bool:
+        """Whether the trials are those of a rhyme test, at fixed levels."""
+        return bool(self.places) and is_rhyme_test(self.all_trials)
+
+    def if_informative(self, figure: Estimate, ladder: str) -> Estimate:
+        """A level or a distance along a ladder, made undefined if its interval is more than twice
+        as wide as all the levels tested."""
+        ends = [end for curve in self.curves.get(ladder, {}).values() for end in curve.span]
+        if figure.ci_low is None or figure.ci_high is None or not ends:
+            return figure
+        if figure.ci_high - figure.ci_low <= 2 * (max(ends) - min(ends)):
+            return figure
+        return Estimate(reason="its interval is far wider than the range of the levels tested")
 
     @cached_property
     def pool(self) -> pl.Expr:

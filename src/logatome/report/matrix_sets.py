@@ -9,13 +9,17 @@ from logatome.analysis.confusions import Confusions, confusions
 from logatome.analysis.curves.curve import Curve
 from logatome.analysis.curves.near import near_threshold
 from logatome.analysis.groups import CORE, SIDE
-from logatome.report.data import INFORMATIVE_ACCURACY, PLACE, Place, ReportData, at
+from logatome.report.data import PLACE, Place, ReportData
 from logatome.report.wording import exact, fixed
 
 MAX_MATRICES = 72
 MAX_CELLS = 100_000
 MAX_PHONES = 400
 """A matrix with more rows than this is not made."""
+_USUAL_MATRICES = 12
+"""How many a report has, unless it is a full one."""
+_INFORMATIVE_ACCURACY = 0.65
+"""Here there are errors enough to learn from, and they are not yet guesses."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,9 @@ class MatrixSet:
     place: Place | None = None
     """None where the listeners' levels differ."""
     levels: str = ""
-    """For adaptive tracks, a sentence that says over which levels the matrices are."""
+    """Near the threshold, a sentence that says over which levels the matrices are."""
+    condition: str = ""
+    pool: str = ""
 
     def named(self, name: str) -> str:
         """`name` followed by this set's label, for the file of one of its figures or tables."""
@@ -48,35 +54,50 @@ class MatrixSet:
 def choose_matrix_sets(data: ReportData) -> tuple[list[MatrixSet], int]:
     """As many sets of confusion matrices as the page has room for, and how many are left out.
 
-    Conditions with tracks come first, near their thresholds. Then come the main condition and
-    level, one level of each condition that has errors enough to learn from, and the other levels.
+    Each condition has one set for each pool, the main condition first. On a ladder it is of each
+    side's trials near its own threshold, where there are errors. A full report also has each level.
     """
-    near = {name: _near_thresholds(data, name) for name in data.unlisted}
-    wanted: list[tuple[Place | str, pl.DataFrame]] = list(near.items())
-    parts = data.core.partition_by(PLACE, as_dict=True)
-    wanted += [(place, parts[place]) for place in _ranked_places(data)]
+    parts, full = data.core.partition_by(PLACE, as_dict=True), data.context.full_report
+    pooled = [name for name in data.by_weight if name in data.curves or name in data.unlisted]
+    places = [place for place in data.places if full or place[0] not in pooled]
+    wanted: list[Place | str] = [*pooled, *places]
+    wanted.sort(key=lambda at: _rank(data, at, pooled))
+    most = MAX_MATRICES if full else _USUAL_MATRICES
     several_pools = data.all_trials.select(data.pool.n_unique()).item() > 1
     views: list[MatrixSet] = []
     matrices = cells = possible = 0
-    for where, heard in wanted:
+    for where in wanted:
+        if views and matrices > most:
+            possible += 1
+            continue
+        heard = _near_thresholds(data, where) if isinstance(where, str) else parts[where]
         trials = heard.filter(~SIDE.is_in(data.without_responses))
         sizes = trials.group_by(data.pool).agg(SIDE.n_unique(), pl.col("target").n_unique())
         for pool, listeners, phones in sizes.sort("pool").rows():
             possible += 1
             matrices, cells = matrices + listeners, cells + listeners * phones**2
-            if phones > MAX_PHONES or (views and (matrices > MAX_MATRICES or cells > MAX_CELLS)):
+            is_full = matrices > (MAX_MATRICES if where == wanted[0] else most) or cells > MAX_CELLS
+            if phones > MAX_PHONES or (views and is_full):
                 continue
             rows = trials.filter(data.pool == pool)
             if isinstance(where, str):
                 names = ([where] if len(data.conditions) > 1 else []) + [
-                    "near each listener's threshold" if _located(data, where) else "all levels"
+                    "near the threshold" if _located(data, where) else "where there are errors"
                 ]
                 place, levels = None, _levels(data, where, rows)
             else:
                 names, place, levels = ([data.place(where)] if len(wanted) > 1 else []), where, ""
             label = ", ".join(names + ([pool] if several_pools else []))
-            views.append(MatrixSet(label, matrices_of(data, rows), place, levels))
-    return views, possible - len(views)
+            condition = where if isinstance(where, str) else where[0]
+            views.append(MatrixSet(label, matrices_of(data, rows), place, levels, condition, pool))
+    return views, possible - len(views) + len(data.places) - len(places)
+
+
+def _rank(data: ReportData, where: Place | str, pooled: Sequence[str]) -> tuple[bool, int]:
+    """Whole conditions come by their weight, and then the single levels of ladders."""
+    if isinstance(where, str):
+        return False, data.by_weight.index(where)
+    return where[0] in pooled, data.by_weight.index(where[0])
 
 
 def _located(data: ReportData, condition: str) -> list[Curve]:
@@ -86,16 +107,19 @@ def _located(data: ReportData, condition: str) -> list[Curve]:
 
 
 def _near_thresholds(data: ReportData, condition: str) -> pl.DataFrame:
-    """Each side's trials near its own threshold in a condition. If no side has one, the trials at
-    all levels."""
+    """Each side's trials near its own threshold in a condition. A side that has none gives the
+    level whose accuracy is nearest `_INFORMATIVE_ACCURACY`, or on tracks all its trials."""
     trials = data.all_trials.select(CORE).filter(condition=condition)
-    people = data.own_curves(condition)
-    parts = [near_threshold(trials, curve, people) for curve in _located(data, condition)]
-    return (
-        pl.concat(parts).select(CORE)
-        if parts
-        else data.unlisted_trials.select(CORE).filter(condition=condition)
-    )
+    people, located = data.own_curves(condition), _located(data, condition)
+    parts = [near_threshold(trials, curve, people).select(CORE) for curve in located]
+    for side in data.styles:
+        if all(curve.listener != side for curve in located):
+            scores = data.summary.filter(side=side, condition=condition)
+            distance = (pl.col("accuracy") - _INFORMATIVE_ACCURACY).abs()
+            nearest = scores.sort(distance, maintain_order=True)["level"].head(1)
+            at_level = pl.col("level").eq_missing(nearest[0]) if len(nearest) else pl.lit(True)
+            parts.append(trials.filter(SIDE.eq(side), at_level))
+    return pl.concat(parts)
 
 
 def _levels(data: ReportData, condition: str, rows: pl.DataFrame) -> str:
@@ -107,7 +131,7 @@ def _levels(data: ReportData, condition: str, rows: pl.DataFrame) -> str:
             show = exact if (levels == levels.round(1)).all() else fixed
             span = " to ".join(dict.fromkeys(show(levels[end]) for end in (0, -1)))
             clauses.append(f"{span}{data.unit(condition)} for {data.mention(side)}")
-    return f" The trials are at {'; '.join(clauses)}."
+    return f" The trials are at {'; '.join(clauses)}." if clauses else ""
 
 
 def matrices_of(data: ReportData, rows: pl.DataFrame) -> dict[str, Confusions]:
@@ -128,26 +152,11 @@ def within(views: Sequence[MatrixSet], *, matrices: int) -> list[MatrixSet]:
     kept: list[MatrixSet] = []
     for view in views:
         matrices -= len(view.matrices)
-        if (
-            matrices < 0
-            and kept
-            and (not view.place or view.place != kept[0].place or len(kept) > 1)
-        ):
+        is_twin = len(kept) == 1 and (view.condition, view.place) == (
+            kept[0].condition,
+            kept[0].place,
+        )
+        if matrices < 0 and kept and not is_twin:
             break
         kept.append(view)
     return kept
-
-
-def in_page_order(data: ReportData, views: Sequence[MatrixSet]) -> list[MatrixSet]:
-    """Sort sets of matrices for the page: tracks, then the main condition and level, then the rest
-    as in the study."""
-    order = {place: n for n, place in enumerate(data.places)} | {data.main_place: -1}
-    return sorted(views, key=lambda view: order[view.place] if view.place else -2)
-
-
-def _ranked_places(data: ReportData) -> list[Place]:
-    distance = (pl.mean("accuracy") - INFORMATIVE_ACCURACY).abs()
-    places = data.summary.group_by(PLACE, maintain_order=True).agg(distance=distance)
-    turn = pl.col("distance").rank("ordinal").over("condition")
-    ranked = places.sort(~at(data.main_place), turn, maintain_order=True)
-    return ranked.select(PLACE).rows()

@@ -1,6 +1,5 @@
 """The report: one HTML file that opens offline, with each figure and table also on its own."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -13,21 +12,20 @@ from logatome.report.anonymity import with_people_grouped
 from logatome.report.blocks import Paragraph, Section
 from logatome.report.context import Context
 from logatome.report.data import ReportData
-from logatome.report.matrix_sets import MatrixSet, choose_matrix_sets, in_page_order, within
+from logatome.report.findings import Findings
+from logatome.report.matrix_sets import MatrixSet, choose_matrix_sets, within
 from logatome.report.naming import Labels
 from logatome.report.sections.accuracy import accuracy
-from logatome.report.sections.answer import answer, matrix_answer
+from logatome.report.sections.answer import Answer, matrix_answer
 from logatome.report.sections.benefits import benefits
 from logatome.report.sections.breakdowns import breakdowns
-from logatome.report.sections.confusions import TITLE, commonest, confusions, view_blocks
+from logatome.report.sections.confusions import TITLE, confusions, view_blocks
 from logatome.report.sections.curves import curves
 from logatome.report.sections.examples import examples
 from logatome.report.sections.excluded import excluded
 from logatome.report.sections.information import information, voicing
-from logatome.report.sections.ladder_gaps import measure_gaps
 from logatome.report.sections.methods import matrix_methods, methods, provenance
 from logatome.report.sections.mistakes import mistakes
-from logatome.report.sections.opening import ladder_opening
 from logatome.report.sections.people import people
 from logatome.report.sections.prediction import prediction
 from logatome.report.sections.rhyme import rhyme
@@ -37,11 +35,19 @@ from logatome.report.writing import write_sections
 from logatome.tables.write import write_csv
 from logatome.trials import HUMAN, HUMANS, LEFT_OUT, SCHEMA, heard_twice_note, without_left_out
 
+_MORE = Paragraph(
+    "adds, where the trials allow: confusions, information and gaps at each level; confusions at "
+    "equal accuracy; breakdowns in more conditions, with their tables; thresholds by attribute; "
+    "mixed models; agreement among listeners; and button slips. Ask for it with full_report = true "
+    "under [analysis] in a study, or with --full-report for analyze.",
+    lead="The full report",
+)
+
 
 def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[str]:
     """Write `report.html`, `figures/`, `tables/`, any `thresholds.csv` and any `contrasts.csv`.
 
-    Returns what the report says of ladders and benefits at its top, and its cautions.
+    Returns the paragraphs of its answer, for the terminal.
     """
     trials, warnings = restricted_trials(trials.filter(pl.col("count") > 0), context.phones)
     counted_in, grouped = with_people_grouped(
@@ -56,42 +62,36 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
     views, left_out = choose_matrix_sets(data)
     for matrix in (matrix for view in views for matrix in view.matrices.values()):
         data.lists.key(matrix)  # the lowest numbers get their sounds first
-    gaps = measure_gaps(data)
-    compared = benefits(data)
-    opening = ladder_opening(data, gaps, compared.findings)
-    rhymes = rhyme(data)
+    findings, full = Findings(data), context.full_report
+    answer = Answer(findings)
     alike = [v for v in views if not any(m.pools_unlike_sets for m in v.matrices.values())]
     results = [
-        replace(rhymes, findings=()),
-        replace(compared, findings=()),
-        curves(data, gaps),
-        prediction(data, gaps),
-        accuracy(data),
+        rhyme(data),
+        benefits(data, answer.figure),
+        curves(findings, answer.figure),
+        prediction(data, findings.ladder_gaps),
+        accuracy(findings),
         confusions(data, views, left_out),
         information(
             data,
-            in_page_order(data, within(views, matrices=24)),
-            detailed=within(views, matrices=4),
+            within(views, matrices=24 if full else 4),
+            detailed=within(views, matrices=4 if full else 1),
         ),
         voicing(data, alike),
-        breakdowns(data),
-        mistakes(data, alike),
-        significance(data),
+        breakdowns(findings),
+        mistakes(findings, alike),
+        significance(findings),
         people(data),
-        excluded(data),
+        excluded(findings),
     ]
+    opening = answer.section([f for section in results for f in section.findings], warnings)
     sections = [
-        answer(
-            data,
-            opening,
-            sorted(results, key=lambda s: s.anchor != "tests"),
-            warnings,
-            rhymes.findings,
-        ),
+        opening,
         *results,
         conditions,
         methods(data, sorted(results, key=lambda section: section.anchor != "accuracy")),
         sharing(data, grouped),
+        Section("more", "More analyses", [] if full else [_MORE]),
         provenance(context),
     ]
     write_sections(
@@ -106,26 +106,30 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
         write_csv(curve_table(data.fitted), folder / "thresholds.csv")
     if data.contrasts is not None:
         write_csv(data.contrasts, folder / "contrasts.csv")
-    told = [*rhymes.findings, *opening]
-    return [f"{b.lead} {b.text}".strip() for b in told if isinstance(b, Paragraph)]
+    return _as_text(opening)
 
 
-def write_matrix_report(matrix: Confusions, context: Context, folder: Path) -> None:
+def _as_text(answer: Section) -> list[str]:
+    return [f"{paragraph.lead} {paragraph.text}".strip() for paragraph in answer.findings]
+
+
+def write_matrix_report(matrix: Confusions, context: Context, folder: Path) -> list[str]:
     """Write `report.html`, `figures/` and `tables/` for a confusion matrix in per cent, which has
-    no trials."""
+    no trials. Returns the paragraphs of its answer."""
     labels, view = Labels([HUMANS], context), MatrixSet("", {HUMANS: matrix})
     results = [
         Section("confusions", TITLE, list(view_blocks(labels, view, lambda matrix: None))),
         information(labels, [view], detailed=[view]),
     ]
     sections = [
-        matrix_answer(labels, matrix, commonest(labels, view)),
+        matrix_answer(labels, matrix),
         *results,
         matrix_methods(results),
         provenance(context),
     ]
     facts = [f"A confusion matrix of {counted(len(matrix.spoken), 'word')}, in per cent"]
     write_sections(sections, folder, title=context.title, facts=facts, trial_lists={}, sounds=[])
+    return _as_text(sections[0])
 
 
 def _facts(data: ReportData) -> list[str]:

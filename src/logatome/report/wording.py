@@ -1,6 +1,6 @@
 """Numbers as they are written in sentences and in tables."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -56,6 +56,11 @@ def p_is(p: float) -> str:
     return f"p{SPACE}{p_value(p)}" if p < 0.001 else f"p{SPACE}={SPACE}{p_value(p)}"
 
 
+def joined(texts: Sequence[str]) -> str:
+    """Texts as a list in a sentence: "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
 def capital(text: str) -> str:
     """The text with a capital first letter."""
     return text[:1].upper() + text[1:]
@@ -82,26 +87,6 @@ def estimated(
     if figure.ci_low is None or figure.ci_high is None:
         return style(figure.value) + unit
     return f"{style(figure.value)}{unit} ({between(figure.ci_low, figure.ci_high, style)})"
-
-
-def verdict(row: Row) -> str:
-    """A sentence on whether a difference could be chance, from its row's `p` and `p_holm`."""
-    if row["p_holm"] < 0.05:
-        return "That is more than chance would explain."
-    if row["p"] < 0.05:
-        return "Among so many comparisons, that could be chance."
-    return "That could be chance."
-
-
-def lead_of(row: Row, name: str) -> tuple[bool, str, str]:
-    """For the difference in the column `name`: whether it is at least 0, its absolute size in
-    percentage points as text, and the interval of that size as text."""
-    sign = -1 if row[name] < 0 else 1
-    return (
-        sign > 0,
-        points(sign * row[name]),
-        between(*sorted((sign * row["ci_low"], sign * row["ci_high"]))),
-    )
 
 
 def text_column(heading: str, name: str, show: Callable[[str], str] = str) -> Column:
@@ -202,13 +187,23 @@ def fitting_style(size: float | None) -> NumberFormat:
     return lambda value: fixed(value, digits)
 
 
-def in_words(figure: Estimate, unit: str) -> str:
+def amount_and_limits(figure: Estimate, *, in_per_cent: bool = False) -> tuple[str, str]:
+    """The value of an estimate and its interval as text, such as "9.0" and "8.1 to 9.9". The second
+    is empty if it has no interval."""
+    if figure.ci_low is None or figure.ci_high is None:
+        return fitting_style(figure.value)(float(figure)), ""
+    fitting = fitting_style(figure.ci_high - figure.ci_low)
+    show = (lambda value: points(value / 100)) if in_per_cent else fitting
+    return show(float(figure)), f"{show(figure.ci_low)} to {show(figure.ci_high)}"
+
+
+def in_words(figure: Estimate, unit: str, interval: str = f"95{SPACE}% interval ") -> str:
     """An estimate for a sentence, such as "9.0 dB (95 % interval 8.1 to 9.9)", "above 12.0 dB" or
     "undefined"."""
-    if figure.value is not None and figure.ci_low is not None and figure.ci_high is not None:
-        show = fitting_style(figure.ci_high - figure.ci_low)
-        return f"{show(figure.value)}{unit} ({between(figure.ci_low, figure.ci_high, show)})"
-    for words, value in (("", figure.value), ("above ", figure.above), ("below ", figure.below)):
+    if figure.value is not None:
+        amount, limits = amount_and_limits(figure)
+        return amount + unit + (f" ({interval}{limits})" if limits else "")
+    for words, value in (("above ", figure.above), ("below ", figure.below)):
         if value is not None:
             return f"{words}{fitting_style(value)(value)}{unit}"
     return "undefined"

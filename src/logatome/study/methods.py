@@ -97,6 +97,7 @@ def study_context(
         asked_of_talkers=[question.name for question in study.asked_of_talkers],
         criterion=analysis.criterion,
         baseline=analysis.baseline,
+        full_report=analysis.full_report,
     )
 
 

@@ -65,6 +65,9 @@ class AnalysisSettings(Settings):
     """The condition with which the others are compared. By default the first."""
     sounds: bool = True
     """Whether the report holds stimuli to play, and so the talkers' voices."""
+    full_report: bool = False
+    """Give the report every analysis, at each level and by each attribute, and not only those that
+    most readers need."""
 
 
 class StudyFile(Settings):

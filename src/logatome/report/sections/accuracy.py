@@ -7,9 +7,10 @@ import polars as pl
 
 from logatome.analysis.accuracy import accuracy as accuracy_of
 from logatome.analysis.accuracy import error_rates
+from logatome.analysis.gaps import accuracy_gap
 from logatome.analysis.groups import SIDE
+from logatome.analysis.multiple import with_holm
 from logatome.analysis.sampling import Assumptions
-from logatome.analysis.variance import FEWEST_TALKERS
 from logatome.errors import counted
 from logatome.report import drawing, plots
 from logatome.report.blocks import (
@@ -22,7 +23,9 @@ from logatome.report.blocks import (
     ReportTable,
     Section,
 )
-from logatome.report.data import PLACE, ReportData, at
+from logatome.report.data import PLACE, ReportData
+from logatome.report.findings import Finding, Findings
+from logatome.report.sections.methods import on_intervals
 from logatome.report.shading import printable
 from logatome.report.wording import (
     CREDIT,
@@ -36,21 +39,19 @@ from logatome.report.wording import (
 
 _FEW = 16
 _INTERVALS = (
-    "Accuracy is correct answers over trials. Its 95 % intervals treat listeners and talkers as "
-    "crossed random samples, as far as the trials name them: they are Wilson's, at Korn and "
-    "Graubard's effective sample size from a two-way cluster variance."
+    "Accuracy is correct answers over trials. Its intervals are Wilson's, at Korn and Graubard's "
+    "effective sample size from a cluster variance."
 )
 _GAPS = (
-    "Gaps between people and machines were computed on the stimuli that both heard, weighted "
-    "alike, with each rejection credited as a guess (1/n). Each limit of a gap is the further "
-    "of the clustered t interval's and Newcombe's."
+    "Differences in accuracy between people and a machine were taken on the stimuli that both "
+    "heard, weighted alike. Each limit of their intervals is the further of the clustered t "
+    "interval's and Newcombe's."
 )
 _NO_TRACKS = (
     "These tables are of fixed levels alone. An adaptive track steers towards an accuracy, so how "
     "often it was right says nothing of the listener. Its result is a threshold, under Curves."
 )
 _TOO_MANY = "A listener who heard too many different levels to list is under Curves, and not here."
-_HOLM = "Within each table, p-values were corrected for multiple comparisons by Holm's method."
 
 ACCURACY_COLUMNS = (
     count_column("Trials", "trials"),
@@ -85,58 +86,77 @@ def with_basis(table: ReportTable) -> ReportTable:
     return replace(table, columns=[*table.columns, text_column("Interval over", "basis")])
 
 
-def accuracy(data: ReportData) -> Section:
+def accuracy(findings: Findings) -> Section:
     """The section on accuracy: its tables, Cox's error rates, and the gaps between people and
     machines."""
+    data = findings.data
     if not data.places:
         return Section("accuracy", "Accuracy", [])
+    gaps = findings.accuracy_gaps
     blocks = [
         *([Paragraph(_NO_TRACKS)] if data.tracks else []),
         *([Paragraph(_TOO_MANY)] if data.unlisted != data.tracks else []),
         *_accuracy(data),
-        *_gaps(data),
-        *_errors(data),
+        *(() if gaps is None else _gaps(data, gaps.filter(_is_of(data.machines)))),
+        *(() if gaps is None else _errors(data, gaps.filter(_is_of(data.predictors)))),
         *_faults(data),
     ]
-    methods = [_INTERVALS, *_assumed(data), *([_GAPS] if data.gaps is not None else []), _HOLM]
+    bases = data.summary.select("side", "basis").drop_nulls().rows()
+    methods = [_INTERVALS, on_intervals(data, "accuracies", bases), *_assumed(data)]
+    if gaps is not None and gaps["gap"].count():
+        methods.append(_GAPS)
+        if gaps.filter(_is_of(data.machines))["p"].count() > 1:
+            methods.append("Their p-values had Holm's correction.")
+    if data.summary["rejected"].sum() and (data.curves or len(data.heard) > 1):
+        methods.append("In curves and differences, a rejection was credited as a guess (1/n).")
     return Section("accuracy", "Accuracy", blocks, methods=methods)
 
 
+def _is_of(machines: Sequence[str]) -> pl.Expr:
+    return pl.col("machine").is_in(pl.Series(machines, dtype=pl.String).implode())
+
+
 def _assumed(data: ReportData) -> Iterator[str]:
-    """Sentences for the methods on any unusual basis of the intervals: few talkers, words treated
-    as a sample, or an assumed spread among unnamed listeners."""
-    assumptions, bases = Assumptions.of(data.core), data.summary["basis"]
-    if bases.str.contains("for these").any():
+    """Sentences for the methods on what the intervals assume of words and of unnamed listeners."""
+    assumptions = Assumptions.of(data.core)
+    if not assumptions.words_sampled:
+        yield "The words were taken as fixed."
+    if data.summary["basis"].str.contains("assumed").any():
         yield (
-            f"With fewer than {FEWEST_TALKERS} talkers, intervals hold for these talkers alone, "
-            "and treat their recordings as the sample."
-        )
-    if assumptions.words_sampled:
-        yield "The words were treated as a sample too."
-    if bases.str.contains("assumed").any():
-        yield (
-            "Tallies do not name their listeners, who were assumed to differ with a standard "
-            f"deviation of {assumptions.tally_listener_sd:g} in log odds (tally_listener_sd)."
+            "The unnamed listeners were assumed to differ with a standard deviation of "
+            f"{assumptions.tally_listener_sd:g} in the log odds of a right answer."
         )
 
 
-def overview(data: ReportData) -> Iterator[Figure]:
-    """The plot of accuracy at the top of the page: all conditions without a curve, or the main one
-    if they are many."""
-    table = data.off_ladders
-    if len(table) > _FEW:
-        table = table.filter(at(data.first_to_show(table)))
-    return _figure(data, table)
+def score_figure(data: ReportData, scores: Sequence[Finding]) -> Figure:
+    """A plot of these accuracies, with a row for each condition, or for each side if there is one
+    condition."""
+    table = pl.DataFrame(
+        [
+            (f.side, f.condition, f.trials, f.estimate.value, f.estimate.ci_low, f.estimate.ci_high)
+            for f in scores
+        ],
+        {"side": pl.String, "condition": pl.String, "trials": pl.Int64}
+        | dict.fromkeys(["accuracy", "ci_low", "ci_high"], pl.Float64),
+        orient="row",
+    ).with_columns(pl.col("accuracy", "ci_low", "ci_high") / 100)
+    table = data.ordered(table)
+    by = ["condition"] if table["condition"].n_unique() > 1 else []
+    where = f" in “{scores[0].condition}”" if len(data.conditions) > 1 and not by else ""
+    what = "Accuracy" + (", corrected for guessing" if data.is_rhyme_test else "")
+    pooled = " Levels are pooled." if any(len(finding.levels) > 1 for finding in scores) else ""
+    svg = accuracy_svg(data, "accuracy", table, by, str, corrected=data.is_rhyme_test)
+    return Figure("accuracy", f"{what}{where}, with 95 % intervals.{pooled}", table, svg)
 
 
-def _figure(data: ReportData, table: pl.DataFrame, name: str = "accuracy") -> Iterator[Figure]:
-    if len(table) < 2:
-        return
-    places = table.select(PLACE).unique(maintain_order=True).rows()
-    by, label = (PLACE, lambda *place: data.place(place)) if len(places) > 1 else ((), str)
-    where = "" if by else data.where(places[0])
-    svg = accuracy_svg(data, name, table, by, label)
-    yield Figure(name, f"Accuracy{where}, with 95 % intervals.", table, svg)
+def target_figure(data: ReportData) -> Figure | None:
+    """A plot of the accuracy on each target, for a report that has no two scores to compare. None
+    if the targets are too many to name."""
+    if len(data.summary) != 1 or not 1 < data.core["target"].n_unique() <= _FEW:
+        return None
+    table = accuracy_of(data.core, "target").sort("accuracy", descending=True, maintain_order=True)
+    svg = accuracy_svg(data, "accuracy", table, ["target"], data.glossed)
+    return Figure("accuracy", "Accuracy on each word or phone, with 95 % intervals.", table, svg)
 
 
 def accuracy_svg(
@@ -146,6 +166,8 @@ def accuracy_svg(
     by: Sequence[str],
     label: Callable[..., str],
     across: str = "",
+    *,
+    corrected: bool = False,
 ) -> str:
     """Draw a table of accuracies. `across` names the axis if the groups are too many to name."""
     styles = [style for side, style in data.styles.items() if side in table["side"]] if by else []
@@ -161,6 +183,8 @@ def accuracy_svg(
         plots.accuracy(table, by, ax=ax, label=label, styles=data.styles, legend=False)
         if is_ranked and across:
             ax.set_xlabel(printable(across))
+        if corrected:
+            ax.set_xlabel("Corrected for guessing (%)")
         if not by:  # room for the figures beside the rows
             box = ax.get_position()
             ax.set_position((box.x0, box.y0, box.width - 0.05, box.height))
@@ -189,12 +213,10 @@ def _keys(data: ReportData) -> list[Column]:
 
 def _accuracy(data: ReportData) -> Iterator[Block]:
     rejections = [count_column("Rejected", "rejected")] if data.summary["rejected"].sum() else []
-    off_ladders = data.off_ladders
-    if len(off_ladders) > _FEW and off_ladders["condition"].n_unique() > 1:
-        yield from _figure(data, off_ladders, "accuracy-by-condition")
-    if len(data.summary) > _FEW and len(data.styles) > 1:
+    has_grid = len(data.summary) > _FEW and len(data.styles) > 1
+    if has_grid:
         yield _grid(data)
-    yield ReportTable(
+    table = ReportTable(
         "accuracy",
         "Accuracy: correct answers over all trials, with 95 % intervals in brackets. The last "
         "column says what each interval treats as a sample.",
@@ -207,59 +229,69 @@ def _accuracy(data: ReportData) -> Iterator[Block]:
             text_column("Interval over", "basis"),
         ],
     )
-    errors = ReportTable(
-        "error-rates",
-        "Cox's two error rates. The first is substitutions / (trials − rejections). The second "
-        "counts rejections as errors.",
-        data.ordered(error_rates(data.core, PLACE)),
-        [*_keys(data), *ERROR_COLUMNS],
-    )
-    yield errors if rejections else Folded("Error rates (no trial was rejected)", [errors])
+    yield Folded("Counts and intervals", [table]) if has_grid else table
+    if rejections:  # without them, both rates are 100 % less the accuracy
+        errors = ReportTable(
+            "error-rates",
+            "Cox's two error rates. The first is substitutions / (trials − rejections). The second "
+            "counts rejections as errors.",
+            data.ordered(error_rates(data.core, PLACE)),
+            [*_keys(data), *ERROR_COLUMNS],
+        )
+        yield Folded("Error rates, with and without rejections", [errors])
 
 
-def _gaps(data: ReportData) -> Iterator[Block]:
-    if data.gaps is None:
+def _pooled(data: ReportData, table: pl.DataFrame) -> str:
+    """What a caption says of a table by condition, if some of these have levels."""
+    return " Levels are pooled." if set(table["condition"]) & set(data.ladders) else ""
+
+
+def _gaps(data: ReportData, gaps: pl.DataFrame) -> Iterator[Block]:
+    if gaps.is_empty():
         return
-    yield Heading("The fair gap")
-    shown = ReportTable(
-        "gap",
+    caption = (
         "People's accuracy minus the machine's, on the stimuli that both heard, weighted alike. "
-        f"{CREDIT} Relative errors are the machine's errors divided by people's.",
-        data.gaps,
-        [
-            *data.place_columns(),
-            data.side_column("Machine", "machine"),
-            *GAP_COLUMNS,
-        ],
+        f"{CREDIT} Relative errors are the machine's errors divided by people's."
     )
-    yield with_basis(shown)
+    columns = [data.side_column("Machine", "machine"), *GAP_COLUMNS]
+    yield Heading("The fair gap")
+    keys = data.condition_columns()
+    yield with_basis(ReportTable("gap", caption + _pooled(data, gaps), gaps, [*keys, *columns]))
+    if data.context.full_report and _pooled(data, gaps):
+        each = (accuracy_gap(trials, PLACE) for trials in data.each_beside_people(data.machines))
+        table = data.ordered(with_holm(pl.concat(each)), "machine")
+        shown = ReportTable("gap-by-level", caption, table, [*data.place_columns(), *columns])
+        yield Folded("Level by level", [with_basis(shown)])
 
 
-def _errors(data: ReportData) -> Iterator[Block]:
-    if data.errors is None:
+def _errors(data: ReportData, gaps: pl.DataFrame) -> Iterator[Block]:
+    if gaps.is_empty():
         return
-    table = data.errors.select(
-        *PLACE,
+    table = gaps.select(
+        "condition",
         "stimuli",
         "human_accuracy",
         predictor="machine",
         predicted_accuracy="machine_accuracy",
-        error=-pl.col("gap"),
-        ci_low=-pl.col("ci_high"),
-        ci_high=-pl.col("ci_low"),
+        error="gap",
+        ci_low="ci_low",
+        ci_high="ci_high",
+        p_holm="p_holm",
         undefined="undefined",
     )
     yield Heading("The error of the prediction")
     yield ReportTable(
         "prediction-accuracy",
-        f"The predicted accuracy minus people's, on the stimuli that both heard. {CREDIT}",
+        "People's accuracy minus the predicted one, on the stimuli that both heard. "
+        f"{CREDIT}{_pooled(data, gaps)}",
         table,
         [
-            *data.place_columns(),
+            *data.condition_columns(),
             data.side_column("Predictor", "predictor"),
             *GAP_COLUMNS[:2],
             figure_column("Predicted (%)", "predicted_accuracy"),
             main_column("Error (points)", "error"),
+            p_column(),
         ],
     )
 

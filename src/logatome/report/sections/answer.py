@@ -1,238 +1,321 @@
-"""The answer in plain words, and what a reader must know before quoting it."""
+"""The answer: which findings the report opens with, in which order, and the figure beside them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
 
 import polars as pl
 
 from logatome.analysis.confusions import Confusions
-from logatome.analysis.groups import SIDE
 from logatome.analysis.information import information
+from logatome.corpus.words import REJECTION
 from logatome.errors import counted, option, some_of
-from logatome.report.blocks import Block, Caveat, Paragraph, Row, Section
-from logatome.report.data import Place, ReportData, at, place_of
+from logatome.report import statements
+from logatome.report.blocks import Block, Caveat, Figure, Paragraph, Section
+from logatome.report.curve_figures import benefit_figure, curve_figure, group_figure
+from logatome.report.data import ReportData
+from logatome.report.findings import Finding, Findings
 from logatome.report.naming import Labels
-from logatome.report.sections.accuracy import overview
-from logatome.report.sections.methods import TRAINING
-from logatome.report.wording import (
-    between,
-    capital,
-    fixed,
-    lead_of,
-    per_cent,
-    points,
-    sentence,
-    two_places,
-    verdict,
-)
-from logatome.trials import HUMANS
+from logatome.report.sections.accuracy import score_figure, target_figure
+from logatome.report.sections.cautions import cautions, warnings
+from logatome.report.statements import MAX_LISTED, called
+from logatome.report.wording import capital, joined, per_cent, two_places
+from logatome.trials import HUMANS, WRONG
 
 TITLE = "The answer"
 
-_MAX_MACHINES = 4
-_MAX_NOTES = 6
-_NO_PEOPLE = "No people have listened, so there is no gap to people."
+_FEWEST_TO_COMPARE = 10
+"""Trials. A difference that rests on fewer is left to the tables."""
+_FEWEST_BESIDE_MORE = 20
+"""Trials. So is a figure that rests on fewer, if its side has twice as many elsewhere."""
+_LINES_ABOVE_FIGURE = 12
+"""With so many lines of about 100 letters, the figure still fits on a screen 800 pixels high."""
+_MAX_SCORES = 6
 
 
-def answer(
-    data: ReportData,
-    opening: Sequence[Block],
-    others: Sequence[Section],
-    warnings: Sequence[str],
-    corrected: Sequence[Paragraph],
-) -> Section:
-    """The report's first section, which gives the main results in words.
+@dataclass(frozen=True)
+class _Statement:
+    """A paragraph of the answer, the findings that it tells, and how to draw them."""
 
-    It has the `opening` on thresholds, the accuracy in the remaining conditions, and the findings
-    of the `others` sections. A rhyme test leads with its scores `corrected` for guessing.
+    paragraph: Paragraph
+    findings: Sequence[Finding]
+    figure: Callable[[], Figure | None]
+    conditions: frozenset[str] = frozenset()
+    """Those that it is about besides the conditions of its findings."""
+
+
+class Answer:
+    """The statements with which a report opens, the one that answers the study's question first.
+
+    A comparison leads if its conditions hold at least half of the first side's trials. That side is
+    people if any listened. Otherwise the scores lead, which cover all conditions.
     """
-    # Most findings are about the main place, and one level of a ladder is too small a part.
-    on_ladder = data.main_place[0] in data.curves
-    findings = [
-        finding
-        for section in others
-        for finding in section.findings
-        if isinstance(finding, Caveat)
-        or section.anchor in ("curves", "prediction")
-        or not on_ladder
-    ]
-    accuracies = []
-    if len(data.off_ladders):
-        place = data.first_to_show(data.off_ladders)
-        accuracies = [*corrected, *_listeners(data, place)]
-        accuracies += () if corrected else _other_conditions(data, place)
-    blocks: list[Block] = [
-        *map(Caveat, warnings),
-        *_warnings(data),
-        *([*opening, *accuracies] if data.curves else [*accuracies, *opening]),
-        *([Paragraph(_NO_PEOPLE)] if data.machines and not data.has_people else []),
-        *findings,
-        *overview(data),
-        *_labels(data),
-        *map(Caveat, data.context.notes),
-    ]
-    return Section("answer", TITLE, blocks)
+
+    def __init__(self, findings: Findings) -> None:
+        self.findings, self.data = findings, findings.data
+        compared = [*self._groups(), *self._gaps(), *self._benefits(), *self._errors()]
+        if not self.data.has_people:  # a condition against another says more than two machines
+            compared.sort(key=lambda statement: statement.findings[0] in findings.gaps)
+        leading = [statement for statement in compared if self._share(statement) >= 0.5][:1]
+        scores = self._scores(compared, leads=not leading)
+        rest = [statement for statement in compared if statement not in leading]
+        is_reversed = self.data.is_rhyme_test and not self.data.curves  # it is known by its scores
+        self.statements = [*scores, *compared] if is_reversed else [*leading, *scores, *rest]
+        self.figure = next(filter(None, (each.figure() for each in self.statements)), None)
+
+    def section(self, remarks: Sequence[Paragraph], restrictions: Sequence[str]) -> Section:
+        """The first section. `remarks` are what other sections add, and `restrictions` say which
+        trials were left out. Its `findings` are the paragraphs that the terminal prints."""
+        data = self.data
+        first = [*warnings(data), *(each.paragraph for each in self.statements[:1])]
+        others = [each.paragraph for each in self.statements[1:]]
+        others += [*(r for r in remarks if not isinstance(r, Caveat)), *self._commonest()]
+        explained = [Paragraph(text)] if (text := " ".join(self._explanations())) else []
+        while others and _lines([*first, others[0], *explained]) <= _LINES_ABOVE_FIGURE:
+            first.append(others.pop(0))
+        last = [*map(Caveat, restrictions), *(r for r in remarks if isinstance(r, Caveat))]
+        last += cautions(data)
+        figure = [self.figure] if self.figure else []
+        notes = map(Caveat, data.context.notes)
+        blocks: list[Block] = [*first, *explained, *figure, *others, *last, *notes]
+        return Section("answer", TITLE, blocks, [*first, *others, *explained, *last])
+
+    def _share(self, statement: _Statement) -> float:
+        """The share of the first side's trials that are in the conditions of a statement."""
+        side = next(iter(self.data.styles))
+        heard = {name: count for (who, name), count in self.data.heard.items() if who == side}
+        covered = statement.conditions | {finding.condition for finding in statement.findings}
+        return sum(heard.get(name, 0) for name in covered) / sum(heard.values())
+
+    def _is_substantial(self, finding: Finding, *others: tuple[str, str]) -> bool:
+        """Whether a finding rests on enough trials to be stated. For a difference, `others` is the
+        side and condition of its other half, and it must use a quarter of the smaller half."""
+        heard, own = self.data.heard, (finding.side, finding.condition)
+        if others:
+            smaller = min(heard[key] for key in (own, *others))
+            return finding.trials >= max(_FEWEST_TO_COMPARE, smaller / 4)
+        most = max(count for (side, _), count in heard.items() if side == finding.side)
+        return finding.trials >= min(_FEWEST_BESIDE_MORE, most / 2)
+
+    def _of_one_side(
+        self, findings: Sequence[Finding], sides: Sequence[str]
+    ) -> tuple[list[Finding], list[Finding]]:
+        """The findings of the first of `sides` that has any, the main condition first, and those of
+        the other sides in that condition."""
+        order = self.data.by_weight
+        ranked = sorted(findings, key=lambda f: (sides.index(f.side), order.index(f.condition)))
+        told = [finding for finding in ranked if finding.side == ranked[0].side]
+        return told, [f for f in ranked[len(told) :] if f.condition == told[0].condition]
+
+    def _gaps(self) -> Iterator[_Statement]:
+        data, reference = self.data, str(self.findings.reference)
+        found = [f for f in self.findings.gaps if self._is_substantial(f, (reference, f.condition))]
+        told, others = self._of_one_side(found, data.ranked_machines)
+        if told:
+            sides = [reference, told[0].side]
+            sides += [other.side for other in others] if len(others) < MAX_LISTED else []
+            paragraph = statements.gaps(data, reference, told, others)
+            yield _Statement(paragraph, told, partial(self._figure, told, sides))
+
+    def _errors(self) -> Iterator[_Statement]:
+        found = [f for f in self.findings.errors if self._is_substantial(f, (HUMANS, f.condition))]
+        if told := self._of_one_side(found, self.data.predictors)[0]:
+            figure = partial(self._figure, told, [HUMANS, told[0].side])
+            yield _Statement(statements.errors(self.data, told), told, figure)
+
+    def _benefits(self) -> Iterator[_Statement]:
+        data = self.data
+        found = [
+            f for f in self.findings.benefits if self._is_substantial(f, (f.side, data.baseline))
+        ]
+        told, others = self._of_one_side(found, [HUMANS, *data.predictors, *data.ranked_machines])
+        if not told:
+            return
+
+        def figure() -> Figure | None:
+            sides = [finding.side for finding in (told[0], *others[: MAX_LISTED - 1])]
+            in_level = None if told[0].in_points else benefit_figure(data, sides)
+            return in_level or self._figure(told, sides)
+
+        paragraph = statements.benefits(data, told, others)
+        yield _Statement(paragraph, told, figure, frozenset([data.baseline]))
+
+    def _groups(self) -> Iterator[_Statement]:
+        for name, costs in self.findings.costs.items():
+            scores, told = self.findings.of_groups(name)
+            if told and scores[0].group == costs[0].curve.group:
+                first = told[0].side, told[0].condition
+                drawn = [c for c in costs if (c.curve.listener, c.curve.condition) == first]
+                paragraph = statements.groups(self.data, name, scores, told)
+                yield _Statement(paragraph, told, partial(group_figure, self.data, name, drawn))
+
+    def _scores(self, compared: Sequence[_Statement], *, leads: bool) -> list[_Statement]:
+        """The scores of the first side in all conditions, and those of two more sides: in all if
+        they are few, and else in the main one."""
+        data, order = self.data, self.data.by_weight
+        found = [finding for finding in self.findings.scores if self._is_substantial(finding)]
+        spoken_of = [statement.findings[0].side for statement in compared]
+        first = [HUMANS] if data.has_people else [*data.predictors[:1], self.findings.reference]
+        sides = list(dict.fromkeys([*first, *spoken_of, *data.ranked_machines, *data.predictors]))
+        sides = [side for side in sides if any(finding.side == side for finding in found)]
+        shown = sides if len(sides) <= MAX_LISTED else sides[: MAX_LISTED - 1]
+        found.sort(key=lambda f: (sides.index(f.side), order.index(f.condition)))
+        told = [finding for finding in found if finding.side in shown]
+        if len(told) > _MAX_SCORES:
+            mains = {f.side: f for f in reversed(told)}
+            told = [f for f in told if f.side == shown[0] or f is mains[f.side]]
+        if not told:
+            return []
+        paragraph = statements.scores(data, self._runs(told))
+        rest = [f for f in found if f.side not in shown and f.side in data.machines]
+        text = " ".join([paragraph.text, *self._untold(told, rest, len(sides) - len(shown))])
+        if not (leads or (data.is_rhyme_test and not data.curves)):
+            paragraph, text = Paragraph(""), f"{paragraph.lead} {text}"
+        main = [finding for finding in told if finding.side == told[0].side]
+        figure = partial(self._figure, main, [str(side) for side in sides])
+        return [_Statement(replace(paragraph, text=text), told, figure)]
+
+    def _runs(self, told: Sequence[Finding]) -> list[list[Finding]]:
+        """The scores that can share a sentence: one side's, of one kind and in one unit."""
+        runs: dict[tuple[object, ...], list[Finding]] = {}
+        for f in told:
+            info, is_tracked = (
+                self.data.info(f.condition),
+                (f.condition, f.side) in self.data.tracked,
+            )
+            kind = () if f.in_points else (info.parameter, info.unit, is_tracked)
+            runs.setdefault((f.side, f.estimate.value is None, *kind), []).append(f)
+        return [  # bounds have no range, so many of them are given a few at a time
+            run[start : start + size]
+            for run in runs.values()
+            for size in [MAX_LISTED if run[0].estimate.value is None else len(run)]
+            for start in range(0, len(run), size)
+        ]
+
+    def _untold(self, told: Sequence[Finding], rest: Sequence[Finding], more: int) -> Iterator[str]:
+        """Sentences on the sides and the conditions whose scores are not given."""
+        data, main = self.data, told[-1]
+        alike = [
+            f
+            for f in rest
+            if (f.condition, f.in_points) == (main.condition, main.in_points)
+            and f.estimate.value is not None
+        ]
+        if len(alike) > 1:
+            yield statements.other_recognisers(data, alike)
+            more -= len(alike)
+        if more:
+            yield f"The tables below have {counted(more, 'more machine')}."
+        named = {finding.condition for finding in told}
+        if names := [f"“{name}”" for name in data.conditions if name not in named]:
+            yield f"The tables below also have {some_of(names, most=4)}."
+
+    def _figure(self, told: Sequence[Finding], sides: Sequence[str]) -> Figure | None:
+        """The figure for these findings of one side: curves if the first is on a ladder, and else
+        the accuracies of `sides`."""
+        data = self.data
+        ladders = [f.condition for f in told if f.side in data.curves.get(f.condition, ())]
+        if ladders[:1] == [told[0].condition]:
+            marked = [g for g in self.findings.ladder_gaps if g.second in sides[:MAX_LISTED]]
+            return curve_figure(data, ladders[:MAX_LISTED], marked)
+        scores = [finding for finding in self.findings.scores if finding.in_points]
+        if len({finding.condition for finding in scores}) > 1:
+            scores = [finding for finding in scores if finding.side in sides[:MAX_LISTED]]
+        return score_figure(data, scores) if len(scores) > 1 else target_figure(data)
+
+    def _commonest(self) -> list[Paragraph]:
+        """For one side in one condition, which gives a single figure, its commonest errors."""
+        data = self.data
+        if len(data.heard) > 1 or data.ladders or data.without_responses:
+            return []
+        cells = data.all_trials.group_by(
+            spoken="target", response="response_target", maintain_order=True
+        ).agg(size=pl.sum("count"))
+        return _commonest(data, cells, counts=True)
+
+    def _explanations(self) -> Iterator[str]:
+        """What a newcomer needs to read the statements: what the machines and the measures are."""
+        data = self.data
+        told = [finding for statement in self.statements for finding in statement.findings]
+        sides = [side for side in data.styles if any(finding.side == side for finding in told)]
+        infos = {s: data.context.machines.get(s) for s in sides if s in data.machines}
+        kinds = {side: info.kind for side, info in infos.items() if info and info.kind}
+        clauses = [
+            f"{joined(names)} {'are each' if len(names) > 1 else 'is'} {kind}"
+            for kind, alike in groupby(kinds, key=kinds.__getitem__)
+            if (names := [called(data, side, short=True) for side in alike])
+        ]
+        if clauses:
+            yield f"{'; '.join(clauses)}."
+        gaps = [finding for finding in told if finding in self.findings.gaps]
+        if gaps and len(data.machines) > MAX_LISTED and gaps[0].side == data.ranked_machines[0]:
+            name = called(data, gaps[0].side, short=True)
+            yield f"Of {len(data.machines)} recognisers, {name} has the highest mean accuracy."
+        if any(side in data.predictors for side in sides):
+            yield "The prediction comes from a model of a listener."
+        if ladders := [f.condition for f in told if f.condition in data.curves]:
+            yield _what_a_threshold_is(data, ladders)
+        differences = [f for f in told if f.in_points and f not in self.findings.scores]
+        if differences and data.is_rhyme_test:
+            yield "Differences in points are of accuracy before the correction."
+        if differences and data.summary["rejected"].sum():
+            yield "In a difference, the answer “could not tell” counts as a guess."
+        if gaps:
+            yield "A gap is taken on the recordings that both heard."
+        elif data.machines and data.has_people:
+            yield "People and recognisers have too few trials in common to state a gap."
+        if not data.has_people:
+            yield "No people have listened."
 
 
-def matrix_answer(labels: Labels, matrix: Confusions, findings: Sequence[Paragraph]) -> Section:
+def _lines(paragraphs: Sequence[Paragraph]) -> float:
+    """About how many lines of the page these paragraphs fill, with the space between them."""
+    return sum((len(each.lead) + len(each.text)) // 100 + 1.5 for each in paragraphs)
+
+
+def _what_a_threshold_is(data: ReportData, ladders: Sequence[str]) -> str:
+    parameters = {data.info(name).parameter for name in ladders}
+    level = "signal-to-noise ratio (SNR)" if parameters == {"SNR"} else "level"
+    rising = {c.higher_is_easier for name in ladders for c in data.curves[name].values()}
+    better = f"; {'lower' if min(rising) else 'higher'} is better" if len(rising) == 1 else ""
+    return f"A threshold is the {level} at which accuracy is {data.criterion_in_words()}{better}."
+
+
+def _commonest(labels: Labels, cells: pl.DataFrame, *, counts: bool) -> list[Paragraph]:
+    """A sentence on the two largest confusions in `cells`, whose `size` is a count or a share."""
+    errors = cells.filter(
+        pl.col("spoken") != pl.col("response"), ~pl.col("response").is_in([REJECTION, WRONG])
+    )
+    rows = errors.sort("size", descending=True, maintain_order=True).head(3).rows(named=True)
+    sizes = [row["size"] for row in rows]
+    told = [
+        f"{labels.quoted(row['spoken'])} heard as {labels.quoted(row['response'])} "
+        f"({counted(row['size'], 'time') if counts else per_cent(row['size'])})"
+        for row in rows[:2]
+        if sizes[2:] != [row["size"]]  # or it would be one of several that are as common
+    ]
+    if not told:
+        return []
+    subject = "the commonest confusions are" if told[1:] else "the commonest confusion is"
+    return [Paragraph(capital(f"in these answers {subject} {joined(told)}."))]
+
+
+def matrix_answer(labels: Labels, matrix: Confusions) -> Section:
     """The first section for a confusion matrix in per cent: its accuracy and transmitted
     information."""
     total = information(matrix, labels.context.features).row(0, named=True)
-    blocks = [
+    told = [
         Paragraph(
             f"of the responses, which transmit {two_places(total['transmitted_bits'])} of "
             f"{two_places(total['entropy_bits'])} bits.",
             lead=f"The right word was given in {per_cent(float(matrix.accuracy()))}",
         ),
-        *findings,
+        *_commonest(labels, matrix.cell_intervals().rename({"share": "size"}), counts=False),
         Caveat(
             "So no figure has an interval or a correction, and every row counts alike. To get "
             f"them, give the trials behind each row with {option('trials_per_row')}.",
             lead="A matrix in per cent has no counts.",
         ),
-        *map(Caveat, labels.context.notes),
     ]
-    return Section("answer", TITLE, blocks)
-
-
-def _listeners(data: ReportData, place: Place) -> Iterator[Paragraph]:
-    main = data.off_ladders.filter(at(place))
-    elsewhere = data.off_ladders.filter(~pl.col("side").is_in(main["side"].implode()))
-    best_elsewhere = elsewhere.sort("accuracy", descending=True, maintain_order=True)
-    rows = [
-        *main.to_dicts(),
-        *best_elsewhere.unique("side", keep="first", maintain_order=True).to_dicts(),
-    ]
-    machines = [row for row in rows if row["side"] in data.machines]
-    machines.sort(key=lambda row: -row["accuracy"])
-    told = machines if len(machines) <= _MAX_MACHINES else machines[: _MAX_MACHINES - 1]
-    for row in [r for r in rows if r["side"] == HUMANS] + told:
-        verb = "were" if row["side"] == HUMANS else "was"
-        rejected = f"; {row['rejected']:,} rejected" if row["rejected"] else ""
-        talkers = "".join(row["basis"].partition(", for these")[1:])
-        yield Paragraph(
-            f"of trials{data.where(place_of(row))} ({row['correct']:,} of "
-            f"{row['trials']:,}{rejected}; "
-            f"{between(row['ci_low'], row['ci_high'])}{talkers}).{_against_people(data, row)}",
-            lead=f"{data.name(row['side'])} {verb} right on {per_cent(row['accuracy'])}",
-        )
-    if rest := machines[len(told) :]:
-        scores = (
-            f"{data.name(row['side'])} {per_cent(row['accuracy'])} "
-            f"({points(row['ci_low'])} to {points(row['ci_high'])})"
-            + (data.where(place_of(row)) if place_of(row) != place else "")
-            for row in rest
-        )
-        yield Paragraph("; ".join(scores) + ".", lead="The other machines:")
-    for row in (row for row in rows if row["side"] in data.predictors):
-        yield Paragraph(
-            f"correct{data.where(place_of(row))} ({row['correct']:,} of {row['trials']:,}; "
-            f"{between(row['ci_low'], row['ci_high'])}).{_error(data, row)}",
-            lead=f"{capital(data.mention(row['side']))} is {per_cent(row['accuracy'])}",
-        )
-
-
-def _error(data: ReportData, score: Row) -> str:
-    if data.errors is None:
-        return ""
-    found = data.errors.filter(at(place_of(score)), pl.col("machine") == score["side"])
-    for row in found.drop_nulls("gap").to_dicts():
-        is_low, size, interval = lead_of(row, "gap")
-        way = "low" if is_low else "high"
-        return f" On the stimuli that people heard it is {size} points too {way} ({interval})."
-    return ""
-
-
-def _other_conditions(data: ReportData, place: Place) -> Iterator[Paragraph]:
-    """A paragraph on the accuracy of people, the best recogniser and the first predictor outside
-    the main condition."""
-    others = data.off_ladders.filter(pl.col("condition") != place[0])
-    clauses = []
-    for side in (HUMANS, data.best_machine(place), *data.predictors[:1]):
-        rows = others.filter(pl.col("side").eq_missing(side)).sort("accuracy", maintain_order=True)
-        scores = [f"{per_cent(row['accuracy'])} in “{row['condition']}”" for row in rows.to_dicts()]
-        if side and scores:
-            told = ", ".join(scores) if len(scores) <= 3 else f"from {scores[0]} to {scores[-1]}"
-            clauses.append(f"{data.mention(side)} scored {told}")
-    if clauses:
-        yield Paragraph("; ".join(clauses) + ".", lead="In other conditions,")
-
-
-def _against_people(data: ReportData, score: Row) -> str:
-    if data.gaps is None or score["side"] == HUMANS:
-        return ""
-    found = data.gaps.filter(at(place_of(score)), pl.col("machine") == score["side"])
-    if found.is_empty():
-        return " People heard none of these stimuli, so there is no fair gap."
-    if (row := found.row(0, named=True))["gap"] is None:
-        return f" The fair gap is undefined, because {row['undefined']}."
-    behind, size, interval = lead_of(row, "gap")
-    side = "below" if behind else "above"
-    text = f" On the stimuli that both heard it is {size} points {side} people ({interval})"
-    if row["human_rejected"]:
-        text += ", with rejections credited as guesses"
-    if row["error_ratio"]:
-        text += (
-            f", and makes {fixed(row['error_ratio'], 1 + (row['error_ratio'] < 1.2))} times their "
-            "errors"
-        )
-    return f"{text}. {verdict(row)}"
-
-
-def _warnings(data: ReportData) -> Iterator[Caveat]:
-    """The warnings that bear on the whole report: that the speech is synthetic, or that a machine
-    failed."""
-    if data.context.synthetic_speech:
-        yield Caveat(
-            "It was made by a synthesiser, so these figures say nothing of how anyone would fare "
-            "on real talkers.",
-            lead="The speech is synthetic.",
-        )
-    for name, machine in data.context.machines.items():
-        if machine.failure:
-            outcome = (
-                "Some of its trials are missing." if name in data.styles else "It has no trials."
-            )
-            yield Caveat(f"{outcome} The cause: {machine.failure}", lead=f"{name} failed.")
-
-
-def _labels(data: ReportData) -> Iterator[Paragraph]:
-    """Notes on what makes a comparison unusual: adapted or semi-open machines, training in noise,
-    and imported answers."""
-    machines = {n: info for n, info in data.context.machines.items() if n in data.styles}
-    if adapted := [name for name, info in machines.items() if info.adapted]:
-        yield Caveat(
-            f"{some_of(adapted)} learnt from other speech of each test talker, which people and "
-            "the other machines did not.",
-            lead="Adapted:",
-        )
-    if semi_open := [name for name, info in machines.items() if info.semi_open]:
-        yield Caveat(
-            f"{some_of(semi_open)} chose among all the words at once, not within the closed set.",
-            lead="Semi-open:",
-        )
-    trained = {name: info.train for name, info in machines.items() if info.train}
-    if set(trained.values()) - {"clean"} and len(data.places) > 1:
-        ways = (
-            sentence(f"{TRAINING[way]}: {some_of(n for n in trained if trained[n] == way)}")
-            for way in dict.fromkeys(trained.values())
-        )
-        yield Paragraph(" ".join(ways))
-    for name, info in machines.items():
-        yield from (Caveat(note, lead=f"{name}:") for note in info.notes[:_MAX_NOTES])
-        if more := len(info.notes[_MAX_NOTES:]):
-            yield Caveat(f"{counted(more, 'more note')}, under Methods.", lead=f"{name}:")
-    unverified = dict(
-        data.all_trials.lazy()
-        .filter(pl.col("stimulus").is_null())
-        .group_by(SIDE)
-        .agg(pl.sum("count"))
-        .collect()
-        .iter_rows()
-    )
-    if unverified and (data.context.stimulus or len(data.styles) > 1):
-        whose = (f"{data.mention(s)} ({unverified[s]:,})" for s in data.styles if s in unverified)
-        yield Caveat(
-            f"Answers of {some_of(whose)} were imported without a digest of the sound, so their "
-            "stimuli could not be verified.",
-            lead="Imported answers.",
-        )
+    return Section("answer", TITLE, [*told, *map(Caveat, labels.context.notes)], told)

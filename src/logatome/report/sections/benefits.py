@@ -1,55 +1,43 @@
 """Each condition against the baseline, and whether machines agree with people on it."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
 
-from logatome.analysis.contrasts import AGREES, DIFFERS, OPPOSITE, POINTS, UNDECIDED, UNNAMED_UNIT
-from logatome.analysis.estimate import Estimate
+from logatome.analysis.contrasts import POINTS, UNNAMED_UNIT
 from logatome.errors import counted, some_of
-from logatome.report.blocks import Block, Column, Folded, Paragraph, ReportTable, Row, Section
+from logatome.report.blocks import (
+    Block,
+    Column,
+    Figure,
+    Folded,
+    Paragraph,
+    ReportTable,
+    Row,
+    Section,
+)
 from logatome.report.curve_figures import benefit_figure
 from logatome.report.data import ReportData
 from logatome.report.wording import (
     CREDIT,
-    SPACE,
-    capital,
     count_column,
     estimate_column,
     figure_column,
     fixed,
-    in_words,
     p_column,
-    p_is,
-    size_of,
     text_column,
 )
-from logatome.trials import HUMANS
 
-_MAX_CONDITIONS = 4
-_MAX_MACHINES = 2
-
-_METHODS = (
-    "Each condition was compared with the baseline “{}”, paired by listener and recording as far "
-    "as the two shared them: between ladders as the distance between thresholds, and otherwise as "
-    "the difference in accuracy. The p-values of one listener were corrected by Holm's method."
-)
 _AGREEMENT = (
     " A machine “agrees” if it and people both find a benefit, or both a loss, of sizes that do "
     "not differ beyond chance. It “differs” if the sizes do, and is “opposite” if they find "
     "opposite signs. Otherwise that is “undecided”."
 )
-_VERDICTS = {
-    AGREES: "It agrees with people: its benefit less theirs is {}.",
-    DIFFERS: "It differs from people: its benefit less theirs is {}.",
-    OPPOSITE: "That is the opposite of what people show: its benefit less theirs is {}.",
-    UNDECIDED: "Whether it agrees with people is undecided: its benefit less theirs is {}.",
-}
 
 
-def benefits(data: ReportData) -> Section:
-    """The section on benefits, whose findings open the report. It is empty with one condition."""
+def benefits(data: ReportData, opening: Figure | None) -> Section:
+    """The section on benefits, which is empty with one condition. `opening` is the figure that the
+    answer has already."""
     table = data.contrasts
     if table is None:
         return Section("benefits", "Benefits", [])
@@ -65,9 +53,12 @@ def benefits(data: ReportData) -> Section:
     blocks: list[Block] = [
         _table(data, "benefits", caption, pooled, data.side_column(name="listener"))
     ]
-    if len(data.styles) > 1 and (figure := benefit_figure(data)):  # or the answer has this figure
+    is_drawn = opening is not None and opening.name == "curves-by-condition"
+    if not is_drawn and (figure := benefit_figure(data, list(data.styles))):
         blocks.append(figure)
     if people["listener"].n_unique() > 1:
+        if one_by_one := _each_person(people):
+            blocks.append(Paragraph(one_by_one))
         caption = f"Each listener's benefit over “{data.baseline}”. One person's is far less sure."
         own = _table(
             data, "benefits-by-listener", caption, people, text_column("Listener", "listener")
@@ -87,8 +78,25 @@ def benefits(data: ReportData) -> Section:
         blocks.append(
             Paragraph("To compare ladders by their thresholds, make one of them the baseline.")
         )
-    findings = list(_findings(data, pooled, people))
-    return Section("benefits", "Benefits", blocks, findings, [_METHODS.format(data.baseline)])
+    return Section("benefits", "Benefits", blocks, methods=_methods(data, compared))
+
+
+def _methods(data: ReportData, compared: pl.DataFrame) -> list[str]:
+    """How the benefits in `compared` were taken."""
+    if compared.is_empty():
+        return []
+    in_points = compared["unit"] == POINTS
+    ways = ["the distance between thresholds"] * (not in_points.all())
+    ways += ["the difference in accuracy"] * in_points.any()
+    pairs = [x for x in ("listener", "recording") if compared["paired_by"].str.contains(x).any()]
+    paired = f", paired by {' and '.join(pairs)} where the two shared them" if pairs else ""
+    sentences = [
+        f"The benefit of a condition over “{data.baseline}” was "
+        f"{' or, where there were not two thresholds, '.join(ways)}{paired}."
+    ]
+    if compared.drop_nulls("p")["listener"].is_duplicated().any():
+        sentences.append("The p-values of each listener's benefits had Holm's correction.")
+    return sentences
 
 
 def _table(
@@ -129,81 +137,13 @@ def _condition(data: ReportData, row: Row) -> str:
     return ", ".join(filter(None, [row["condition"], _level(data, row)]))
 
 
-def _findings(data: ReportData, pooled: pl.DataFrame, people: pl.DataFrame) -> Iterator[Paragraph]:
-    """A paragraph on each condition's benefit for people and machines, or one on all of many.
-    Conditions that have a separate benefit at each level are left out."""
-    whole = pooled.filter(
-        pl.col("level").is_null(),
-        (pl.col("unit") != POINTS) | (pl.len().over("condition", "listener") == 1),
-        pl.any_horizontal(pl.col("benefit", "above", "below").is_not_null()),
+def _each_person(people: pl.DataFrame) -> str:
+    """If the listeners have one benefit each, a sentence on how many of these are positive."""
+    own = people.drop_nulls("benefit")
+    if own.is_empty() or own.n_unique(["condition", "unit", "level"]) > 1:
+        return ""
+    better, worse = int((own["benefit"] > 0).sum()), (own["benefit"] < 0).sum()
+    return (
+        f"Taken one by one, {counted(better, 'listener')} did better in "
+        f"“{own['condition'][0]}” and {worse:,} worse."
     )
-    conditions = whole.partition_by("condition")
-    if len(conditions) > _MAX_CONDITIONS:
-        yield _overview(data, whole.filter(pl.col("listener") == pl.first("listener")))
-        return
-    for rows in conditions:
-        first, *others = rows.to_dicts()
-        lead, rest = _benefit(data, first)
-        told = [rest, *_each_person(first, people)]
-        for row in others[:_MAX_MACHINES]:
-            told.append(f"For {_whom(data, row)} the benefit is {_amount(_estimate(row), row)}.")
-            if row["agreement"]:
-                beyond = Estimate(*(row[f"beyond_humans{end}"] for end in ("", "_low", "_high")))
-                told.append(_VERDICTS[row["agreement"]].format(_amount(beyond, row)))
-        yield Paragraph(" ".join(told).strip(), lead=lead)
-
-
-def _overview(data: ReportData, rows: pl.DataFrame) -> Paragraph:
-    """Which of many conditions differ from the baseline for one side, after Holm's correction."""
-    sure, told = rows.filter(pl.col("p_holm") < 0.05), []
-    for way, which in (("Easier", pl.col("benefit") > 0), ("Harder", pl.col("benefit") < 0)):
-        if names := [f"“{name}”" for name in sure.filter(which)["condition"]]:
-            told.append(f"{way}: {some_of(names)}.")
-    lead = (
-        f"For {_whom(data, rows.row(0, named=True))}, {len(sure) or 'none'} of "
-        f"{counted(len(rows), 'condition')} {'are' if len(sure) > 1 else 'is'} shown to differ "
-        f"from “{data.baseline}”."
-    )
-    return Paragraph(" ".join([*told, "The size of each benefit is under Benefits."]), lead=lead)
-
-
-def _estimate(row: Row) -> Estimate:
-    return Estimate(*(row[name] for name in ("benefit", "ci_low", "ci_high", "above", "below")))
-
-
-def _amount(figure: Estimate, row: Row) -> str:
-    unit = "units of level" if row["unit"] == UNNAMED_UNIT else row["unit"]
-    return in_words(figure, SPACE + unit)
-
-
-def _whom(data: ReportData, row: Row) -> str:
-    side = row["listener"]
-    return f"the machine {data.name(side)}" if side in data.machines else data.mention(side)
-
-
-def _benefit(data: ReportData, row: Row) -> tuple[str, str]:
-    """One benefit in words: the finding, to be set in bold, and then its interval and p-value."""
-    name, baseline, whom = f"“{row['condition']}”", f"“{row['baseline']}”", _whom(data, row)
-    if row["benefit"] is None:
-        bound = _amount(_estimate(row), row)
-        return (
-            f"For {whom}, the benefit of {name} over {baseline} is {bound},",
-            f"since {row['note']}.",
-        )
-    amount, _, interval = _amount(size_of(_estimate(row)), row).partition(" (")
-    way = "easier" if row["benefit"] >= 0 else "harder"
-    if not interval:
-        return f"For {whom}, {name} is {amount} {way} than {baseline}.", f"{capital(row['note'])}."
-    sure = f"({interval.removesuffix(')')}; {p_is(row['p'])})."
-    if row["p_holm"] >= 0.05:
-        lead = f"For {whom}, {name} is not shown to differ from {baseline}."
-        doubt = " Among so many comparisons, that could be chance." if row["p"] < 0.05 else ""
-        return lead, f"It was {amount} {way} {sure}{doubt}"
-    return f"For {whom}, {name} is {amount} {way} than {baseline}", sure
-
-
-def _each_person(row: Row, people: pl.DataFrame) -> Iterator[str]:
-    own = people.filter(condition=row["condition"], unit=row["unit"])["benefit"].drop_nulls()
-    if row["listener"] == HUMANS and len(own) > 1:
-        better, worse = counted(int((own > 0).sum()), "listener"), (own < 0).sum()
-        yield f"Taken one by one, {better} did better in it and {worse:,} worse."

@@ -14,7 +14,6 @@ from logatome.report.blocks import (
     Block,
     Figure,
     Folded,
-    Heading,
     Paragraph,
     ReportTable,
     Section,
@@ -22,6 +21,7 @@ from logatome.report.blocks import (
 )
 from logatome.report.data import PLACE, ReportData
 from logatome.report.drawing import MAX_LABELS
+from logatome.report.findings import Findings
 from logatome.report.sections.accuracy import (
     ACCURACY_COLUMNS,
     GAP_COLUMNS,
@@ -29,16 +29,20 @@ from logatome.report.sections.accuracy import (
     with_basis,
 )
 from logatome.report.wording import CREDIT, between, per_cent, points, text_column
-from logatome.trials import attribute_columns
+from logatome.trials import HUMANS, attribute_columns
 
 MAX_VALUES = 500
 """An attribute with more values than this is a measurement or an id, not a grouping."""
 
 _MAX_DRAWN = 3
-_FEW_LISTENERS = 4
 _MAX_TABLED = 40
 """Conditions times listeners."""
 _VALUE = pl.col("value")
+_DIFFER_MOST = "The gap stands out"
+_METHODS = (
+    "Whether the gap for any one word, phone or group differed from that for the others was tested "
+    "with Bonferroni's correction."
+)
 
 
 @dataclass(frozen=True)
@@ -50,13 +54,16 @@ class _Grouping:
     is_attribute: bool = True
 
 
-def breakdowns(data: ReportData) -> Section:
-    """The section with accuracy by each attribute, such as dialect or word: a plot for each, and
-    its tables."""
-    if not data.places:
+def breakdowns(findings: Findings) -> Section:
+    """The section with accuracy by each attribute, such as dialect or word, in the main condition.
+    A full report has more conditions, and the tables behind the plots."""
+    data, full = findings.data, findings.data.context.full_report
+    if not data.places or (data.unlisted and not full and data.by_weight[0] in data.unlisted):
         return Section("breakdowns", "Breakdowns", [])
-    ranked = list(dict.fromkeys([data.main_place[0], *data.conditions]))
-    conditions = ranked[: max(_MAX_DRAWN, _MAX_TABLED // len(data.styles))]
+    ranked = [name for name in data.by_weight if name in data.summary["condition"]]
+    conditions = ranked[: max(_MAX_DRAWN, _MAX_TABLED // len(data.styles)) if full else 1]
+    compared = {gap.side for gap in findings.gaps if gap.condition == ranked[0] and data.has_people}
+    machine = next((side for side in data.ranked_machines if side in compared), None)
     trials = _on_shared_levels(data, conditions)
     views = []
     searched: list[tuple[_Grouping, pl.DataFrame]] = []
@@ -68,9 +75,14 @@ def breakdowns(data: ReportData) -> Section:
         elif len(values) > 1:
             grouping = replace(grouping, order=_in_order(values, grouping))
             rows = trials.select(*CORE, data.pool, value=grouping.value).drop_nulls("value")
-            gaps = _gaps(data, rows, grouping)
+            has_gaps = machine is not None and grouping.is_attribute
+            gaps = (
+                _gaps(data, rows, grouping, data.machines if full else [str(machine)])
+                if has_gaps
+                else None
+            )
             views.append(Folded(grouping.name, list(_blocks(data, rows, grouping, gaps))))
-            if gaps is not None and len(values) <= MAX_LABELS:
+            if gaps is not None and len(values) <= MAX_LABELS and not _is_fold(trials, grouping):
                 searched.append((grouping, rows))
     if set(conditions) & set(data.ladders):
         remarks.append("A ladder is pooled over the levels that most of its listeners heard.")
@@ -81,11 +93,16 @@ def breakdowns(data: ReportData) -> Section:
             f"Of the {len(ranked)} conditions, these are broken down: {some_of(conditions)}."
         )
     blocks: list[Block] = [Paragraph(" ".join(remarks))] if views and remarks else []
-    if len(data.styles) > _FEW_LISTENERS:
-        blocks += choice("By", views)
-    else:
-        blocks += (b for view in views for b in (Heading(f"By {view.label}"), *view.blocks))
-    return Section("breakdowns", "Breakdowns", blocks, list(_widest_gap(data, searched)))
+    found = list(_widest_gap(data, searched, ranked[0], machine)) if machine and searched else []
+    blocks += [*found, *choice("By", views)]
+    sure = [paragraph for paragraph in found if paragraph.lead == _DIFFER_MOST]
+    return Section("breakdowns", "Breakdowns", blocks, sure, [_METHODS] * bool(found))
+
+
+def _is_fold(trials: pl.DataFrame, grouping: _Grouping) -> bool:
+    """Whether a grouping only repeats the folds, which differ in what the machine learnt from."""
+    pairs = trials.select("fold", value=grouping.value).drop_nulls().unique()
+    return 1 < len(pairs) == pairs["fold"].n_unique() == pairs["value"].n_unique()
 
 
 def _on_shared_levels(data: ReportData, conditions: list[str]) -> pl.DataFrame:
@@ -144,10 +161,10 @@ def _sorted(table: pl.DataFrame, grouping: _Grouping) -> pl.DataFrame:
     return table.sort(pl.col("condition").rle_id(), _VALUE.cast(order), maintain_order=True)
 
 
-def _gaps(data: ReportData, rows: pl.DataFrame, grouping: _Grouping) -> pl.DataFrame | None:
-    if data.gaps is None or not grouping.is_attribute:
-        return None
-    rows = rows.filter(~SIDE.is_in(data.predictors))
+def _gaps(
+    data: ReportData, rows: pl.DataFrame, grouping: _Grouping, machines: Sequence[str]
+) -> pl.DataFrame | None:
+    rows = rows.filter(IS_HUMAN | SIDE.is_in(machines))
     gaps = accuracy_gap(rows, ["condition", "value"]).drop_nulls("value")
     return _sorted(data.ordered(gaps, "machine"), grouping) if len(gaps) else None
 
@@ -165,14 +182,11 @@ def _blocks(
         *data.condition_columns(),
         text_column(grouping.name.capitalize(), "value", grouping.show),
     ]
-    tables = [
-        ReportTable(
-            f"accuracy-by-{grouping.name}",
-            f"Accuracy by {grouping.name}, with 95 % intervals.",
-            table,
-            [*keys, data.side_column(), *ACCURACY_COLUMNS],
-        )
-    ]
+    tables = []
+    if data.context.full_report:
+        caption = f"Accuracy by {grouping.name}, with 95 % intervals."
+        columns = [*keys, data.side_column(), *ACCURACY_COLUMNS]
+        tables.append(ReportTable(f"accuracy-by-{grouping.name}", caption, table, columns))
     if gaps is not None:
         caption = f"The fair gap by {grouping.name}: people minus the machine. {CREDIT}"
         columns = [
@@ -181,7 +195,8 @@ def _blocks(
             *GAP_COLUMNS,
         ]
         tables.append(ReportTable(f"gap-by-{grouping.name}", caption, gaps, columns))
-    yield Folded("Counts" if gaps is None else "Counts and gaps", list(map(with_basis, tables)))
+    if tables:
+        yield Folded("As tables", list(map(with_basis, tables)))
 
 
 def _views(
@@ -190,13 +205,12 @@ def _views(
     """The labelled tables to plot for an attribute: one for each of the first conditions, and
     consonants apart from vowels where every value has both."""
     present = set(table["condition"])
-    ranked = dict.fromkeys([data.main_place[0], *data.conditions])
-    conditions = [name for name in ranked if name in present][:_MAX_DRAWN]
+    conditions = [name for name in data.by_weight if name in present][:_MAX_DRAWN]
     few = table["value"].n_unique() <= MAX_LABELS
     for condition in conditions[: None if few else 1]:
         label = condition if len(data.conditions) > 1 else ""
         yield label or "all", table.filter(pl.col("condition") == condition)
-        if condition != conditions[0] or not few:
+        if condition != conditions[0] or not few or not data.context.full_report:
             continue
         kinds = rows.filter(
             pl.col("condition") == condition, pl.col("pool").is_in(["consonants", "vowels"])
@@ -217,21 +231,20 @@ def _figure(data: ReportData, table: pl.DataFrame, grouping: _Grouping, view: st
     drawn = table.sort(_VALUE.cast(pl.Enum(order)), maintain_order=True)
     svg = accuracy_svg(data, name, drawn, ["value"], grouping.show, across)
     if len(order) > MAX_LABELS:
-        return Figure(name, f"{caption}. The table names them, and has the intervals.", table, svg)
+        return Figure(
+            name, f"{caption}. Its CSV file names them, and has the intervals.", table, svg
+        )
     return Figure(name, f"{caption}, with 95 % intervals.", table, svg)
 
 
 def _widest_gap(
-    data: ReportData, searched: list[tuple[_Grouping, pl.DataFrame]]
+    data: ReportData, searched: list[tuple[_Grouping, pl.DataFrame]], condition: str, machine: str
 ) -> Iterator[Paragraph]:
     """A paragraph that names the talker, word or other attribute value at which the best machine's
     gap to people is significantly larger than elsewhere, or says that there is none.
 
     `searched` pairs each attribute with its trials.
     """
-    condition, machine = data.main_place[0], data.best_machine(data.main_place)
-    if not searched or machine is None:
-        return
     comparisons = sum(len(grouping.order) for grouping, _ in searched)
     compared = pl.col("condition").eq(condition) & (IS_HUMAN | SIDE.eq(machine))
     found = [
@@ -241,7 +254,8 @@ def _widest_gap(
             rows.filter(compared), "value", comparisons=comparisons
         ).to_dicts()
     ]
-    inside = f" in the condition “{condition}”" if len(data.conditions) > 1 else ""
+    inside = f" in “{condition}”" if len(data.conditions) > 1 else ""
+    inside += ", over all levels" if condition in data.ladders else ""
     if not found:
         names = some_of(grouping.name for grouping, _ in searched)
         yield Paragraph(
@@ -251,11 +265,12 @@ def _widest_gap(
         )
         return
     grouping, row = max(found, key=lambda each: max(each[1]["ci_low"], -each[1]["ci_high"]))
+    interval = between(row["ci_low"], row["ci_high"])
     yield Paragraph(
-        f"on {grouping.show(row['value'])} (by {grouping.name}){inside}: people score "
-        f"{per_cent(row['human_accuracy'])} and {data.name(machine)} scores "
-        f"{per_cent(row['machine_accuracy'])}, a gap of {points(row['gap'])} points "
-        f"({between(row['ci_low'], row['ci_high'])}, allowing for the choice among {comparisons}). "
-        f"Elsewhere the gap is {points(row['gap_elsewhere'])} points.",
-        lead="They differ most",
+        f"for the {grouping.name} “{grouping.show(row['value'])}”{inside}: "
+        f"{data.mention(HUMANS)} score {per_cent(row['human_accuracy'])} and "
+        f"“{data.name(machine)}” {per_cent(row['machine_accuracy'])}, a gap of "
+        f"{points(row['gap'])} points ({interval}, allowing for the choice among {comparisons}). "
+        f"Elsewhere it is {points(row['gap_elsewhere'])} points.",
+        lead=_DIFFER_MOST,
     )

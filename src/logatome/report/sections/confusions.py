@@ -24,10 +24,10 @@ from logatome.report.blocks import (
 )
 from logatome.report.context import Reference
 from logatome.report.data import PLACE, ReportData
-from logatome.report.matrix_sets import MatrixSet, in_page_order
+from logatome.report.matrix_sets import MatrixSet
 from logatome.report.naming import Labels
 from logatome.report.shading import to_shade
-from logatome.report.wording import count_column, main_column, per_cent, text_column
+from logatome.report.wording import count_column, main_column, text_column
 
 TITLE = "Confusions"
 
@@ -39,42 +39,18 @@ def confusions(data: ReportData, views: Sequence[MatrixSet], left_out: int) -> S
     since it also fills the lists of trials behind theirs.
     """
     shown_views = [
-        Folded(view.label, list(view_blocks(data, view, data.lists.key)))
-        for view in in_page_order(data, views)
+        Folded(view.label, list(view_blocks(data, view, data.lists.key))) for view in views
     ]
     contents = data.lists.fill()
     blocks = [*([Paragraph(contents)] if contents else []), *choice("Show", shown_views)]
     if left_out:
         keys_of_cell = SIDE, *PLACE, data.pool, "target", "response_target"
         counts = data.all_trials.group_by(keys_of_cell, maintain_order=True).agg(pl.sum("count"))
-        caption = (
-            f"The page has room for {len(views)} of the {len(views) + left_out:,} sets of "
-            "matrices. The counts of all are in one file."
-        )
+        caption = "The counts in every condition and at every level are in one file."
         blocks.append(Download("confusions", caption, data.ordered(counts)))
     for reference in data.context.references:
         blocks += _reference(reference)
-    has_finding = views and views[0].place and data.gaps is None
-    findings = commonest(data, views[0]) if has_finding else []
-    return Section("confusions", TITLE, blocks, findings)
-
-
-def commonest(labels: Labels, view: MatrixSet) -> list[Paragraph]:
-    """A sentence for the top of the page on the first listener's commonest confusion."""
-    side, matrix = next(iter(view.matrices.items()))
-    errors = matrix.cell_intervals().filter(
-        pl.col("spoken") != pl.col("response"), pl.col("response") != REJECTION
-    )
-    if errors.is_empty():
-        return []
-    row = errors.sort("share", descending=True, maintain_order=True).row(0, named=True)
-    counts = f" ({row['count']:,} of {row['trials']:,})" if row["count"] else ""
-    whose = f" of {labels.mention(side)}" if len(labels.styles) > 1 else ""
-    text = (
-        f"is {labels.quoted(row['spoken'])} heard as {labels.quoted(row['response'])}, "
-        f"{per_cent(row['share'])} of the time{counts}."
-    )
-    return [Paragraph(text, lead=f"The commonest confusion{whose}{view.aside}")]
+    return Section("confusions", TITLE, blocks)
 
 
 def cells_of(matrices: Mapping[str, Confusions]) -> pl.DataFrame:
@@ -101,7 +77,7 @@ def view_blocks(
 
     def drawn(side: str, matrix: Confusions) -> ShadedMatrix:
         one = replace(to_shade(labels.name(side), matrix, labels.phone), trials=key(matrix))
-        # How often a track was right says only what it aimed at.
+        # Near the threshold, accuracy says only how the trials were chosen.
         return replace(one, subtitle=counted(matrix.trials or 0, "trial")) if view.levels else one
 
     cells = cells_of(view.matrices)

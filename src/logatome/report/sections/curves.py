@@ -6,15 +6,16 @@ import polars as pl
 
 from logatome.analysis.curves.curve import Curve
 from logatome.analysis.curves.equal import AtLevel, equally_accurate
-from logatome.analysis.curves.fitting import costs_by
-from logatome.analysis.curves.gaps import Gap
+from logatome.analysis.curves.fitting import Cost, costs_by
 from logatome.analysis.curves.monotonicity import check_monotonicity
 from logatome.analysis.estimate import Undefined
 from logatome.analysis.groups import SIDE
-from logatome.errors import some_of
+from logatome.analysis.sampling import basis_in_words
+from logatome.errors import counted, some_of
 from logatome.report.blocks import (
     Block,
     Column,
+    Figure,
     Folded,
     Heading,
     Paragraph,
@@ -24,10 +25,12 @@ from logatome.report.blocks import (
 )
 from logatome.report.curve_figures import curve_figure
 from logatome.report.data import ReportData
+from logatome.report.findings import Findings
 from logatome.report.matrix_sets import MAX_PHONES, MatrixSet, matrices_of
 from logatome.report.sections.confusions import view_blocks
 from logatome.report.sections.information import information_blocks
 from logatome.report.sections.ladder_gaps import gaps_along
+from logatome.report.sections.methods import on_intervals
 from logatome.report.wording import (
     count_column,
     estimate_column,
@@ -44,38 +47,44 @@ _MAX_COPIED_ROWS = 2_000_000
 _MAX_CURVES_TO_SPLIT = 12
 
 _METHODS = (
-    "A psychometric curve with the guessing rate of the closed set and a free ceiling was fitted "
-    "to each ladder. Its threshold is the level at which accuracy is {}."
+    "Accuracy was fitted as a function of level by a psychometric curve with the guessing rate of "
+    "the closed set and a free ceiling. Its threshold is the level at which accuracy is {}."
 )
 _TRACKS = (
     "On adaptive tracks each listener had a threshold of their own; the threshold given is the "
-    "listeners' mean, and the slope is that of one listener. Confusions and information on tracks "
-    "are of the trials near each listener's own threshold."
+    "listeners' mean, and the slope is that of one listener."
 )
 
 
-def curves(data: ReportData, gaps: Sequence[Gap]) -> Section:
-    """The section on psychometric curves. It is empty unless a condition has at least two
-    levels."""
+def curves(findings: Findings, opening: Figure | None) -> Section:
+    """The section on psychometric curves, which is empty unless a condition has at least two
+    levels. `opening` is the figure that the answer has already."""
+    data, gaps = findings.data, findings.ladder_gaps
     if not data.curves:
         return Section("curves", "Curves", [])
     pooled = [curve for each in data.curves.values() for curve in each.values()]
     people = [curve for name in data.curves for curve in data.own_curves(name)]
-    compared = gaps_along(data, gaps)
+    compared, full = gaps_along(data, gaps), data.context.full_report
+    drawn = set()
+    if opening and "part" in opening.numbers.columns and "group" not in opening.numbers.columns:
+        drawn = set(opening.numbers.select("condition", "side").unique().rows())
     figures = [
         Folded(name, [curve_figure(data, [name], gaps)])
-        for name in data.curves
-        if len(data.curves) > 1 or data.context.compare  # or the answer has this figure
+        for name, each in data.curves.items()
+        if any((name, side) not in drawn for side in each) or (full and len(data.curves) > 1)
     ]
     blocks = [
         *_thresholds(data, pooled, people),
         *choice("Ladder", figures),
         *compared.blocks,
-        *at_equal_accuracy(data),
-        *_costs(data),
+        *(at_equal_accuracy(data) if full else ()),
+        *_costs(findings),
     ]
     methods = [_METHODS.format(data.criterion_in_words()), *([_TRACKS] if data.tracks else [])]
-    return Section("curves", "Curves", blocks, compared.findings, [*methods, *compared.methods])
+    talkers = data.all_trials["talker"].drop_nulls().n_unique()
+    bases = {curve.listener: basis_in_words(list(curve.sampled), talkers) for curve in pooled}
+    methods.append(on_intervals(data, "thresholds", bases.items()))
+    return Section("curves", "Curves", blocks, methods=[*methods, *compared.methods])
 
 
 def _curve_row(curve: Curve) -> dict[str, object]:
@@ -143,7 +152,7 @@ def _thresholds(
             figures = figures[:2]
         columns = [*ladder, text_column("Listener", "listener"), *figures]
         own = ReportTable("thresholds-by-listener", caption, table, columns)
-        yield own if data.tracks else Folded("Listener by listener", [own])
+        yield Folded("Listener by listener", [own])
 
 
 def _checks(data: ReportData, curve: Curve) -> dict[str, object]:
@@ -162,39 +171,62 @@ def _verdict(data: ReportData, curve: Curve) -> str:
     return check.verdict
 
 
-def _costs(data: ReportData) -> Iterator[Block]:
-    ladders = data.curves
+def _costs(findings: Findings) -> Iterator[Block]:
+    """What the values of the attributes cost that the user asked to have compared, and in a full
+    report those of all the others."""
+    data, ladders = findings.data, findings.data.curves
     chosen = list(ladders)[: max(1, _MAX_CURVES_TO_SPLIT // len(data.styles))]
     trials = data.all_trials
     if len(chosen) < len(ladders):
         trials = trials.filter(pl.col("condition").is_in(chosen))
+    names = [*attribute_columns(trials), "target"] if data.context.full_report else []
     tables = [
         block
-        for name in [*attribute_columns(trials), "target"]
+        for name in dict.fromkeys([*data.context.compare, *names])
         if 1 < trials[name].drop_nulls().n_unique() <= _MAX_VALUES
-        for block in _cost_table(data, trials, name)
+        for block in _cost_table(data, name, *_costs_by(findings, trials, name))
     ]
     if tables:
         yield Heading("What each attribute costs")
-        if len(chosen) < len(ladders):
+        if names and len(chosen) < len(ladders):
             yield Paragraph(
                 f"Of the {len(ladders)} ladders, these are broken down: {some_of(chosen)}."
             )
         yield from tables
 
 
-def _cost_table(data: ReportData, trials: pl.DataFrame, attribute: str) -> list[Block]:
+def _costs_by(
+    findings: Findings, trials: pl.DataFrame, attribute: str
+) -> tuple[Sequence[Cost], str | None]:
+    """The cost of each value of an attribute, and the value against which they are taken. That is
+    None if each is set against all the others."""
+    if costs := findings.costs.get(attribute):
+        return costs, costs[0].curve.group
     values = trials[attribute].drop_nulls().unique(maintain_order=True)
     # To set each value against all the others takes a copy of the trials for each.
     reference = values[0] if len(values) * len(trials) > _MAX_COPIED_ROWS else None
-    against = "all the other values together" if reference is None else f"“{reference}” does"
     costs = costs_by(
         trials,
         attribute,
         reference=reference,
-        higher_is_easier=data.directions,
-        criterion=data.context.criterion,
+        higher_is_easier=findings.data.directions,
+        criterion=findings.data.context.criterion,
     )
+    return costs, reference
+
+
+def _cost_table(
+    data: ReportData, attribute: str, costs: Sequence[Cost], reference: str | None
+) -> list[Block]:
+    def says_something(cost: Cost) -> bool:
+        figures, ladder = (cost.cost, cost.curve.threshold), cost.curve.condition
+        return all(data.if_informative(figure, ladder) is figure for figure in figures)
+
+    against = "all the other values together" if reference is None else f"“{reference}” does"
+    if vague := len(costs) - len(costs := list(filter(says_something, costs))):
+        against += (
+            f". Left out, with intervals far wider than the levels tested: {counted(vague, 'row')}"
+        )
     if not costs:
         return []
     rows = (

@@ -7,10 +7,10 @@ import polars as pl
 
 from logatome.analysis.estimate import Estimate
 from logatome.errors import counted, some_of
-from logatome.report.blocks import Block, Caveat, Column, Paragraph, ReportTable, Row, Section
-from logatome.report.data import ReportData, place_of
-from logatome.report.sections.ladder_gaps import measure_gaps
-from logatome.report.wording import count_column, exact, figure_column, fixed, text_column
+from logatome.report.blocks import Block, Caveat, Column, Paragraph, ReportTable, Section
+from logatome.report.data import ReportData
+from logatome.report.findings import Finding, Findings
+from logatome.report.wording import count_column, figure_column, fixed, text_column
 from logatome.trials import HUMANS, OF_EXCLUDED_LISTENER
 
 _TITLE = "Excluded listeners"
@@ -23,9 +23,10 @@ class _Figure(NamedTuple):
     is_difference: bool = False
 
 
-def excluded(data: ReportData) -> Section:
+def excluded(findings: Findings) -> Section:
     """The section on excluded listeners, with the main figures computed both ways. It is empty if
     there are none."""
+    data = findings.data
     theirs = data.left_out.filter(OF_EXCLUDED_LISTENER)
     if theirs.is_empty():
         return Section("excluded", _TITLE, [])
@@ -37,7 +38,8 @@ def excluded(data: ReportData) -> Section:
     restored = theirs.with_columns(excluded_because=pl.lit(None, pl.String))
     if not data.all_trials["heard_twice"].any():  # the study does not keep them
         restored = restored.remove("heard_twice")
-    both_ways = _both_ways(data, ReportData(pl.concat([data.all_trials, restored]), data.context))
+    everyone = ReportData(pl.concat([data.all_trials, restored]), data.context)
+    both_ways = _both_ways(findings, Findings(everyone))
     changed = both_ways.filter(pl.col("change").is_not_null())["figure"]
     effect = (
         f"Keeping them would change {len(changed)} of the {len(both_ways)} main figures: "
@@ -79,7 +81,7 @@ def excluded(data: ReportData) -> Section:
     )
 
 
-def _both_ways(reported: ReportData, everyone: ReportData) -> pl.DataFrame:
+def _both_ways(reported: Findings, everyone: Findings) -> pl.DataFrame:
     without, with_them = dict(_figures(reported)), dict(_figures(everyone))
     rows = []
     for name in without | with_them:
@@ -91,40 +93,22 @@ def _both_ways(reported: ReportData, everyone: ReportData) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=schema, orient="row")
 
 
-def _figures(data: ReportData) -> Iterator[tuple[str, _Figure]]:
-    """People's accuracies, thresholds, benefits and gaps to machines, each under a name."""
+def _figures(findings: Findings) -> Iterator[tuple[str, _Figure]]:
+    """People's scores, benefits and gaps to machines, each under a name."""
+    data = findings.data
 
-    def in_points(row: Row, name: str) -> Estimate:
-        ends = (row[column] for column in (name, "ci_low", "ci_high"))
-        value, low, high = (None if end is None else 100 * end for end in ends)
-        return Estimate(value, low, high)
+    def unit(finding: Finding, in_points: str) -> str:
+        name = in_points if finding.in_points else data.info(finding.condition).unit
+        return f" ({name})" if name else ""
 
-    def off_curves(table: pl.DataFrame | None) -> list[Row]:
-        rows = [] if table is None else table.to_dicts()
-        return [row for row in rows if HUMANS not in data.curves.get(row["condition"], ())]
-
-    for row in off_curves(data.summary.filter(side=HUMANS)):
-        yield f"accuracy in {data.place(place_of(row))} (%)", _Figure(in_points(row, "accuracy"))
-    benefits = [] if data.contrasts is None else data.contrasts.filter(listener=HUMANS).to_dicts()
-    for row in benefits:
-        level = "" if row["level"] is None else f" at {exact(row['level'])}"
-        name = f"benefit of {row['condition']} over {row['baseline']}{level} ({row['unit']})"
-        yield name, _Figure(Estimate(row["benefit"], row["ci_low"], row["ci_high"]), True)
-    for row in off_curves(data.gaps):
-        name = f"gap to {row['machine']} in {data.place(place_of(row))} (points)"
-        yield name, _Figure(in_points(row, "gap"), True)
-    units = {name: f" ({unit})" if (unit := data.info(name).unit) else "" for name in data.curves}
-    for name, curves in data.curves.items():
-        if HUMANS in curves:
-            yield f"threshold in {name}{units[name]}", _Figure(curves[HUMANS].threshold)
-    benefits = [] if data.contrasts is None else data.contrasts.filter(listener=HUMANS).to_dicts()
-    for row in (row for row in benefits if row["level"] is None):
-        benefit = Estimate(row["benefit"], row["ci_low"], row["ci_high"])
-        yield f"benefit of {row['condition']} ({row['unit']})", _Figure(benefit, True)
-    for gap in measure_gaps(data):
-        if gap.first == HUMANS and gap.second not in data.predictors:
-            name = f"gap to {gap.second} in {gap.condition}{units[gap.condition]}"
-            yield name, _Figure(gap.at_threshold, True)
+    for f in (f for f in findings.scores if f.side == HUMANS):
+        what = "accuracy" if f.in_points else "threshold"
+        yield f"{what} in {f.condition}{unit(f, '%')}", _Figure(f.estimate)
+    for f in (f for f in findings.benefits if f.side == HUMANS):
+        name = f"benefit of {f.condition} over {data.baseline}{unit(f, 'points')}"
+        yield name, _Figure(f.estimate, True)
+    for f in findings.gaps if findings.reference == HUMANS else ():
+        yield f"gap to {f.side} in {f.condition}{unit(f, 'points')}", _Figure(f.estimate, True)
 
 
 def _sign(figure: Estimate) -> int:

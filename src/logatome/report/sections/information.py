@@ -25,7 +25,7 @@ from logatome.report.blocks import (
 )
 from logatome.report.data import ReportData
 from logatome.report.drawing import svg_rows
-from logatome.report.matrix_sets import MatrixSet, in_page_order
+from logatome.report.matrix_sets import MatrixSet
 from logatome.report.naming import Labels
 from logatome.report.plots import CORRECTED
 from logatome.report.sections.confusions import cells_of, how_to_read
@@ -208,9 +208,7 @@ def voicing(data: ReportData, views: Sequence[MatrixSet]) -> Section:
         block
         for name, machine in data.context.machines.items()
         if name in data.styles and machine.adds_voicing_to in data.styles
-        for block in _voicing_pair(
-            data, in_page_order(data, views), str(machine.adds_voicing_to), name
-        )
+        for block in _voicing_pair(data, views, str(machine.adds_voicing_to), name)
     ]
     return Section("voicing", "Voicing features", blocks)
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
 
 from logatome.analysis.curves.calibration import Rating, rate_machines
-from logatome.analysis.curves.distance import distance
-from logatome.analysis.curves.gaps import Gap, ladder_gaps
+from logatome.analysis.curves.gaps import Gap
 from logatome.analysis.groups import SIDE
 from logatome.report.blocks import Block, Heading, Paragraph, ReportTable, Section
 from logatome.report.data import ReportData
@@ -19,48 +17,16 @@ from logatome.report.wording import (
     in_words,
     text_column,
 )
-from logatome.trials import HUMANS
 
-_MAX_TO_PAIR = 5
-
-_METHODS = (
-    "Gaps between curves were taken on the recordings that both sides heard, at the threshold and "
-    "as the equal-performance SNR increase (EPSI)."
+_GAPS = "A gap was the distance between two thresholds, on the recordings that both sides heard."
+_EPSI = (
+    "It was also averaged over the accuracies that both reached, as the equal-performance SNR "
+    "increase (EPSI)."
 )
-
-
-def measure_gaps(data: ReportData) -> list[Gap]:
-    """The gaps along each ladder between every two listeners, or if they are many between the first
-    and the others.
-
-    A predictor is set only against people, and its distance from them is its error.
-    """
-    pairs = []
-    for curves in data.curves.values():
-        sides = [side for side in curves if side not in data.predictors]
-        every_two = list(combinations(sides, 2))
-        pairs += every_two if len(sides) <= _MAX_TO_PAIR else every_two[: len(sides) - 1]
-        pairs += [(HUMANS, side) for side in data.predictors if {HUMANS, side} <= set(curves)]
-    if not pairs:
-        return []
-    gaps = ladder_gaps(
-        data.all_trials,
-        list(dict.fromkeys(pairs)),
-        higher_is_easier=data.directions,
-        criterion=data.context.criterion,
-    )
-    gaps = [g for g in gaps if {g.first, g.second} <= set(data.curves.get(g.condition, ()))]
-    gaps = [_as_error(data, gap) if gap.second in data.predictors else gap for gap in gaps]
-    return sorted(gaps, key=lambda gap: data.conditions.index(gap.condition))
-
-
-def _as_error(data: ReportData, gap: Gap) -> Gap:
-    """Turn the gap between people and a predictor into the prediction's error. If both heard the
-    same recordings, that is the plain difference of the two thresholds that the page shows."""
-    whole = [data.curves[gap.condition][side] for side in (gap.first, gap.second)]
-    if [curve.trials for curve in whole] != [curve.trials for curve in gap.curves or ()]:
-        return gap
-    return replace(gap, at_threshold=distance(whole[0], whole[1]))
+_RATINGS = (
+    "Following Cox, a recogniser was rated by the level at which people did as well as it did on "
+    "clean speech."
+)
 
 
 def gaps_along(data: ReportData, gaps: Sequence[Gap]) -> Section:
@@ -70,9 +36,15 @@ def gaps_along(data: ReportData, gaps: Sequence[Gap]) -> Section:
     if data.has_people and data.machines:
         trials = data.all_trials.filter(~SIDE.is_in(data.predictors))
         ratings = rate_machines(trials, clean=data.clean, higher_is_easier=data.directions)
-    blocks = [*_gaps(data, gaps), *_ratings(data, ratings)]
-    findings = list(_rating_finding(data, ratings))
-    return Section("gaps", "Gaps", blocks, findings, ([_METHODS] if gaps else []))
+    ratings = [
+        replace(rating, level=data.if_informative(rating.level, rating.condition))
+        for rating in ratings
+    ]
+    if not data.context.full_report:
+        ratings = [rating for rating in ratings if rating.level.value is not None]
+    has_epsi = any(gap.epsi.value is not None for gap in gaps)
+    methods = [_GAPS] * bool(gaps) + [_EPSI] * has_epsi + [_RATINGS] * bool(ratings)
+    return Section("gaps", "Gaps", [*_gaps(data, gaps), *_ratings(data, ratings)], methods=methods)
 
 
 def _gaps(data: ReportData, gaps: Sequence[Gap]) -> Iterator[Block]:
@@ -129,6 +101,7 @@ def _ratings(data: ReportData, ratings: Sequence[Rating]) -> Iterator[Block]:
     )
     ladder, unit = data.ladder_columns(table)
     yield Heading("Machines rated on people's scale")
+    yield from _rating_finding(data, ratings)
     yield ReportTable(
         "calibration",
         "Cox's calibration: the level of impairment at which people do as badly as the machine "

@@ -1,6 +1,7 @@
 """A methods paragraph for a paper, and what is needed to repeat the study."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 
 import polars as pl
@@ -10,10 +11,11 @@ from logatome.errors import counted, some_of
 from logatome.report.blocks import Block, Heading, Paragraph, ReportTable, Section
 from logatome.report.context import Context
 from logatome.report.data import ReportData
-from logatome.report.wording import sentence, text_column
+from logatome.report.wording import exact, fixed, joined, text_column
 from logatome.trials import HUMANS
 
 _VERSION = version("logatome")
+_MAX_LEVELS = 12
 
 TRAINING = {
     "clean": "trained on clean speech",
@@ -64,31 +66,92 @@ def provenance(context: Context) -> Section:
     return Section("provenance", "Provenance", [table])
 
 
+def on_intervals(data: ReportData, what: str, bases: Iterable[tuple[str, str]]) -> str:
+    """A sentence on what the intervals of some figures treat as a random sample. `bases` pairs a
+    side with such a sample, as in "listeners and talkers"."""
+    whose: dict[str, dict[str, None]] = {}
+    for side, basis in bases:
+        whose.setdefault(re.sub(r" \(assumed.*?\)", "", basis), {})[side] = None
+    clauses = []
+    for basis, sides in whose.items():
+        sample, _, talkers = basis.partition(", for these ")
+        names = [f"“{data.name(s)}”" if s in data.machines else data.mention(s) for s in sides]
+        clauses.append(
+            sample
+            + (f" for {some_of(names)}" if len(whose) > 1 else "")
+            + (f" (and hold for these {talkers} alone)" if talkers else "")
+        )
+    return f"The 95 % intervals of {what} treat as random samples: {'; '.join(clauses)}."
+
+
 def _conditions(data: ReportData) -> Iterator[str]:
     for name in data.conditions:
         if description := data.info(name).description:
-            yield sentence(f"The condition “{name}” was {description}")
+            where = f"In the condition “{name}”, the" if len(data.conditions) > 1 else "The"
+            yield f"{where} recordings were {description}."
+    by_gain: dict[str, list[str]] = {}
+    for name in data.conditions:
+        if round(gain_db := data.info(name).gain_db, 1):
+            by_gain.setdefault(fixed(gain_db), []).append(f"“{name}”")
+    gains = (
+        f"{gain} dB" + (f" in {joined(names)}" if len(data.conditions) > 1 else "")
+        for gain, names in by_gain.items()
+    )
+    if by_gain:
+        yield (
+            "To match the level of the speech and avoid clipping, the stimuli were given an "
+            f"overall gain of {'; '.join(gains)}."
+        )
 
 
 def _people(data: ReportData) -> Iterator[str]:
-    people = data.all_trials.select("kind", "listener", "count").filter(IS_HUMAN)
-    named = people.drop_nulls("listener")
+    """Who listened to what, and how their answers came here."""
+    names = "kind", "listener", "count", "file", "condition", "level", "stimulus"
+    people = data.all_trials.select(names).filter(IS_HUMAN)
+    if people.is_empty():
+        return
     person = ("person", "people") if data.context.pooled == "People" else ("listener", None)
-    if len(named):
-        who = counted(named["listener"].n_unique(), *person)
-        yield f"In all, {who} gave {counted(int(named['count'].sum()), 'answer')}."
-    if unnamed := int(people["count"].sum()) - int(named["count"].sum()):
-        further = "further " if len(named) else ""
-        yield f"There were {unnamed:,} {further}answers that name no listener."
-    if tracks := [f"“{name}”" for name in data.tracks if (name, HUMANS) in data.tracked]:
-        where = f" in {some_of(tracks, most=len(tracks))}" if len(data.conditions) > 1 else ""
-        yield f"Their levels{where} followed adaptive tracks, and were not those of a fixed list."
+    named = people["listener"].drop_nulls().n_unique()
+    who = counted(named, *person) if named else data.context.pooled
+    who += " and others who are not named" if named and data.people_count is None else ""
+    files = people["file"].drop_nulls().n_unique()
+    heard = [f"“{name}”" for name in data.conditions if (HUMANS, name) in data.heard]
+    listened = f" listened to {counted(files, 'recording')}" if files else " listened"
+    listened += f" in {some_of(heard, most=30)}" if len(data.conditions) > 1 else ""
+    yield f"{who}{listened}, and gave {counted(int(people['count'].sum()), 'answer')}."
+    for name in (name for name in data.ladders if (HUMANS, name) in data.heard):
+        yield from _levels(data, name, people.filter(condition=name)["level"])
+    imported = people.filter(pl.col("stimulus").is_null())
+    if len(imported) and data.context.methods:
+        total = int(imported["count"].sum())
+        which = "These" if len(imported) == len(people) else f"Of these, {total:,}"
+        tallies = " as tallies that name no listener" * (not imported["listener"].count())
+        yield (
+            f"{which} answers were collected in a separate experiment and imported{tallies}, so "
+            "it could not be verified that the sounds were the same as those described here."
+        )
+
+
+def _levels(data: ReportData, ladder: str, heard: pl.Series) -> Iterator[str]:
+    """A sentence on the levels that people heard, unless the condition's description has them."""
+    levels, unit = heard.drop_nulls().unique().sort(), data.unit(ladder)
+    is_tracked, info = (ladder, HUMANS) in data.tracked, data.info(ladder)
+    if levels.is_empty() or (set(heard.unique()) == set(info.levels or ()) and not is_tracked):
+        return
+    where = f" in “{ladder}”" if len(data.conditions) > 1 else ""
+    span = f"from {fixed(levels[0])} to {fixed(levels[-1])}{unit}"
+    if is_tracked:
+        yield f"Their levels{where} followed adaptive tracks, {span}."
+        return
+    listed = joined(list(map(exact, levels))) + unit if len(levels) <= _MAX_LEVELS else span
+    quiet = ", and quiet" if heard.has_nulls() else ""
+    yield f"Their levels{where} were {listed}{' SNR' * (info.parameter == 'SNR')}{quiet}."
 
 
 def _machines(data: ReportData) -> Iterator[str]:
     draws = dict(data.all_trials.group_by(SIDE).agg(pl.max("draw")).iter_rows())
     for name in [*data.machines, *data.predictors]:
-        noun = "predictor" if name in data.predictors else "machine"
+        noun = "predictor" if name in data.predictors else "recogniser"
         if (machine := data.context.machines.get(name)) is None:
             yield f"The answers of the {noun} “{name}” were imported."
             continue

@@ -6,6 +6,7 @@ import polars as pl
 
 from logatome.analysis.consistency import error_consistency, human_consistency
 from logatome.analysis.estimate import Undefined
+from logatome.analysis.groups import SIDE
 from logatome.analysis.patterns import ConfusionComparison, compare_confusions, one_sided_recordings
 from logatome.errors import counted
 from logatome.report.blocks import (
@@ -22,6 +23,7 @@ from logatome.report.blocks import (
     choice,
 )
 from logatome.report.data import ReportData, place_of
+from logatome.report.findings import Findings
 from logatome.report.matrix_sets import MatrixSet
 from logatome.report.wording import (
     NO_VALUE,
@@ -37,40 +39,59 @@ from logatome.report.wording import (
 from logatome.trials import HUMANS, StimulusKey
 
 _MAX_COMPARISONS = 12
-_METHODS = (
+_KAPPA = (
     "Error consistency was Cohen's kappa between a person's and a machine's being right on the "
-    "same stimulus, with chance taken within each condition, level and closed set, and with the "
-    "consistency among people as the yardstick. The correlation of confusions was corrected for "
-    "attenuation. Confusions picked for their size were tested with Bonferroni's correction."
+    "same stimulus, with chance taken within each condition, level and closed set."
 )
+_SIMILARITY = "The correlation of their confusions was corrected for attenuation."
+_DIFFERENCES = "Confusions picked for their size were tested with Bonferroni's correction."
 
 
-def mistakes(data: ReportData, views: Sequence[MatrixSet]) -> Section:
+def mistakes(findings: Findings, views: Sequence[MatrixSet]) -> Section:
     """The section on whether machines make people's mistakes. It is empty unless both heard the
-    same stimuli."""
-    if data.gaps is None or not data.gaps["stimuli"].sum():
+    same stimuli. Confusions are compared over all the levels of a ladder: in a full report for
+    each recogniser and condition, and otherwise for the best one in the main condition."""
+    data, gaps = findings.data, findings.accuracy_gaps
+    if gaps is None or not gaps.filter(pl.col("machine").is_in(data.machines))["stimuli"].sum():
         return Section("mistakes", "Shared mistakes", [])
-    pairs = [
-        (view, m)
-        for view in views
-        for m in view.matrices
-        if view.place and HUMANS in view.matrices and m in data.machines
-    ]
-    compared = []
-    findings: list[Paragraph] = []
-    for view, machine in pairs[: max(_MAX_COMPARISONS, len(data.machines))]:
-        rows = view.trials(HUMANS, machine)
+    shared = set(gaps.filter(pl.col("stimuli") > 0).select("condition", "machine").rows())
+    pairs = list(
+        dict.fromkeys(
+            (view.condition, machine, view.pool)
+            for view in views
+            for machine in data.ranked_machines
+            if (view.condition, machine) in shared and {HUMANS, machine} <= set(view.matrices)
+        )
+    )
+    if not data.context.full_report:
+        pairs = [pair for pair in pairs if pair[:2] == pairs[0][:2]]
+    several_pools = len({view.pool for view in views}) > 1
+    compared, methods = [], set()
+    for condition, machine, pool in pairs[: max(_MAX_COMPARISONS, len(data.machines))]:
+        is_of_pair = SIDE.is_in([HUMANS, machine]) & (data.pool == pool)
+        rows = data.core.filter(is_of_pair, condition=condition).with_columns(set=pl.lit(""))
+        names = [condition] * (len(data.conditions) > 1) + [pool] * several_pools
+        view = MatrixSet(", ".join(names), {})
         patterns = compare_confusions(rows, machine)
         blocks = [
+            *_finding(data, machine, patterns),
             *_patterns(data, view, machine, patterns),
             *_one_sided(data, view, machine, rows),
         ]
         compared.append(Folded(data.name(machine) + view.aside, blocks))
-        findings = findings or _finding(data, view, machine, patterns)
+        if not isinstance(patterns, Undefined):
+            methods |= {_DIFFERENCES} if len(patterns.differences) else set()
+            is_known = not isinstance(patterns.similarity, Undefined)
+            methods |= (
+                {_SIMILARITY} if is_known and patterns.similarity.value is not None else set()
+            )
     blocks = list(_consistency(data))
+    if any(isinstance(b, ReportTable) and b.numbers["kappa"].count() for b in blocks):
+        methods.add(_KAPPA)
     if compared:
         blocks += [Heading("Where the confusions differ"), *choice("People against", compared)]
-    return Section("mistakes", "Shared mistakes", blocks, findings, [_METHODS])
+    made = [text for text in (_KAPPA, _SIMILARITY, _DIFFERENCES) if text in methods]
+    return Section("mistakes", "Shared mistakes", blocks, methods=made)
 
 
 def _consistency(data: ReportData) -> Iterator[Block]:
@@ -91,8 +112,7 @@ def _consistency(data: ReportData) -> Iterator[Block]:
         "error-consistency",
         "Error consistency: kappa between two listeners' being right on the same stimulus. It is 0 "
         "if their errors coincide only by chance, and 1 if they always do. The two accuracies "
-        "limit what is attainable, and kappa is near zero by necessity when people are at ceiling. "
-        "The consistency of people with other people is the yardstick.",
+        "limit what is attainable. The consistency of people with other people is the yardstick.",
         data.ordered(table, "machine"),
         [
             *data.condition_columns(),
@@ -105,12 +125,12 @@ def _consistency(data: ReportData) -> Iterator[Block]:
     )
     if among_people.is_empty():
         yield Paragraph("There is no yardstick, because no two people heard the same stimulus.")
-    if (at_ceiling := table.filter("ceiling")).height:
+    if (at_ceiling := table.filter("ceiling", pl.col("machine") != HUMANS)).height:
         names = ", ".join(at_ceiling["condition"].unique(maintain_order=True))
         yield Caveat(
-            f"They are right on {per_cent(min(at_ceiling['human_accuracy']))} of trials or more. "
-            "With so few errors to share, kappa is near zero by necessity, and does not show "
-            "that a machine errs differently. A harder condition would tell more.",
+            f"They are right on {per_cent(min(at_ceiling['human_accuracy']))} of trials or more, "
+            "which leaves few errors to share. Read kappa against what is attainable. A harder "
+            "condition would tell more.",
             lead="People are at ceiling"
             + (f" ({names})" if len(data.conditions) > 1 else "")
             + ".",
@@ -196,12 +216,9 @@ def _one_sided(
 
 
 def _finding(
-    data: ReportData, view: MatrixSet, machine: str, patterns: ConfusionComparison | Undefined
+    data: ReportData, machine: str, patterns: ConfusionComparison | Undefined
 ) -> list[Paragraph]:
-    if isinstance(patterns, Undefined) or (view.place, machine) != (
-        data.main_place,
-        data.best_machine(data.main_place),
-    ):
+    if isinstance(patterns, Undefined):
         return []
     sure = patterns.differences.head(1).filter(pl.col("p_adjusted") < 0.05)
     if sure.is_empty():

@@ -37,21 +37,24 @@ _PAIRS = {"between": "two listeners", "within": "one listener, twice"}
 
 
 def people(data: ReportData) -> Section:
-    """The section on the people who listened: screening, agreement and button slips. Empty without
-    people."""
+    """The section on the people who listened: their screening, and in a full report their agreement
+    and button slips. Empty without people."""
     if not data.has_people:
         return Section("listeners", "Listeners", [])
     screened = screen_listeners(data.all_trials)
     flagged = screened.filter(pl.col("reason").is_not_null())["listener"]
-    blocks = [*_screening(data, screened, flagged), *_agreement(data), *_slips(data)]
+    blocks = list(_screening(data, screened, flagged))
+    if data.context.full_report:
+        blocks += [*_agreement(data), *_slips(data)]
     warning = Caveat(
         f"{some_of(flagged)} may have guessed or rushed. Their trials are in every figure, unless "
         "the study excludes them.",
         lead=f"{counted(len(flagged), 'listener')} flagged:",
     )
-    methods = (
-        f"Listeners were screened for guessing and rushing; {len(flagged)} of {len(screened)} "
-        "were flagged and kept."
+    methods = f"Listeners were screened for guessing{_rushing(screened)}; " + (
+        f"{len(flagged)} of {len(screened)} were flagged and kept."
+        if len(flagged)
+        else "none was flagged."
     )
     return Section(
         "listeners",
@@ -60,6 +63,11 @@ def people(data: ReportData) -> Section:
         ([warning] if len(flagged) else []),
         ([methods] if len(screened) else []),
     )
+
+
+def _rushing(screened: pl.DataFrame) -> str:
+    """The words for the second check, which needs response times."""
+    return " and rushing" if screened["median_rt_ms"].count() else ""
 
 
 def _screening(data: ReportData, screened: pl.DataFrame, flagged: pl.Series) -> Iterator[Block]:
@@ -94,7 +102,7 @@ def _screening(data: ReportData, screened: pl.DataFrame, flagged: pl.Series) -> 
     outcome = (
         f"{len(flagged):,} may have guessed or rushed"
         if len(flagged)
-        else "none is flagged for guessing or rushing"
+        else f"none is flagged for guessing{_rushing(screened).replace('and', 'or')}"
     )
     yield Paragraph(
         f"Of {counted(len(screened), 'named listener')}, {outcome}. All of them are kept."

@@ -26,11 +26,14 @@ from logatome.trials import HUMANS
 
 _PANELS = 2
 _SIDE_PT = (0.975 * WIDTH_PT - MARGIN_PT) / _PANELS - 22
-_METHODS = (
-    "The error of a prediction is its threshold's distance from people's, on the recordings that "
-    "both heard. For accuracy by word, people's trials near their own thresholds were set against "
-    "the prediction at the same distances from its threshold, and Pearson's correlation was taken "
-    "over the words."
+_ERROR = (
+    "The error of a prediction was its threshold's distance from people's, on the recordings that "
+    "both heard."
+)
+_BY_WORD = (
+    "For accuracy by word, people's trials near their own thresholds were set against the "
+    "prediction at the same distances from its threshold, and Pearson's correlation was taken over "
+    "the words."
 )
 
 
@@ -41,7 +44,6 @@ def prediction(data: ReportData, gaps: Sequence[Gap]) -> Section:
     if not errors:
         return Section("prediction", "Prediction", [])
     blocks: list[Block] = [_errors(data, errors)]
-    findings = []
     trials = data.all_trials.select(CORE)
     for side in data.predictors:
         agreements = {}
@@ -53,12 +55,8 @@ def prediction(data: ReportData, gaps: Sequence[Gap]) -> Section:
             else:
                 agreements[name] = found
         blocks += _figures(data, side, agreements)
-        if agreements:
-            text = f"{data.mention(side)} correlates with people's accuracy at"
-            findings.append(
-                Paragraph(f"{text} {_correlations(data, agreements)}.", lead="Word by word,")
-            )
-    return Section("prediction", "Prediction", blocks, findings, [_METHODS])
+    methods = [_ERROR, *([_BY_WORD] if any(isinstance(b, Figure) for b in blocks) else [])]
+    return Section("prediction", "Prediction", blocks, methods=methods)
 
 
 def _errors(data: ReportData, errors: Sequence[Gap]) -> ReportTable:

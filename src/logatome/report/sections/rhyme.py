@@ -5,23 +5,17 @@ from collections.abc import Iterator
 import polars as pl
 
 from logatome.analysis.groups import CORE
-from logatome.analysis.pools import is_rhyme_test
 from logatome.analysis.rhyme import corrected_accuracy, feature_scores
 from logatome.report.blocks import Block, Column, Paragraph, ReportTable, Section
 from logatome.report.data import PLACE, ReportData
 from logatome.report.wording import (
-    between,
     count_column,
     main_column,
-    per_cent,
-    points,
     text_column,
 )
-from logatome.trials import HUMANS, attribute_columns
+from logatome.trials import attribute_columns
 
 _MAX_VALUES = 12
-_MAX_SIDES = 3
-_MAX_CONDITIONS = 6
 _METHOD = (
     "Scores were corrected for guessing as (n p − 1) / (n − 1), for accuracy p among n words, "
     "with a rejection credited as a guess."
@@ -36,7 +30,7 @@ _FEATURES = (
 def rhyme(data: ReportData) -> Section:
     """The section with a rhyme test's scores: in all, by each attribute of the words, and by
     phonetic feature. It is empty for any other test."""
-    if not data.places or not is_rhyme_test(data.all_trials):
+    if not data.is_rhyme_test:
         return Section("rhyme", "Rhyme test", [])
     scores = data.ordered(corrected_accuracy(data.core, PLACE))
     caption = "Scores corrected for guessing{}, with 95 % intervals."
@@ -54,7 +48,7 @@ def rhyme(data: ReportData) -> Section:
     if (kept := feature_scores(data.core, PLACE, data.context.features)) is not None:
         columns = _columns(data, text_column("Feature", "feature"))
         blocks.append(ReportTable("corrected-by-feature", _FEATURES, data.ordered(kept), columns))
-    return Section("rhyme", "Rhyme test", blocks, list(_ranking(data, scores)), [_METHOD])
+    return Section("rhyme", "Rhyme test", blocks, methods=[_METHOD])
 
 
 def _columns(data: ReportData, *keys: Column) -> list[Column]:
@@ -79,26 +73,3 @@ def _attributes_of_words(data: ReportData) -> Iterator[tuple[str, pl.Expr]]:
         ).row(0)
         if in_a_word == 1 and 1 < distinct <= _MAX_VALUES:
             yield name.replace("_", " "), values
-
-
-def _ranking(data: ReportData, scores: pl.DataFrame) -> Iterator[Paragraph]:
-    """For people and the first machines, the score in each condition without levels, from the
-    highest down."""
-    scores = scores.filter(pl.col("level").is_null()).drop_nulls("corrected")
-    sides = [side for side in (HUMANS, *data.machines, *data.predictors) if side in scores["side"]]
-    for side in sides[:_MAX_SIDES]:
-        best, *others = (
-            scores.filter(side=side).sort(-pl.col("corrected"), maintain_order=True).to_dicts()
-        )
-        told = [f"({between(best['ci_low'], best['ci_high'])})"] + [
-            f"{per_cent(row['corrected'])} in “{row['condition']}” "
-            f"({points(row['ci_low'])} to {points(row['ci_high'])})"
-            for row in others[: _MAX_CONDITIONS - 1]
-        ]
-        more = " The others are under Rhyme test." if len(others) >= _MAX_CONDITIONS else ""
-        where = f" in “{best['condition']}”" if len(data.conditions) > 1 else ""
-        yield Paragraph(
-            f"{', then '.join(told)}.{more}",
-            lead=f"Corrected for guessing, {data.mention(side)} scored "
-            f"{per_cent(best['corrected'])}{where}",
-        )

@@ -6,36 +6,43 @@ import polars as pl
 
 from logatome.analysis.conditions import sign_tests
 from logatome.analysis.estimate import Undefined
-from logatome.analysis.gaps import machine_differences
 from logatome.analysis.groups import of_side
 from logatome.analysis.mixed_model import attribute_effect, mixed_model
 from logatome.analysis.multiple import with_holm
 from logatome.errors import some_of
-from logatome.report.blocks import Block, Column, Folded, Heading, Paragraph, ReportTable, Section
-from logatome.report.data import PLACE, ReportData, at
+from logatome.report.blocks import (
+    Block,
+    Column,
+    Folded,
+    Heading,
+    Paragraph,
+    ReportTable,
+    Section,
+    walk,
+)
+from logatome.report.data import ReportData
+from logatome.report.findings import Findings
 from logatome.report.sections.accuracy import with_basis
 from logatome.report.wording import (
     count_column,
     figure_column,
-    lead_of,
     main_column,
     p_column,
     text_column,
     two_places,
-    verdict,
 )
 from logatome.trials import attribute_columns
 
-_FEW_MACHINES = 4
 _MAX_MODELS = 3
 _MAX_VALUES = 12
+_HAS_NO_LEVELS = pl.col("level").count().over("condition") == 0
 
 _METHODS = {
     "signs": (
         "Conditions were compared by a paired test with listeners and talkers (or recordings) as "
         "crossed samples, and by a sign test over listeners."
     ),
-    "machines": "Machines were compared by a paired test on the same stimuli.",
+    "machines": "Recognisers were compared by a paired test on the stimuli that both heard.",
     "models": (
         "Sources of variance and effects of attributes were estimated by logistic models with "
         "crossed random effects, those of recordings included, in Laplace's approximation."
@@ -43,31 +50,33 @@ _METHODS = {
 }
 
 
-def significance(data: ReportData) -> Section:
-    """The section with statistical tests: between conditions, between machines, and of what
-    accuracy varies with."""
+def significance(findings: Findings) -> Section:
+    """The section with statistical tests: between machines, and between conditions without levels.
+    A full report adds every two levels, and models of what accuracy varies with."""
+    data, full = findings.data, findings.data.context.full_report
     if not data.places:
         return Section("tests", "Tests", [])
-    by = PLACE if len(data.machines) <= _FEW_MACHINES else ("condition",)
-    differences = machine_differences(data.core, by) if data.machines[1:] else pl.DataFrame()
     parts = {
-        "signs": list(_sign_tests(data)),
-        "machines": list(_machines(data, differences)),
-        "models": list(_models(data)),
+        "signs": list(_sign_tests(data, data.core if full else data.core.filter(_HAS_NO_LEVELS))),
+        "machines": list(_machines(data, findings.machine_differences)),
+        "models": list(_models(data)) if full else [],
     }
     blocks = [block for part in parts.values() for block in part]
-    methods = [_METHODS[name] for name, part in parts.items() if part]
-    return Section("tests", "Tests", blocks, list(_best_two(data, differences)), methods)
+    made = [
+        name
+        for name, part in parts.items()
+        if any(isinstance(block, ReportTable) for block in walk(part))
+    ]
+    return Section("tests", "Tests", blocks, methods=[_METHODS[name] for name in made])
 
 
-def _sign_tests(data: ReportData) -> Iterator[Block]:
-    if len(data.conditions) < 2 or (table := sign_tests(data.core)).is_empty():
+def _sign_tests(data: ReportData, trials: pl.DataFrame) -> Iterator[Block]:
+    if trials["condition"].n_unique() < 2 or (table := sign_tests(trials)).is_empty():
         return
 
     def place(heading: str, name: str) -> Column:
         return Column(heading, lambda row: data.place((row[name], row[f"{name}_level"])), False)
 
-    yield Heading("Between conditions")
     shown = ReportTable(
         "sign-tests",
         "Accuracy in the first condition minus that in the second, among listeners who heard both. "
@@ -87,41 +96,20 @@ def _sign_tests(data: ReportData) -> Iterator[Block]:
             p_column("Sign test, two-sided", "p_two_sided", marked=False),
         ],
     )
-    yield with_basis(shown)
+    yield Folded("Between every two conditions", [with_basis(shown)])
 
 
-def _best_two(data: ReportData, differences: pl.DataFrame) -> Iterator[Paragraph]:
-    """A sentence on whether the best machine is significantly better than the next."""
-    if differences.is_empty():
+def _machines(data: ReportData, table: pl.DataFrame | None) -> Iterator[Block]:
+    if table is None or table.is_empty():
         return
-    place = data.main_place
-    there = at(place) if "level" in differences else pl.col("condition") == place[0]
-    of_best = pl.any_horizontal(pl.col("first", "second").eq_missing(data.best_machine(place)))
-    for row in (
-        differences.filter(there, of_best).sort(pl.col("difference").abs()).head(1).to_dicts()
-    ):
-        leads, size, interval = lead_of(row, "difference")
-        better, worse = (data.name(row[key]) for key in ("first", "second")[:: 1 if leads else -1])
-        if row["difference"]:
-            lead, margin = f"{better} leads {worse}", f"by {size} points"
-        else:
-            lead, margin = f"{better} and {worse} are level", "in accuracy"
-        yield Paragraph(f"{margin} ({interval}). {verdict(row)}", lead=lead)
-
-
-def _machines(data: ReportData, table: pl.DataFrame) -> Iterator[Block]:
-    if table.is_empty():
-        return
-    by_level = "level" in table
-    pooled = " A ladder's levels are pooled." if data.ladders and not by_level else ""
-    yield Heading("Between machines")
+    pooled = " A ladder's levels are pooled." if data.ladders else ""
     shown = ReportTable(
         "machine-differences",
         "The first machine's accuracy minus the second's, on the stimuli that both heard. The test "
         f"is paired, with talkers as the sample unless they are few.{pooled}",
-        data.ordered(table, "first"),
+        table,
         [
-            *(data.place_columns() if by_level else data.condition_columns()),
+            *data.condition_columns(),
             data.side_column("First", "first"),
             data.side_column("Second", "second"),
             count_column("Stimuli", "stimuli"),
@@ -131,7 +119,7 @@ def _machines(data: ReportData, table: pl.DataFrame) -> Iterator[Block]:
             p_column(),
         ],
     )
-    yield with_basis(shown)
+    yield Folded("Between machines", [with_basis(shown)])
 
 
 def _models(data: ReportData) -> Iterator[Block]:

@@ -1,0 +1,330 @@
+"""The findings in plain sentences, with which the report opens and which the terminal prints."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from logatome.analysis.contrasts import AGREES, DIFFERS, OPPOSITE, UNDECIDED
+from logatome.errors import counted
+from logatome.report.blocks import Paragraph
+from logatome.report.data import ReportData
+from logatome.report.findings import Finding
+from logatome.report.wording import (
+    SPACE,
+    amount_and_limits,
+    capital,
+    in_words,
+    joined,
+    per_cent,
+    size_of,
+)
+from logatome.trials import HUMANS
+
+MAX_LISTED = 3
+"""More findings of one kind than this are summed up, and not given one by one."""
+
+_INTERVAL = f"95{SPACE}% interval "
+_AGREEMENT = {
+    AGREES: "That agrees with {}.",
+    DIFFERS: "That differs in size from what {} show.",
+    OPPOSITE: "That is the opposite of what {} show.",
+    UNDECIDED: "Whether that agrees with {} is undecided.",
+}
+
+
+def called(data: ReportData, side: str, *, short: bool = False) -> str:
+    """A side for a reader who does not know it yet: "the recogniser “hmm”", or `short` "“hmm”"."""
+    if side in data.machines:
+        return f"{'' if short else 'the recogniser '}“{data.name(side)}”"
+    return "the one listener" if side == HUMANS and data.people_count == 1 else data.mention(side)
+
+
+def _where(data: ReportData, finding: Finding) -> str:
+    """Words such as " in “noise” over all levels". Empty where the study has nothing else."""
+    inside = f" in “{finding.condition}”" if len(data.conditions) > 1 else ""
+    return inside + _at_levels(data, finding)
+
+
+def _at_levels(data: ReportData, finding: Finding) -> str:
+    """For a finding in points on a ladder, at which levels it was measured."""
+    if not finding.in_points or finding.condition not in data.ladders:
+        return ""
+    if len(finding.levels) != 1:
+        return " over all levels" if finding.levels else ""
+    level = data.level((finding.condition, finding.levels[0]))
+    return f" {'in' if finding.levels[0] is None else 'at'} {level}"
+
+
+def _is_snr(data: ReportData, finding: Finding) -> bool:
+    return not finding.in_points and data.info(finding.condition).parameter == "SNR"
+
+
+# Differences
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """The words for one kind of difference."""
+
+    other: str
+    """With whom or what the subject is compared."""
+    first: Callable[[Finding], str]
+    """The subject of the first sentence."""
+    further: Callable[[Finding], str]
+    """The subject of a further one."""
+    phrase: Callable[[Finding], tuple[str, str, str]]
+    """A verb, and what follows the amount if the difference is positive and if it is negative."""
+    tally: Callable[[str, bool], str]
+    """A sentence on so many conditions, in all of which the difference is positive, or is not."""
+    none: Callable[[int], str]
+    """A sentence on so many conditions, in none of which the difference is sure."""
+    noun: str
+    """What the difference is called."""
+    than: bool = True
+    """Whether the phrase goes on with "than"."""
+
+
+def _difference(
+    data: ReportData, words: _Comparison, finding: Finding, *, first: bool = False
+) -> tuple[str, str]:
+    """What a difference says of its subject, as "is 3.0 dB harder", and then its interval and
+    whether it could be chance."""
+    size, (verb, positive, negative) = size_of(finding.estimate), words.phrase(finding)
+    unit = data.unit(finding.condition) or " units"
+    if finding.in_points:
+        unit = f"{SPACE}{'percentage ' * first}points"
+    if size.value is None:
+        bound = in_words(finding.estimate, unit)
+        return (
+            f"cannot be measured against {words.other}",
+            f": the {words.noun} is {bound}, since {size.reason}.",
+        )
+    amount, limits = amount_and_limits(size)
+    interval = f" ({_INTERVAL * first}{limits})" if limits else ""
+    if not amount.strip("0."):
+        return f"is level with {words.other}", f"{interval}."
+    said = f"{verb} {amount}{unit} {positive if float(finding.estimate) > 0 else negative}"
+    if finding.is_sure:
+        return said + (f" than {words.other}" if first and words.than else ""), f"{interval}."
+    if not limits:
+        return said, ", which has no interval and could be chance."
+    among = "among so many comparisons " if finding.leaves_out_zero else ""
+    return said, f"{interval}, which {among}could be chance."
+
+
+def _further(data: ReportData, words: _Comparison, finding: Finding, subject: str = "") -> str:
+    return f"{subject or words.further(finding)} {''.join(_difference(data, words, finding))}"
+
+
+def _compared(data: ReportData, words: _Comparison, findings: Sequence[Finding]) -> Paragraph:
+    """A few differences one by one, or of many a count and the largest."""
+    if len(findings) > MAX_LISTED:
+        return _summed_up(data, words, findings)
+    finding, *others = findings
+    said, rest = _difference(data, words, finding, first=True)
+    if finding.is_sure:
+        lead = f"{words.first(finding)} {said}"
+    elif finding.estimate.value is None:
+        lead, rest = f"{words.first(finding)} {said}:", rest.removeprefix(":")
+    else:
+        lead = f"{words.first(finding)} is not shown to differ from {words.other}."
+        rest = f"It {said}{rest}"
+    text = " ".join([rest.strip(), *(_further(data, words, other) for other in others)])
+    return Paragraph(text, lead=capital(lead))
+
+
+def _summed_up(data: ReportData, words: _Comparison, findings: Sequence[Finding]) -> Paragraph:
+    signs = [float(finding.estimate) > 0 for finding in findings if finding.is_sure]
+    usual = 2 * sum(signs) >= len(signs)
+    most, total = signs.count(usual), len(findings)
+    lead = words.tally(f"{most} of {total}", usual) if signs else words.none(total)
+    told = [f"The reverse holds in {len(signs) - most}."] if len(signs) > most else []
+    if signs and len(signs) < total:
+        told.append(f"In {total - len(signs)} no difference is shown.")
+    by_unit: dict[str, list[Finding]] = {}
+    for finding in (finding for finding in findings if finding.estimate.value is not None):
+        unit = "points" if finding.in_points else data.info(finding.condition).unit or "level"
+        by_unit.setdefault(unit, []).append(finding)
+    for unit, alike in list(by_unit.items())[:2]:
+        largest = max(alike, key=lambda finding: abs(float(finding.estimate)))
+        said = "".join(_difference(data, replace(words, than=False), largest, first=not told))
+        subject = words.further(largest)
+        which = f"The largest {words.noun}" + (f" in {unit}" if len(by_unit) > 1 else "")
+        told.append(f"{which}: {subject[0].lower()}{subject[1:]} {said}")
+    return Paragraph(" ".join(told), lead=capital(lead))
+
+
+def _between_sides(data: ReportData, side: str, other: str) -> _Comparison:
+    """The words for a gap from the side `other` to a recogniser."""
+
+    def first(finding: Finding) -> str:
+        where = _where(data, finding).strip()
+        return f"{where}, {called(data, side)}" if where else called(data, side)
+
+    def phrase(finding: Finding) -> tuple[str, str, str]:
+        if finding.in_points:
+            return "is", "less accurate", "more accurate"
+        if _is_snr(data, finding):
+            return "needs", "more signal", "less signal"
+        return "does", "worse", "better"
+
+    name, reference = called(data, side), called(data, other, short=True)
+    return _Comparison(
+        reference,
+        first,
+        lambda finding: capital(f"{_where(data, finding).strip()} it".strip()),
+        phrase,
+        lambda count, worse: (
+            f"{name} does {'worse' if worse else 'better'} than {reference} in {count} conditions."
+        ),
+        lambda count: f"In none of {count} conditions is {name} shown to differ from {reference}.",
+        "gap",
+    )
+
+
+def gaps(
+    data: ReportData, reference: str, told: Sequence[Finding], others: Sequence[Finding]
+) -> Paragraph:
+    """How far one recogniser is from the `reference` in each condition. `others` are the gaps of
+    other recognisers in the first of these."""
+    words = _between_sides(data, told[0].side, reference)
+    paragraph, sentences = _compared(data, words, told), []
+    for other in others if len(others) < MAX_LISTED and len(told) <= MAX_LISTED else ():
+        name = called(data, other.side, short=True)
+        where = _where(data, other).strip() if len(told) > 1 or other.in_points else ""
+        sentences.append(_further(data, words, other, capital(f"{where}, {name}".lstrip(", "))))
+    return replace(paragraph, text=" ".join([paragraph.text, *sentences]))
+
+
+def errors(data: ReportData, told: Sequence[Finding]) -> Paragraph:
+    """How far one prediction is from people in each condition."""
+    ways, name = ("too pessimistic", "too optimistic"), called(data, told[0].side)
+    words = replace(
+        _between_sides(data, told[0].side, HUMANS),
+        phrase=lambda finding: ("is", *ways),
+        tally=lambda count, low: f"{name} is {ways[not low]} in {count} conditions.",
+        noun="error",
+        than=False,
+    )
+    return _compared(data, words, told)
+
+
+def benefits(data: ReportData, told: Sequence[Finding], others: Sequence[Finding]) -> Paragraph:
+    """How much easier each condition is than the baseline, for one side. `others` are the benefits
+    of the first of these conditions for other sides."""
+    whom, baseline = called(data, told[0].side), f"“{data.baseline}”"
+
+    def tally(count: str, easier: bool) -> str:
+        verb = "is" if count.startswith("1 ") else "are"
+        way = "easier" if easier else "harder"
+        return f"For {whom}, {count} conditions {verb} {way} than {baseline}."
+
+    words = _Comparison(
+        baseline,
+        lambda finding: f"For {whom}, “{finding.condition}”{_at_levels(data, finding)}",
+        lambda finding: f"“{finding.condition}”{_at_levels(data, finding)}",
+        lambda finding: ("is", "easier", "harder"),
+        tally,
+        lambda count: f"For {whom}, none of {count} conditions is shown to differ from {baseline}.",
+        "difference",
+    )
+    paragraph, sentences = _compared(data, words, told), []
+    for other in others[: MAX_LISTED - 1] if len(told) <= MAX_LISTED else ():
+        subject = f", {words.further(other)}" if len(told) > 1 else " it"
+        sentences.append(
+            _further(data, words, other, f"For {called(data, other.side, short=True)}{subject}")
+        )
+        if other.agreement:
+            sentences.append(_AGREEMENT[other.agreement].format(data.mention(HUMANS)))
+    return replace(paragraph, text=" ".join([paragraph.text, *sentences]))
+
+
+def groups(
+    data: ReportData, attribute: str, scores: Sequence[Finding], told: Sequence[Finding]
+) -> Paragraph:
+    """How far the threshold of each value of an attribute is from that of the first value."""
+    side, first = scores[0].side, f"“{scores[0].group}”"
+    where = _where(data, scores[0]) + (f" for {called(data, side)}" * (len(data.styles) > 1))
+    words = replace(
+        _between_sides(data, side, side),
+        other=first,
+        first=lambda finding: f"By {attribute}{where}, “{finding.group}”",
+        further=lambda finding: f"“{finding.group}”",
+    )
+    paragraph, unit = _compared(data, words, told[:1]), data.unit(scores[0].condition)
+    thresholds = joined([f"{in_words(f.estimate, unit, '')} for “{f.group}”" for f in scores])
+    further = (_further(data, words, finding) for finding in told[1:])
+    return replace(
+        paragraph, text=" ".join([paragraph.text, *further, f"The threshold is {thresholds}."])
+    )
+
+
+# Scores
+
+
+def scores(data: ReportData, told: Sequence[Sequence[Finding]]) -> Paragraph:
+    """A sentence on each run of `told`, which holds one side's thresholds, or its accuracies. The
+    paragraph's `lead` is the first of these figures."""
+    pieces = [piece for n, run in enumerate(told) for piece in _run(data, run, first=not n)]
+    return Paragraph("".join(pieces[1:]).strip(), lead=pieces[0].strip())
+
+
+def _run(data: ReportData, run: Sequence[Finding], *, first: bool) -> Iterator[str]:
+    subject = f" {capital(_scorer(data, run[0], short=not first))} "
+    if len(run) > MAX_LISTED:
+        low, *_, high = sorted(run, key=lambda finding: float(finding.estimate))
+        ends = (f"{_score(data, end)}{_where(data, end)}" for end in (low, high))
+        yield f"{subject}between {' and '.join(ends)},"
+        yield f" over {len(run)} conditions."
+        return
+    for n, finding in enumerate(run):
+        before = subject if not n else " and " if n == len(run) - 1 else ", "
+        yield f"{before}{_score(data, finding)}{_where(data, finding)}"
+        yield _aside(data, finding, first=first and not n)
+    yield "."
+
+
+def _scorer(data: ReportData, finding: Finding, *, short: bool) -> str:
+    """The start of a sentence that a score completes, such as "people are right on"."""
+    side, name = finding.side, called(data, finding.side, short=short)
+    are_many = side == HUMANS and data.people_count != 1
+    if finding.in_points and data.is_rhyme_test:
+        return f"corrected for guessing, {name} {'score' if are_many else 'scores'}"
+    if side in data.predictors:
+        whose = f" of {side}" if len(data.predictors) > 1 else ""
+        return f"the predicted {'accuracy' if finding.in_points else 'threshold'}{whose} is"
+    if finding.in_points:
+        return f"{name} {'are' if are_many else 'is'} right on"
+    if not are_many:
+        return f"the threshold of {name} is"
+    how = "mean" if data.curves[finding.condition][side].tracked else "pooled"
+    return f"the {how} threshold of {name} is"
+
+
+def _score(data: ReportData, finding: Finding) -> str:
+    if finding.in_points:
+        of_trials = finding.side not in data.predictors and not data.is_rhyme_test
+        trials = f" of {counted(finding.trials, 'trial')}" if of_trials else ""
+        return per_cent(float(finding.estimate) / 100) + trials
+    amount = in_words(finding.estimate, data.unit(finding.condition)).partition(" (")[0]
+    return amount + (" SNR" if _is_snr(data, finding) and amount != "undefined" else "")
+
+
+def _aside(data: ReportData, finding: Finding, *, first: bool) -> str:
+    """What follows a score in brackets: its interval, or why there is no threshold."""
+    if finding.estimate.value is None:
+        return f" ({finding.estimate.reason})"
+    _, limits = amount_and_limits(finding.estimate, in_per_cent=finding.in_points)
+    parts = [_INTERVAL * first + limits] if limits else []
+    if finding.in_points and (curve := data.curves.get(finding.condition, {}).get(finding.side)):
+        bound = in_words(curve.threshold, data.unit(finding.condition))
+        is_bound = curve.threshold.value is None and bound != "undefined"
+        parts.append(f"the threshold is {bound}" if is_bound else "the trials give no threshold")
+    return f" ({'; '.join(parts)})" if parts else ""
+
+
+def other_recognisers(data: ReportData, others: Sequence[Finding]) -> str:
+    """A sentence on the range of several recognisers' scores in one condition."""
+    low, *_, high = sorted(others, key=lambda finding: float(finding.estimate))
+    ends = (_score(data, end).partition(" of ")[0] for end in (low, high))
+    what = "score" if low.in_points else "have thresholds"
+    return f"{len(others)} other recognisers {what} from {' to '.join(ends)}{_where(data, low)}."
