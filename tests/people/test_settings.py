@@ -18,6 +18,9 @@ SEX = {"name": "sex", "text": "Sex?", "choices": ["f", "m"]}
         ({"design": "shared", "overlap": 1}, "`overlap` needs"),
         ({"repeat_sessions": 2}, "names session 2"),
         ({"completion_url": "javascript:alert(1)"}, "completion_url"),
+        ({"ways_out": {"full": {"url": "javascript:alert(1)"}}}, "ways_out.full.url"),
+        ({"ways_out": {"full": "panel.example.org/full"}}, "ways_out.full.url"),
+        ({"ways_out": {"screend": "C1"}}, 'Did you mean "screened"'),
         ({"questions": [SEX, SEX]}, "Two questions"),
         ({"questions": [{**SEX, "accept": ["F"]}]}, 'Did you mean "f"'),
         ({"questions": [{**SEX, "min": 1}]}, "not both"),
@@ -42,6 +45,7 @@ def test_each_text_of_the_test_is_used_by_a_page():
         *folder.glob("static/*.js"),
         *folder.parent.glob("static/*.js"),
         folder / "procedure.py",
+        folder / "open_link.py",
     ]
     code = "".join(path.read_text(encoding="utf-8") for path in paths)
     own = tomllib.loads(LISTENING_TEXTS.read_text(encoding="utf-8"))

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from support import listening, recording
 from support.browser import chromium, visitor
-from support.listening import ScriptedListener, get, post
+from support.listening import ScriptedListener, get, join, look, post
 from support.small_study import cli
 
 import logatome
@@ -31,11 +31,6 @@ def holding(folder, *traces):
     files = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*") if p.is_file()}
     whole = {name: name.encode() + path.read_bytes() for name, path in files.items()}
     return sorted(name for name in whole if any(trace in whole[name] for trace in traces))
-
-
-def join(test, browser, **query):
-    token = post(f"{test.open_link}/list", browser=browser * 32, query=query).json()
-    return ScriptedListener(f"{test.address}/listen/{token}")
 
 
 def press(listener, count=10**6, rt_ms=500):
@@ -71,22 +66,23 @@ def test_a_listener_is_gone_from_the_results_at_once(tmp_path):
         leaving.act("withdraw")
         assert (tmp_path / "results" / "report.html").exists()
 
-        post(f"{test.experimenter_link}/order", act="delete", listener=1).raise_for_status()
+        post(f"{test.experimenter_link}/order", act="delete", listener=4).raise_for_status()
         assert holding(tmp_path, b"Ottery") == []
         assert [path.name for path in tmp_path.glob("results/[!.]*")] == ["mine.txt"]
 
 
-@pytest.mark.parametrize("query", [{"participant": "person-4711"}, {}])
 @pytest.mark.parametrize("age", ["17", "20"])
-def test_withdrawing_gives_no_second_try(tmp_path, query, age):
+def test_withdrawing_gives_no_second_try(tmp_path, age):
+    query = {"participant": "person-4711"}
     with serving(listening.write_study(tmp_path, ASKED), port=0) as test:
         first = join(test, "a", **query).enter(town="Ottery", age=age)
         press(first, 2)
         first.act("withdraw")
         first.act("withdraw")
         assert holding(tmp_path, b"person-4711", b"a" * 32) == []
-        assert join(test, "b" if query else "a", **query).state["stage"] == "withdrawn"
-        assert join(test, "c").state["stage"] == "consent"
+        assert look(test, "b", **query)["stage"] == "withdrawn"
+        assert post(f"{test.open_link}/list", browser="b" * 32, query=query).status_code == 409
+        assert join(test, "a").state["stage"] == "consent"
 
 
 def test_a_run_that_had_read_their_answers_leaves_none(tmp_path, monkeypatch):

@@ -160,3 +160,14 @@ def post(url, **body):
 
 def get(url):
     return _client.get(url)
+
+
+def look(test, browser, **query):
+    """What the open link tells a browser, which is named by one letter."""
+    return post(f"{test.open_link}/look", browser=browser * 32, query=query).json()
+
+
+def join(test, browser, **query):
+    """Go through the open link to a personal one."""
+    reply = post(f"{test.open_link}/list", browser=browser * 32, query=query)
+    return ScriptedListener(f"{test.address}/listen/{reply.raise_for_status().json()}")

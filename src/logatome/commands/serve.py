@@ -1,6 +1,7 @@
 """Holding the listening test."""
 
 import threading
+import time
 import webbrowser
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,10 +11,13 @@ from pathlib import Path
 from logatome.errors import LogatomeError
 from logatome.people.listening import plan_store, roster
 from logatome.people.listening.experimenter import ListenersOverview
+from logatome.people.listening.open_link import OPEN_KEY, OpenLink
+from logatome.people.listening.presence import Presence
 from logatome.people.listening.procedure import ENDED, Procedure
-from logatome.people.listening.routes import OPEN_KEY, STATIC, ListenerPages
+from logatome.people.listening.routes import STATIC, ListenerPages
 from logatome.people.listening.tables import TABLES
 from logatome.people.listening.track_stimuli import Supply
+from logatome.people.listening.ways_out import check_ways_out
 from logatome.people.store import Store, stored_key
 from logatome.people.web import build_app, running, wait
 from logatome.storage.publishing import WORK_FOLDER, locked
@@ -40,18 +44,54 @@ class Serving:
     open_link: str | None
     _store: Store
     _procedure: Procedure
+    _presence: Presence
     notes: Sequence[str] = ()
-    """What the user should know of the stimuli."""
+    """What the user should know of the stimuli and the settings."""
     outdated: threading.Event = field(default_factory=threading.Event)
     """Set once a listener is held up, since the study was edited before the plan was frozen."""
 
     def links(self) -> dict[str, str]:
         """The link of each listener who has not finished, by name."""
         return {
-            listener["name"]: f"{self.address}/listen/{listener['token']}"
+            listener["name"]: self._link(listener)
             for listener in self._store.call(plan_store.listeners)
             if self._procedure.stage(listener) not in ENDED
         }
+
+    def _link(self, listener: roster.Listener) -> str:
+        return f"{self.address}/listen/{listener['token']}"
+
+    def next_link(self) -> str:
+        """The first link on which someone at this computer can listen now. Raises if there is none.
+        Tests that were begun through the open link are other people's."""
+        waits_s = {
+            listener: self._procedure.wait_s(listener)
+            for listener in self._store.call(plan_store.listeners)
+            if self._procedure.stage(listener) not in ENDED and listener["browser"] is None
+        }
+        if not waits_s:
+            raise LogatomeError(
+                "Every listener has finished, or is taking the test through the open link. "
+                "Raise `listeners` to take part."
+            )
+        first = min(waits_s, key=lambda listener: max(waits_s[listener], 0))
+        if waits_s[first] > 0:
+            opens = time.localtime(time.time() + waits_s[first] + 60)
+            raise LogatomeError(
+                "Every listener who has not finished is between two sessions (`min_gap_hours`). "
+                f"{first['name']} can go on from {time.strftime('%Y-%m-%d %H:%M', opens)}."
+            )
+        return self._link(first)
+
+    def wait_for(self, link: str) -> None:
+        """Tell the page of a link that the server runs for it alone."""
+        self._presence.token = link.rpartition("/")[2]
+
+    def has_left(self, link: str) -> bool:
+        """Whether the listener of a link has nothing left to do, and has left their last page."""
+        if self._presence.token is None:  # the page has said so
+            return True
+        return self.stage(link) in (*ENDED, "wait") and not self._presence.is_there()
 
     def pilot_link(self) -> str:
         """A new link whose answers are kept apart from the data."""
@@ -94,17 +134,23 @@ def serving(
             notes = store_plan_and_stimuli(opened, store)
             supply = Supply(store, track_renderer(opened))
         procedure = store.call(lambda db: Procedure.load(db, settings))
-        key = store.call(stored_key)
+        notes += check_ways_out(settings, procedure.sessions)
+        key, presence = store.call(stored_key), Presence()
         open_key = store.call(lambda db: stored_key(db, OPEN_KEY)) if settings.open_link else None
-        pages = ListenerPages(store, procedure, opened.withdrawals, before_freezing, supply)
+        pages = ListenerPages(
+            store, procedure, opened.withdrawals, presence, before_freezing, supply
+        )
         title = opened.settings.title
         experimenter = ListenersOverview(store, procedure, title, key, open_key, pages.withdraw)
         routes = [*pages.routes(), *experimenter.routes()]
+        if open_key:
+            routes += OpenLink(store, procedure, open_key).routes()
         app = build_app(routes, STATIC, texts=procedure.texts, language=settings.language)
         address = stack.enter_context(running(app, host=host, port=port))
+        stack.callback(presence.stop_waiting)
         open_link = open_key and f"{address}/join/{open_key}"
         own_link = f"{address}/experimenter/{key}"
-        yield Serving(address, own_link, open_link, store, procedure, notes, outdated)
+        yield Serving(address, own_link, open_link, store, procedure, presence, notes, outdated)
 
 
 def serve(
@@ -131,7 +177,8 @@ def serve(
     say
         Is called with each message for the user, such as the links.
     listen
-        Open the next listener's test in the browser, and return when it has nothing left to do.
+        Open the test of the next listener who is not between sessions in the browser. Return when
+        they have nothing left to do, and have pressed Finish, closed the page or left it a minute.
     pilot
         Do the same with a new pilot, whose answers are kept apart from the data.
 
@@ -152,26 +199,26 @@ def serve(
             if not (listen or pilot):
                 say(_links_text(test, test.links()))
             elif link is None:
-                link = _open_in_browser(test, say, pilot=pilot)
+                link = test.pilot_link() if pilot else test.next_link()
+                test.wait_for(link)
+                _open_in_browser(link, say)
+            else:
+                test.wait_for(link)
             _wait(test, link, file, say)
             if not test.outdated.is_set():
                 return link is not None and test.stage(link) == "done"
             port = int(test.address.rpartition(":")[2])  # so that waiting pages go on
 
 
-def _open_in_browser(test: Serving, say: Callable[[str], object], *, pilot: bool) -> str:
-    link = test.pilot_link() if pilot else next(iter(test.links().values()), None)
-    if link is None:
-        raise LogatomeError("Every listener has finished. Raise `listeners` to take part.")
+def _open_in_browser(link: str, say: Callable[[str], object]) -> None:
     say(f"The test opens in your browser. If it does not, open {link}\nCtrl-C stops it.")
     # A browser in the terminal would block until it is closed.
     threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
-    return link
 
 
 def _wait(test: Serving, link: str | None, file: Path | None, say: Callable[[str], object]) -> None:
-    """Block until Ctrl-C, until the plan is outdated, or until the listener of `link` has nothing
-    left to do. If the study `file` is edited meanwhile, tell the user through `say`."""
+    """Block until Ctrl-C, until the plan is outdated, or until the listener of `link` has left. If
+    the study `file` is edited meanwhile, tell the user through `say`."""
 
     def content() -> bytes | None:
         with suppress(OSError):  # an editor is replacing it
@@ -185,7 +232,7 @@ def _wait(test: Serving, link: str | None, file: Path | None, say: Callable[[str
         if (now := content()) and now != seen:
             seen = now
             say(_EDITED)
-        return test.outdated.is_set() or (link is not None and test.stage(link) in (*ENDED, "wait"))
+        return test.outdated.is_set() or (link is not None and test.has_left(link))
 
     wait(is_over)
 

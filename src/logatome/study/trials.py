@@ -10,7 +10,7 @@ from logatome.design.folds import Fold
 from logatome.engine.machine_trials import MachineTrials, run_machines
 from logatome.errors import LogatomeError, some_of
 from logatome.importers.link import read_sections
-from logatome.people.listening import plan_store
+from logatome.people.listening import plan_store, roster
 from logatome.people.listening.tables import TABLES as LISTENING_TABLES
 from logatome.people.store import snapshot
 from logatome.study.exclusion import Exclusion, with_exclusions, with_heard_twice_excluded
@@ -70,7 +70,7 @@ def study_trials(
     trials = assemble(sources, study.tested_corpus, folds, faulty=study.confirmed_faults())
     if not study.settings.analysis.keep_heard_twice:
         trials = with_heard_twice_excluded(trials)
-    trials = with_exclusions(trials, _exclusions(study))
+    trials = with_exclusions(trials, [*_exclusions(study), *_dropouts(study, trials)])
     if without_left_out(trials).is_empty():
         raise LogatomeError(
             f"{study.name}: no trial is left once the listeners of analysis.exclude, the "
@@ -91,6 +91,19 @@ def _exclusions(study: OpenStudy) -> list[Exclusion]:
         rule.model_copy(update={"listeners": [n for n in rule.listeners if n not in gone]})
         for rule in rules
     ]
+
+
+def _dropouts(study: OpenStudy, trials: pl.DataFrame) -> list[Exclusion]:
+    """The rule that leaves out those whose list the open link had someone else complete. Without
+    it, the beginnings of those lists would count twice."""
+    listening = study.settings.listening
+    if not study.frozen_plan or (listening and listening.count_dropouts):
+        return []
+    with snapshot(study.folder, LISTENING_TABLES) as db:
+        names = {person["name"] for person in roster.dropouts(db)}
+    answering = tuple(sorted(names.intersection(trials["listener"].unique())))
+    reason = "stopped, and someone else completed their list"
+    return [Exclusion(listeners=answering, reason=reason)] if answering else []
 
 
 def _attributes(owner: str, rows: Sequence[Mapping[str, str]]) -> dict[str, list[str | None]]:

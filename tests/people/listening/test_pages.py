@@ -176,6 +176,9 @@ def test_on_a_phone_in_german_through_the_open_link(browser, tmp_path):
         page.add_init_script(SPY + "navigator.audioSession = {};")
         page.goto(f"{test.open_link}?participant=7")
         expect(page.get_by_role("heading")).to_have_text("Bevor Sie beginnen")
+        page.get_by_role("checkbox").check()
+        press(page, "Weiter")
+        page.wait_for_url("**/listen/*")
         link = ScriptedListener(page.url).enter().link
         page.goto(f"{test.open_link}?participant=7")
         page.get_by_role("button", name="Start").tap()

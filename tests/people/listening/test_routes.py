@@ -1,7 +1,5 @@
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -11,12 +9,10 @@ from support.listening import (
     ScriptedListener,
     get,
     heard_tones,
+    join,
     post,
-    write_study,
 )
 
-from logatome.commands.serve import serving
-from logatome.people.listening.roster import ABANDONED_S
 from logatome.people.listening.tables import TABLES
 from logatome.people.store import STORE_NAME, snapshot
 
@@ -29,17 +25,6 @@ ADMITTED = {"sex": "f", "age": "25", "town": "Martlesham'); DROP TABLE answers; 
 
 
 @pytest.fixture
-def served(tmp_path):
-    with ExitStack() as stack:
-
-        def serve(listening="", *, listeners=2, practice=0, **study):
-            settings = f"listeners = {listeners}\npractice = {practice}\n{listening}"
-            return stack.enter_context(serving(write_study(tmp_path, settings, **study), port=0))
-
-        yield serve
-
-
-@pytest.fixture
 def answers(tmp_path):
     def read(*columns):
         with snapshot(tmp_path, TABLES) as db:
@@ -47,12 +32,6 @@ def answers(tmp_path):
             return [tuple(row) for row in db.execute(query)]
 
     return read
-
-
-@pytest.fixture
-def later(monkeypatch):
-    real = time.time
-    return lambda seconds: monkeypatch.setattr(time, "time", lambda: real() + seconds)
 
 
 def first(test):
@@ -92,10 +71,10 @@ def test_screening_frees_the_list_and_keeps_nothing(served, tmp_path):
         assert first(test).request("questions", {"answers": bad}).status_code == 400
     assert first(test).enter(**{**ADMITTED, "age": "31"}).state["stage"] == "screened"
     assert b"Martlesham" not in (tmp_path / STORE_NAME).read_bytes()
-    assert first(test).enter(**ADMITTED).state["stage"] == "trials"
-    for sex, stage in (("f", "screened"), ("m", "trials")):
-        other = ScriptedListener(test.links()["L02"]).enter(**{**ADMITTED, "sex": sex})
-        assert other.state["stage"] == stage
+    for name, sex in (("L01-2", "f"), ("L02", "f"), ("L02-2", "m")):
+        ScriptedListener(test.links()[name]).enter(**{**ADMITTED, "sex": sex})
+    rows = {each["name"]: each["stage"] for each in overview(test)["listeners"]}
+    assert rows == {"L01": "screened", "L01-2": "trials", "L02": "screened", "L02-2": "trials"}
 
 
 @pytest.mark.parametrize(
@@ -247,37 +226,9 @@ def test_a_bad_answer_is_refused(served, answers, change, status):
     assert answers("trial") == []
 
 
-def join(test, browser, **query):
-    return post(f"{test.open_link}/list", query=query, browser=browser * 32)
-
-
-def test_the_open_link_hands_out_free_lists_once(served, later):
-    test = served(
-        'open_link = true\nparticipant_parameter = "id"\n'
-        'completion_url = "https://example.org/done?who={participant}&code={code}"',
-        listeners=4,
-    )
-    assert get(f"{test.open_link}?id=preview").is_success
-    first(test)
-    prolific, mailed = "5f3a" * 6, test.links()["L04"]
-    tokens = [join(test, "a", id="1&x=2"), join(test, "b", PROLIFIC_PID=prolific), join(test, "c")]
-    assert len({token.json() for token in tokens}) == 3
-    assert post(f"{mailed}/open").status_code == 404
-    again = [join(test, "a", id="1&x=2"), join(test, "z", PROLIFIC_PID=prolific), join(test, "c")]
-    assert [token.json() for token in again] == [token.json() for token in tokens]
-    assert join(test, "z", id="1&x=2").status_code == 403
-    assert join(test, "d", id="2").status_code == 410
-
-    done = ScriptedListener(f"{test.address}/listen/{tokens[0].json()}").enter().answer()
-    assert done["url"] == f"https://example.org/done?who=1%26x%3D2&code={done['code']}"
-    later(ABANDONED_S)
-    assert [join(test, name).status_code for name in "def"] == [200, 200, 410]
-
-
 def test_withdrawing_leaves_no_trace_in_the_file(served, answers, tmp_path):
     test = served(f"open_link = true\n{QUESTIONS}", listeners=1)
-    link = f"{test.address}/listen/{join(test, 'a', participant='person-4711').json()}"
-    listener = ScriptedListener(link).enter(**ADMITTED)
+    listener = join(test, "a", participant="person-4711").enter(**ADMITTED)
     listener.start()
     listener.act("answer", **listener.reply(rt_ms=1234.5678))
     pending = listener.reply()
@@ -301,6 +252,7 @@ def test_a_replacement_inherits_the_list(served, answers):
     assert answers("stimulus")[:2] == answers("stimulus")[2:4]
     order(test, "delete", "L01")
     assert len(answers("stimulus")) == 4
+    assert dropout.act("open")["stage"] == "deleted"
 
 
 def test_the_experimenter_sees_progress_with_pilots_apart(served):

@@ -16,7 +16,7 @@ from pydantic import Field
 from starlette.exceptions import HTTPException
 
 from logatome.people.forms import all_understood, has_room
-from logatome.people.listening import sound_checks
+from logatome.people.listening import places, sound_checks
 from logatome.people.listening.procedure import Procedure, planned
 from logatome.people.listening.roster import Listener, by_token, release, update
 from logatome.people.listening.tables import count_lists
@@ -52,8 +52,7 @@ def questions(db: Database, procedure: Procedure, listener: Listener, body: Form
     asked = procedure.settings.questions
     if not all_understood(asked, body.answers):
         raise HTTPException(400)
-    rows = db.execute("SELECT attributes FROM listeners WHERE status = 'active' AND NOT pilot")
-    admitted = [json.loads(attributes) for (attributes,) in rows if attributes]
+    admitted = places.admitted_to_other_lists(db, procedure, listener)
     fits = listener["pilot"] or has_room(asked, body.answers, admitted, count_lists(db))
     if fits and all(q.admits(body.answers[q.name]) for q in asked):
         update(db, listener, attributes=json.dumps(body.answers))
@@ -245,6 +244,7 @@ def open_link(db: Database, procedure: Procedure, listener: Listener, body: Requ
 
 ACTIONS: dict[str, tuple[type[RequestBody], Callable[..., dict[str, Any] | None]]] = {
     "open": (RequestBody, open_link),
+    "close": (RequestBody, lambda *_: None),  # `places.note_step` makes a note of it
     "consent": (RequestBody, consent),
     "questions": (FormAnswers, questions),
     "sound": (Attempt, sound),
@@ -264,6 +264,7 @@ def perform(
 ) -> dict[str, Any]:
     """Carry out one of the `ACTIONS`, and return the listener's new state for their page."""
     reply = ACTIONS[name][1](db, procedure, listener, body) or {}
+    places.note_step(db, procedure, listener["token"], name)
     now = _pass_over_erased(db, procedure, listener["token"], playing=bool(reply.get("play")))
     if "play" in reply and not (now["plays"] and procedure.stage(now) == "trials"):
         reply["play"] = False

@@ -13,11 +13,11 @@ from starlette.routing import Route
 
 from logatome.people.listening import roster
 from logatome.people.listening.procedure import Procedure
-from logatome.people.listening.tables import TABLES, is_frozen
+from logatome.people.listening.tables import TABLES, count_lists, is_frozen
 from logatome.people.store import Database, Store, snapshot
 from logatome.people.web import RequestBody, keyed_route, page, read_json
 
-_SHOWN = ("id", "name", "token", "pilot", "participant", "code", "headphones", "answered_at")
+_SHOWN = ("id", "name", "token", "pilot", "participant", "headphones", "answered_at")
 
 
 class ListenerAction(RequestBody):
@@ -71,6 +71,9 @@ class ListenersOverview:
                 "title": self.title,
                 "frozen": is_frozen(db),
                 "sessions": self.procedure.sessions,
+                "lists": count_lists(db),
+                "completed": len({listener["list"] for listener in roster.finishers(db)}),
+                "dropouts": [listener["id"] for listener in roster.dropouts(db)],
                 "open_key": self.open_key,
                 "parameter": self.procedure.settings.participant_parameter,
                 "conditions": [dict(row) for row in conditions],
@@ -83,6 +86,7 @@ class ListenersOverview:
         return {name: listener[name] for name in _SHOWN} | {
             "stage": "unopened" if stage == "consent" and not listener["opened_at"] else stage,
             "session": listener["session"],
+            "code": self.procedure.way_out(listener).get("code"),
             "trials": sum(self.procedure.sizes.get((listener["list"], s), 0) for s in sessions),
         }
 

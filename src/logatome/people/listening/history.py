@@ -9,7 +9,7 @@ from sqlite3 import Row
 
 from logatome.corpus.words import REJECTION
 from logatome.errors import counted
-from logatome.people.listening import plan_store
+from logatome.people.listening import plan_store, roster
 from logatome.people.store import Database
 
 _OF_LISTENERS = "FROM answers JOIN listeners ON id = listener WHERE NOT pilot"
@@ -34,6 +34,9 @@ def _on_listeners(db: Database, people: list[Row], answering: list[Row]) -> Iter
     )
     ended = Counter(person["status"] for person in people)
     replaced = sum(person["status"] == "replaced" for person in answering)
+    stopped = {person["id"] for person in roster.dropouts(db)}
+    handed_on = sum(person["id"] in stopped for person in answering)
+    completions = Counter(person["list"] for person in roster.finishers(db))
     flagged = sum(person["headphones"] == "failed" for person in answering)
     for number, what in (
         (ended["screened"], "Not admitted after the questions"),
@@ -41,6 +44,8 @@ def _on_listeners(db: Database, people: list[Row], answering: list[Row]) -> Iter
         (flagged, "Failed the headphone check, and went on"),
         (ended["withdrawn"], "Withdrew or were removed, with their data deleted"),
         (replaced, "Dropped out and were replaced, with their answers kept"),
+        (handed_on, "Stopped, and had their list completed by someone else"),
+        (sum(n > 1 for n in completions.values()), "Lists that more than one listener completed"),
     ):
         if number:
             yield f"{what}: {number}."

@@ -4,19 +4,18 @@ import time
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from urllib.parse import quote
 
 from logatome.corpus.words import REJECTION
 from logatome.design.staircase import Outcome, Staircase
 from logatome.people.forms import built_in_texts
-from logatome.people.listening import plan_store
+from logatome.people.listening import plan_store, ways_out
 from logatome.people.listening.playback import MOST_GAIN_DB
 from logatome.people.listening.roster import Listener
 from logatome.people.listening.sound_checks import HEADPHONE_TRIALS, MAX_TONES, shortfall_db
 from logatome.people.settings import LISTENING_TEXTS, Listening
 from logatome.people.store import Database
 
-ENDED = ("done", "screened", "excluded", "replaced", "withdrawn")
+ENDED = ("done", "screened", "excluded", "replaced", "withdrawn", "deleted")
 """The stages at which a listener's part in the test is over."""
 
 _AHEAD = 3
@@ -61,6 +60,11 @@ class Procedure:
         depends on the answer."""
         return 0 if self.staircases else _AHEAD
 
+    @property
+    def labels(self) -> list[list[str]]:
+        """The labels of the buttons of every closed set."""
+        return [[label for _, label in buttons] for buttons in self.alternatives.values()]
+
     @cached_property
     def _chances(self) -> dict[str, float]:
         sets = ({r for r, _ in buttons} - {REJECTION} for buttons in self.alternatives.values())
@@ -75,7 +79,7 @@ class Procedure:
         """The step that a listener has to do next, such as "consent" or "trials", or the reason why
         there is none, such as "done" or "withdrawn"."""
         if listener["status"] != "active":
-            return listener["status"]
+            return "deleted" if listener["deleted"] else listener["status"]
         new = listener["answered_at"] is None  # screening that is added later ejects nobody
         checks_headphones = self.settings.headphone_check != "off"
         due = {
@@ -85,11 +89,12 @@ class Procedure:
             "sound": not listener["sound_checked"],
             "level": listener["gain_db"] is None,
             "headphones": new and checks_headphones and not listener["headphones"],
-            "wait": self._wait_s(listener) > 0,
+            "wait": self.wait_s(listener) > 0,
         }
         return next((stage for stage, is_due in due.items() if is_due), "trials")
 
-    def _wait_s(self, listener: Listener) -> float:
+    def wait_s(self, listener: Listener) -> float:
+        """How long it is until the listener's next session opens; 0 or less if it is open."""
         if listener["pilot"] or listener["session"] == 1 or not self._is_between(listener):
             return 0
         if listener["answered_at"] is None:  # all stimuli of their first session were erased
@@ -137,12 +142,15 @@ class Procedure:
             case "headphones":
                 view["trials"] = HEADPHONE_TRIALS
             case "wait":
-                view["wait_s"] = self._wait_s(listener)
+                view["wait_s"] = self.wait_s(listener)
             case "trials":
                 view |= self._trial_view(db, listener)
-            case "done" if not listener["pilot"]:
-                view |= self._completion(listener)
-        return view
+        return view | self.way_out(listener)
+
+    def way_out(self, listener: Listener) -> dict[str, Any]:
+        """The `code` and `url` with which the listener can now go back to their panel, if any."""
+        stage, between = self.stage(listener), self._is_between(listener)
+        return ways_out.of_listener(self.settings, listener, stage, between_sessions=between)
 
     def _trial_view(self, db: Database, listener: Listener) -> dict[str, Any]:
         part, trial = self.part(listener), listener["trial"]
@@ -156,12 +164,6 @@ class Procedure:
             "reject": self.settings.reject,
             "offers_practice": self.offers_practice(listener),
         }
-
-    def _completion(self, listener: Listener) -> dict[str, Any]:
-        code, url = self.settings.completion_code or listener["code"], self.settings.completion_url
-        for field, value in (("{participant}", listener["participant"] or ""), ("{code}", code)):
-            url = url and url.replace(field, quote(value, safe=""))
-        return {"code": code, "url": url}
 
 
 def planned(db: Database, number: int, session: int, trial: int) -> Any:

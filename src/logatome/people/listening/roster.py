@@ -1,12 +1,14 @@
-"""Which listener has which list of trials. Every list has exactly one active listener, if only in
-the form of a link that nobody has opened."""
+"""Which listener has which list of trials. Every list has an active listener, if only in the form
+of a link that nobody has opened, and has more if the open link has handed it on (`places.py`).
+
+Someone who comes through the open link is a *visitor* until they reach the trials. Their list may
+change till then, so only then are they named after it.
+"""
 
 import hmac
 import itertools
-import re
 import secrets
 import sqlite3
-import time
 
 from starlette.exceptions import HTTPException
 
@@ -15,11 +17,9 @@ from logatome.people.store import Database, new_token, stored_key
 
 Listener = sqlite3.Row
 
-ABANDONED_S = 3600
-"""After this long without an answer, a list from the open link may be handed out again."""
-
 _CODE_LETTERS = "ACDEFHJKLMNPRTUVWXY3479"  # none that looks like another
-_UNGUESSABLE_ID = re.compile(r"[0-9a-f]{24,}")  # as Prolific's are
+_VISITOR = "visitor-"
+_UNOPENED = "NOT pilot AND opened_at IS NULL AND consented_at IS NULL"
 
 
 def by_token(db: Database, token: str) -> Listener:
@@ -44,25 +44,31 @@ def _add(db: Database, name: str, number: int, *, pilot: bool) -> str:
     return token
 
 
+def _free_name(db: Database, number: int) -> str:
+    """The first name on a list that nobody has had. A link that was closed unopened was nobody."""
+    used = db.execute(
+        f"SELECT name FROM listeners WHERE list = ? AND NOT (status = 'replaced' AND {_UNOPENED})",
+        (number,),
+    )
+    taken, first = {name for (name,) in used}, list_name(number)
+    later = (f"{first}-{n}" for n in itertools.count(2))
+    return next(name for name in itertools.chain([first], later) if name not in taken)
+
+
 def fill_lists(db: Database) -> None:
-    """Make a link for each list that lacks a listener. The names of those who have answered or
-    withdrawn are not used again."""
-    holders = db.execute("SELECT list FROM listeners WHERE status = 'active' AND NOT pilot")
-    held = {number for (number,) in holders}
-    used = db.execute("SELECT name FROM listeners WHERE answered_at OR status = 'withdrawn'")
-    taken = {name for (name,) in used}
+    """Make a link for each list that lacks a listener."""
+    active = db.execute("SELECT name, list FROM listeners WHERE status = 'active' AND NOT pilot")
+    held = {listener["list"] for listener in active if not is_visitor(listener)}
     for number in sorted(set(range(1, count_lists(db) + 1)) - held):
-        later = (f"{list_name(number)}-{n}" for n in itertools.count(2))
-        name = next(n for n in itertools.chain([list_name(number)], later) if n not in taken)
-        _add(db, name, number, pilot=False)
+        _add(db, _free_name(db, number), number, pilot=False)
 
 
 def hand_out(db: Database, lists: int) -> None:
     """Have a link for each of the first `lists` lists. Unopened links to later ones are closed."""
     db.execute("UPDATE plan SET lists = ?", (lists,))
     db.execute(
-        """UPDATE listeners SET status = 'replaced'
-        WHERE status = 'active' AND NOT pilot AND opened_at IS NULL AND list > ?""",
+        f"""UPDATE listeners SET status = 'replaced'
+        WHERE status = 'active' AND {_UNOPENED} AND list > ?""",
         (lists,),
     )
     fill_lists(db)
@@ -75,37 +81,63 @@ def add_pilot(db: Database) -> str:
     return _add(db, f"pilot-{pilots + 1}", pilots % count_lists(db) + 1, pilot=True)
 
 
+def add_visitor(db: Database, number: int) -> Listener:
+    """Add someone who has come through the open link, for now on the list of this `number`."""
+    (newest,) = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'listeners'").fetchone()
+    return by_token(db, _add(db, f"{_VISITOR}{newest + 1}", number, pilot=False))
+
+
+def is_visitor(listener: Listener) -> bool:
+    """Whether they came through the open link, and have not reached the trials."""
+    return listener["name"].startswith(_VISITOR)
+
+
+def enrol(db: Database, visitor: Listener, number: int) -> None:
+    """Give a visitor the list of this `number` for good. If its own link is unopened, they take
+    that one's place and name."""
+    db.execute(
+        f"DELETE FROM listeners WHERE list = ? AND status = 'active' AND {_UNOPENED}", (number,)
+    )
+    update(db, visitor, list=number, name=_free_name(db, number))
+
+
 def release(db: Database, listener: Listener, status: str) -> None:
-    """End a listener's part with this `status`, and make a new link for their list. Their answers
-    stay in the store."""
+    """End a listener's part with this `status`, and make a new link for their list if it needs
+    one. Their answers stay in the store."""
     update(db, listener, status=status)
     fill_lists(db)
 
 
-def withdraw(db: Database, listener: Listener, sessions: int) -> bool:
+def withdraw(db: Database, listener: Listener, *, by_experimenter: bool) -> bool:
     """Delete a listener's answers and personal data, and make a new link for their list. Returns
     whether they had answered.
 
-    Their old link then only says that they have withdrawn. If they come back through the open link,
-    they are led to that message and get no new list.
+    Their old link then only says who has deleted the data. If they come back through the open link
+    with their id, they are led to that message and get no new list.
     """
     known_by = listener["known_by"]
-    if listener["participant"] or (listener["browser"] and listener["session"] <= sessions):
-        known_by = _keyed_hash(db, listener["participant"], listener["browser"])
+    if listener["participant"]:
+        known_by = keyed_hash(db, f"participant {listener['participant']}")
     answers = db.execute("DELETE FROM answers WHERE listener = ?", (listener["id"],)).rowcount
+    kept = [listener[column] for column in ("id", "name", "list", "pilot", "token")]
+    deleted = listener["deleted"] if listener["status"] == "withdrawn" else by_experimenter
     db.execute(
-        """REPLACE INTO listeners (id, name, list, pilot, token, known_by, code, status)
-        VALUES (?, ?, ?, ?, ?, ?, '', 'withdrawn')""",
-        [*(listener[column] for column in ("id", "name", "list", "pilot", "token")), known_by],
+        """REPLACE INTO listeners (id, name, list, pilot, token, known_by, deleted, code, status)
+        VALUES (?, ?, ?, ?, ?, ?, ?, '', 'withdrawn')""",
+        [*kept, known_by, deleted],
     )
     fill_lists(db)
     return answers > 0
 
 
-def _keyed_hash(db: Database, participant: str | None, browser: str) -> str:
-    """A keyed hash of a participant's id or, if they have none, of their browser's. It recognises
-    someone who has withdrawn, without storing who they are."""
-    text = f"participant {participant}" if participant else f"browser {browser}"
+def withdrawn_with_id(db: Database, participant: str) -> Listener | None:
+    """What is left of the listener who had this id and has withdrawn, if there was one."""
+    known_by = keyed_hash(db, f"participant {participant}")
+    return db.execute("SELECT * FROM listeners WHERE known_by = ?", (known_by,)).fetchone()
+
+
+def keyed_hash(db: Database, text: str) -> str:
+    """A hash by which a `text` is recognised without being stored."""
     return hmac.new(stored_key(db, "withdrawals").encode(), text.encode(), "sha256").hexdigest()
 
 
@@ -122,50 +154,19 @@ def follow_new_plan(db: Database, lists: int) -> None:
     )
 
 
-def join(db: Database, participant: str | None, browser: str, sessions: int) -> str:
-    """Give a free list of trials to someone who comes through the open link, and return the token
-    of their personal link. Someone who comes again gets the same token.
-
-    A `participant` id that could be guessed works only in the browser that first used it, and
-    raises HTTP 403 in others. Without an id, a browser whose test is over counts as a new person.
-    Raises HTTP 410 if no list is free.
-    """
-    known = db.execute(
-        """SELECT * FROM listeners
-        WHERE participant IS ?1 AND (?1 NOT NULL OR (browser = ?2 AND session <= ?3))""",
-        (participant, browser, sessions),
-    ).fetchone()
-    if known:
-        if known["browser"] != browser and not _UNGUESSABLE_ID.fullmatch(participant or ""):
-            raise HTTPException(403)
-        return known["token"]
-    withdrawn = "SELECT token FROM listeners WHERE known_by = ?"
-    if known := db.execute(withdrawn, (_keyed_hash(db, participant, browser),)).fetchone():
-        return known["token"]
-    if not _free(db) and (abandoned := _abandoned(db)):
-        release(db, abandoned, "replaced")
-        update(db, abandoned, participant=None, browser=None)
-    free = _free(db)
-    if free is None:
-        raise HTTPException(410)
-    token = new_token()  # the list's own link may be in someone else's hands
-    update(db, free, token=token, participant=participant, browser=browser, opened_at=time.time())
-    return token
-
-
-def _free(db: Database) -> Listener | None:
-    """The listener with the highest list whose link nobody has opened, or None. The highest is
-    taken because experimenters give out personal links from list 1 on.
-    """
+def finishers(db: Database) -> list[Listener]:
+    """The listeners who have completed their list."""
     return db.execute(
-        """SELECT * FROM listeners WHERE status = 'active' AND NOT pilot AND opened_at IS NULL
-        ORDER BY list DESC"""
-    ).fetchone()
+        """SELECT * FROM listeners WHERE status = 'active' AND NOT pilot
+        AND session > (SELECT max(session) FROM trials)"""
+    ).fetchall()
 
 
-def _abandoned(db: Database) -> Listener | None:
-    return db.execute(
-        """SELECT * FROM listeners WHERE status = 'active' AND browser NOT NULL
-        AND answered_at IS NULL AND opened_at < ? ORDER BY opened_at""",
-        (time.time() - ABANDONED_S,),
-    ).fetchone()
+def dropouts(db: Database) -> list[Listener]:
+    """Those who came through the open link and stopped, and whose list another has completed."""
+    finished = finishers(db)
+    lists, ids = ({listener[column] for listener in finished} for column in ("list", "id"))
+    begun = db.execute(
+        "SELECT * FROM listeners WHERE status = 'active' AND browser NOT NULL AND answered_at"
+    )
+    return [each for each in begun if each["list"] in lists and each["id"] not in ids]

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -15,25 +14,20 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from logatome.audio.files import Pcm, read_audio, read_exact
-from logatome.people.listening import roster, sound_checks
+from logatome.people.listening import roster, sound_checks, ways_out
 from logatome.people.listening.actions import ACTIONS, perform
 from logatome.people.listening.playback import send_sound
+from logatome.people.listening.presence import Presence
 from logatome.people.listening.procedure import Procedure, planned
 from logatome.people.listening.tables import is_frozen, stimulus_path
 from logatome.people.listening.track_stimuli import Supply, to_play
-from logatome.people.store import Database, Store, stored_key
-from logatome.people.web import RequestBody, page, read_json, require_key
+from logatome.people.store import Database, Store
+from logatome.people.web import RequestBody, page, read_json
 from logatome.people.withdrawal import Withdrawals
 
 STATIC = Path(__file__).with_name("static")
-OPEN_KEY = "open link"
 
 _LEVEL_WORDS = 8
-
-
-class Joining(RequestBody):
-    query: dict[str, str]
-    browser: Annotated[str, Field(min_length=32, max_length=64)]
 
 
 @dataclass(frozen=True)
@@ -43,13 +37,15 @@ class ListenerPages:
     store: Store
     procedure: Procedure
     withdrawals: Withdrawals
+    presence: Presence
     before_freezing: Callable[[], None]
     """Raises if the plan must not be frozen, since the study has been edited."""
     supply: Supply
 
     def routes(self) -> list[Route]:
-        """The routes of the listeners' pages, with the open link's if the study has one."""
-        routes = [
+        """The routes of the listeners' pages."""
+        return [
+            *self.presence.routes(),
             Route("/listen/{token}/trial/{part}/{trial}", self._trial_sound),
             Route("/listen/{token}/sets", self._closed_sets),
             Route("/listen/{token}/withdraw", self._withdraw, methods=["POST"]),
@@ -57,12 +53,6 @@ class ListenerPages:
             Route("/listen/{token}/sound/{name}", self._check_sound),
             Route("/listen/{token}", page("listen")),
         ]
-        if self.procedure.settings.open_link:
-            routes += [
-                Route("/join/{key}", page("join")),
-                Route("/join/{key}/list", self._join, methods=["POST"]),
-            ]
-        return routes
 
     async def _act(self, request: Request) -> Response:
         """Carry out an action that a listener's page posts, and reply with the listener's new
@@ -83,38 +73,32 @@ class ListenerPages:
         if state is None:
             await run_in_threadpool(self.before_freezing)
             state = await self.supply.run(partial(work, may_freeze=True))
-        if state and state["stage"] == "withdrawn":  # the page then says that all is deleted
+        assert state is not None
+        if state["stage"] in ("withdrawn", "deleted"):  # the page then says that all is deleted
             await run_in_threadpool(self.withdrawals.finish)
-        return JSONResponse(state)
+        return JSONResponse(state | {"server_waits": token == self.presence.token})
 
     async def _withdraw(self, request: Request) -> Response:
-        body, token = await read_json(request, RequestBody), request.path_params["token"]
-        await self.withdraw(token)
-        return await self._reply(token, "open", body)
+        """Delete a listener who withdraws, and reply with their way out. That may hold their id,
+        which the store no longer has afterwards."""
+        token = request.path_params["token"]
+        await read_json(request, RequestBody)
+        listener = await self.store.run(lambda db: roster.by_token(db, token))
+        await self.withdraw(token, by_experimenter=False)
+        way = ways_out.of_listener(self.procedure.settings, listener, "withdrawn")
+        return JSONResponse({"stage": "withdrawn", **way})
 
-    async def withdraw(self, token: str) -> None:
+    async def withdraw(self, token: str, *, by_experimenter: bool = True) -> None:
         """Delete the listener of a link from the store, and from all that was made from it."""
 
         def delete(db: Database) -> bool:
-            answered = roster.withdraw(db, roster.by_token(db, token), self.procedure.sessions)
+            listener = roster.by_token(db, token)
+            answered = roster.withdraw(db, listener, by_experimenter=by_experimenter)
             self.supply.forget_unanswered(db)
             return answered
 
         await self.store.run(lambda db: roster.by_token(db, token))
         await run_in_threadpool(self.withdrawals.carry_out, lambda: self.store.call(delete))
-
-    async def _join(self, request: Request) -> Response:
-        body = await read_json(request, Joining)
-        names = self.procedure.settings.participant_parameter, "PROLIFIC_PID"
-        participant = next((body.query[name] for name in names if body.query.get(name)), None)
-        if len(participant or "") > 200:
-            raise HTTPException(400)
-
-        def work(db: Database) -> str:
-            require_key(request.path_params["key"], stored_key(db, OPEN_KEY))
-            return roster.join(db, participant, body.browser, self.procedure.sessions)
-
-        return JSONResponse(await self.store.run(work))
 
     def _path(self, digest: str) -> Path:
         return stimulus_path(self.store.path.parent, digest)
@@ -151,8 +135,7 @@ class ListenerPages:
     async def _closed_sets(self, request: Request) -> Response:
         """Send the labels of every closed set, so that a page can see whether they fit on it."""
         await self.store.run(lambda db: roster.by_token(db, request.path_params["token"]))
-        sets = self.procedure.alternatives.values()
-        return JSONResponse([[label for _, label in buttons] for buttons in sets])
+        return JSONResponse(self.procedure.labels)
 
     def _maker(self, db: Database, listener: roster.Listener, name: str) -> Callable[[], Pcm]:
         """Return a function that makes a sound for the listener's sound, headphone or volume check.

@@ -18,8 +18,9 @@ const STAGES = {
   excluded: "Excluded",
   replaced: "Closed",
   withdrawn: "Withdrawn",
+  deleted: "Deleted",
 };
-const ENDED = ["screened", "excluded", "replaced", "withdrawn"];
+const ENDED = ["screened", "excluded", "replaced", "withdrawn", "deleted"];
 
 const address = (path) => new URL(`../${path}`, location.href).href;
 const accuracy = ({ answered, correct }) => (answered ? `${((100 * correct) / answered).toFixed(1)} %` : "");
@@ -51,31 +52,33 @@ function orderButton(label, act, { id, name }, warning) {
   return button(label, ask, { "aria-label": `${label} ${name}` });
 }
 
-function listenerRow(listener, sessions) {
+function listenerRow(listener, { sessions, dropouts }) {
   const { name, stage, session, answered = 0, trials, pilot, answered_at } = listener;
   const ended = ENDED.includes(stage);
+  const handedOn = dropouts.includes(listener.id);
   const replace = "Their link closes, and a new link starts the same list afresh. Their answers so far stay in the data.";
   const remove = "All their answers and data are deleted, as if they had withdrawn. This cannot be undone.";
   return [
     name,
-    STAGES[stage] ?? `In session ${session} of ${sessions}`,
+    handedOn ? "Stopped, list handed on" : STAGES[stage] ?? `In session ${session} of ${sessions}`,
     (answered > 0 || !ended) && [el("progress", { max: trials, value: answered }), ` ${answered} of ${trials}`],
     accuracy(listener),
     answered_at && new Date(1000 * answered_at).toLocaleString([], { dateStyle: "short", timeStyle: "short" }),
     listener.headphones,
     listener.participant,
-    stage === "done" && !pilot && listener.code,
+    listener.code,
     !ended && copyable(address(`listen/${listener.token}`), `Link of ${name}`),
     [
-      !ended && !pilot && stage !== "done" && orderButton("Replace", "replace", listener, replace),
-      !["unopened", "withdrawn"].includes(stage) && orderButton("Delete", "delete", listener, remove),
+      !ended && !pilot && stage !== "done" && !handedOn && orderButton("Replace", "replace", listener, replace),
+      !["unopened", "withdrawn", "deleted"].includes(stage) && orderButton("Delete", "delete", listener, remove),
     ],
   ];
 }
 
-function section({ listeners, conditions, sessions }, pilots) {
+function section(overview, pilots) {
+  const { listeners, conditions } = overview;
   const headings = ["Listener", "Status", "Answers", "Accuracy", "Last answer", "Headphones", "Participant", "Code", "Link", "Actions"];
-  const rows = listeners.filter(({ pilot }) => pilot === pilots).map((each) => [each.id, listenerRow(each, sessions)]);
+  const rows = listeners.filter(({ pilot }) => pilot === pilots).map((each) => [each.id, listenerRow(each, overview)]);
   const tallies = conditions
     .filter(({ pilot }) => pilot === pilots)
     .map((tally, key) => [key, [tally.condition, tally.level, tally.answered, accuracy(tally)]]);
@@ -86,17 +89,16 @@ function section({ listeners, conditions, sessions }, pilots) {
 }
 
 function draw(overview) {
-  const { title, frozen, open_key, parameter } = overview;
+  const { title, frozen, open_key, parameter, lists, completed } = overview;
   const holders = overview.listeners.filter(({ pilot, stage }) => !pilot && !ENDED.includes(stage));
-  const finished = holders.filter(({ stage }) => stage === "done").length;
   const plan = frozen ? "The plan is frozen." : "The plan freezes with the first answer that is not a pilot's.";
   document.title = title;
   return [
     el("h1", {}, title),
-    el("p", {}, `${finished} of ${holders.length} listeners have finished. ${plan} Keep this page's address to yourself.`),
+    el("p", {}, `${completed} of ${lists} lists are complete. ${plan} Keep this page's address to yourself.`),
     open_key && [
       el("h2", {}, "Open link"),
-      el("p", {}, `It hands out unopened lists, from the last one up. Add ?${parameter}=ID to pass a participant's id.`),
+      el("p", {}, `It hands out the free lists, from the last one up, and then those of people who have stopped. Add ?${parameter}=ID to pass a participant's id.`),
       copyable(address(`join/${open_key}`), "Open link"),
     ],
     el("h2", {}, "Listeners"),

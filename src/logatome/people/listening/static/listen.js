@@ -2,12 +2,25 @@
 
 import { checkHeadphones, checkSound, setLevel } from "./checks.js";
 import { askConsent, askQuestions, offerWithdrawal } from "./forms.js";
+import { leave, offerFinish, stay, wayOut } from "./leaving.js";
 import { act, openLink } from "./link.js";
-import { Refused } from "./net.js";
+import { below, Refused } from "./net.js";
 import { button, el, paragraphs, show, text } from "./page.js";
 import { enoughRoom, runTrials } from "./trials.js";
 
+const ERASED = ["withdrawn", "deleted"];
 const LONGEST_TIMER_S = 600; // timers stand still while a device sleeps
+
+/** The session for which the listener has come, or which they have chosen to go on to. */
+let wanted = Number(new URLSearchParams(location.search).get("session"));
+let withdrawing = false;
+
+/** The end of a session: the way back to the panel, and what to keep for the next. */
+function showSessionEnd(state, message, ...more) {
+  const own = location.origin + location.pathname;
+  const way = wanted !== state.session && wayOut(state, { completed: true });
+  show(text("wait_title"), message, el("p", {}, el("a", { href: own }, own)), way, more);
+}
 
 /** Each stage gives the next state, or nothing if the page has come to its end. */
 const stages = {
@@ -20,52 +33,64 @@ const stages = {
   sound: async (state) => act("sound", await checkSound(state)),
   level: async (state) => act("level", await setLevel(state)),
   headphones: async (state) => act("headphones", await checkHeadphones(state)),
-  trials: runTrials,
-  async wait({ session, sessions, wait_s }) {
+  async trials(state) {
+    if ((state.code || state.url) && wanted !== state.session) {
+      await new Promise((resolve) => {
+        const onward = el("div", { class: "actions" }, button(text("next_session", state), resolve));
+        showSessionEnd(state, paragraphs("session_end", state), onward);
+      });
+      wanted = state.session;
+    }
+    return runTrials(state);
+  },
+  async wait(state) {
+    const { session, sessions, wait_s } = state;
     const opens = new Date(Math.ceil((Date.now() + 1000 * wait_s) / 60_000) * 60_000);
     const time = opens.toLocaleString(document.documentElement.lang, { dateStyle: "full", timeStyle: "short" });
-    const link = el("p", {}, el("a", { href: location.href }, location.href));
-    show(text("wait_title"), paragraphs("wait", { session, sessions, time }), link);
+    showSessionEnd(state, paragraphs("wait", { session, sessions, time }));
+    if (state.server_waits) return;
     await new Promise((resolve) => setTimeout(resolve, 1000 * Math.min(wait_s, LONGEST_TIMER_S)));
     return act("open");
   },
-  done({ code, url }) {
-    show(
-      text("done_title"),
-      paragraphs("done"),
-      code && [el("p", {}, text("code")), el("p", { class: "code" }, code)],
-      url && el("div", { class: "actions" }, button(text("return"), () => location.assign(url), { class: "primary" })),
-    );
+  done(state) {
+    show(text("done_title"), paragraphs("done"), wayOut(state, { completed: true }));
   },
 };
 
-function close(reason) {
-  show(text("title"), paragraphs(reason));
+function close(reason, state = {}) {
+  const way = history.state?.stage === reason ? history.state : state;
+  show(text("title"), paragraphs(reason), wayOut(way, { completed: false }));
 }
 
 async function withdraw() {
-  await act("withdraw");
+  withdrawing = true;
+  document.querySelector("footer").replaceChildren();
+  history.replaceState(await act("withdraw"), ""); // the way out, which the server then forgets
   location.reload();
 }
 
 function decorate({ stage, pilot }) {
   const footer = document.querySelector("footer");
-  if (["consent", "withdrawn"].includes(stage)) footer.replaceChildren();
+  if (["consent", ...ERASED].includes(stage)) footer.replaceChildren();
   else offerWithdrawal(withdraw);
   if (pilot) footer.prepend(el("p", { class: "again" }, text("pilot")));
 }
 
 async function follow(state) {
+  let last;
   while (state) {
-    decorate(state);
-    if (!(state.stage in stages)) return close(state.stage);
+    decorate((last = state));
+    if (state.server_waits) stay();
     try {
-      state = await stages[state.stage](state);
+      state = await (state.stage in stages ? stages[state.stage](state) : close(state.stage, state));
     } catch (error) {
       if (!(error instanceof Refused)) throw error;
       state = await act("open"); // another tab or the experimenter has changed where things stand
     }
   }
+  if (last.server_waits && !withdrawing) (ERASED.includes(last.stage) ? leave : offerFinish)();
 }
 
+// If the page is not opened again, its list is the first that the open link hands on.
+addEventListener("pagehide", () => navigator.sendBeacon(below("close"), "{}"));
 await openLink(follow, close);

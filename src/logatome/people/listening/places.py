@@ -1,0 +1,83 @@
+"""When a list of trials is taken, and when it is free again for the open link to hand out.
+
+A listener takes a list by consenting, and holds it until a time that each of their steps puts off.
+Nobody is ever thrown out: a list whose hold has run out is given to a newcomer as well, and
+whoever comes back goes on where they stopped. A panel does not tell who has left, so a newcomer
+gets the list whose hold ends first. That is looked at again when they reach the trials, by when
+it is clearer who has gone.
+"""
+
+import json
+import math
+import time
+from typing import Any
+
+from logatome.people.listening import roster
+from logatome.people.listening.procedure import Procedure
+from logatome.people.listening.roster import Listener
+from logatome.people.listening.tables import count_lists
+from logatome.people.store import Database
+
+_DAY_S = 24 * 3600
+_BY_THE_PAGE = ("open", "close")  # actions that do not show that anyone is there
+_ACTIVE = "SELECT * FROM listeners WHERE status = 'active' AND NOT pilot"
+
+
+def _held_until(procedure: Procedure, listener: Listener) -> float:
+    """The time at which a listener's hold on their list ends."""
+    if listener["browser"] is None:  # a link that the experimenter gave out, and may replace
+        if listener["consented_at"]:
+            return math.inf
+        return 1 if listener["opened_at"] else 0  # long ago, since it may have been a mail scanner
+    if listener["session"] > procedure.sessions:
+        return math.inf
+    settings = procedure.settings
+    seen_at = max(listener[step] or 0 for step in ("opened_at", "stepped_at", "answered_at"))
+    if listener["session"] > 1:
+        return seen_at + 3600 * settings.min_gap_hours + _DAY_S * settings.hold_days
+    if listener["page_closed"]:
+        return seen_at - _DAY_S  # so that it ends before the hold of someone who takes a long rest
+    return seen_at + 60 * settings.hold_minutes
+
+
+def _holds(db: Database, procedure: Procedure, apart_from: int | None = None) -> dict[int, float]:
+    """Until when each list is held, by anyone but the listener with the id `apart_from`. The last
+    list comes first, because experimenters give out personal links from list 1 on."""
+    until = dict.fromkeys(range(count_lists(db), 0, -1), 0.0)
+    for listener in db.execute(f"{_ACTIVE} AND id IS NOT ?", (apart_from,)):
+        if (number := listener["list"]) in until:
+            until[number] = max(until[number], _held_until(procedure, listener))
+    return until
+
+
+def free_list(db: Database, procedure: Procedure, *, has_place: bool) -> int | None:
+    """The list for a newcomer, or None if the study is full.
+
+    A newcomer `has_place` if their panel sends people only while it has places. If all lists are
+    held, someone must then have left just now, and `hold_minutes` need not have passed.
+    """
+    until = _holds(db, procedure)
+    number = min(until, key=until.__getitem__)
+    early_s = 60 * procedure.settings.hold_minutes if has_place else 0
+    return number if until[number] <= time.time() + early_s else None
+
+
+def note_step(db: Database, procedure: Procedure, token: str, action: str) -> None:
+    """After an action on a listener's page, renew their hold. A visitor who has reached the trials
+    gets their list for good, before their page has fetched any of its trials."""
+    listener = roster.by_token(db, token)
+    if listener["browser"] is None or listener["status"] != "active":
+        return
+    stepped_at = listener["stepped_at"] if action in _BY_THE_PAGE else time.time()
+    roster.update(db, listener, page_closed=action == "close", stepped_at=stepped_at)
+    if roster.is_visitor(listener) and procedure.stage(listener) == "trials":
+        until = _holds(db, procedure, apart_from=listener["id"])
+        roster.enrol(db, listener, min(until, key=lambda n: (until[n], n != listener["list"])))
+
+
+def admitted_to_other_lists(db: Database, procedure: Procedure, listener: Listener) -> list[Any]:
+    """The answers to the questions that count towards the quotas when `listener` asks to be
+    admitted: for each other list, those of whoever holds it longest."""
+    others = db.execute(f"{_ACTIVE} AND attributes NOT NULL AND list != ?", (listener["list"],))
+    by_hold = sorted(others, key=lambda other: _held_until(procedure, other))
+    return list({other["list"]: json.loads(other["attributes"]) for other in by_hold}.values())
