@@ -1,13 +1,15 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
-from support.planting import plant_faults, tally
+from support.planting import plant_faults, spoiled, tally
 from support.small_study import GLIDES, RATE_HZ, TALKERS, cli, make_study, say, write_wav
 
 import logatome
-from logatome.corpus.faults.acoustic import judge_take
+from logatome.corpus.faults.acoustic import judge_corpus, judge_take
+from logatome.corpus.faults.measures import measure
 from logatome.study.study import open_study
 
 
@@ -22,6 +24,24 @@ def test_planted_faults_are_found_in_the_real_corpora(studies, tmp_path, name):
     assert min(share["empty"], share["level"]) >= 0.95
     assert share["wrong-word"] + share["truncated"] >= 2 * 0.8  # a dozen of each at most
     assert share["untouched"] <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("name", "takes"), [("fsdd-classic", "0123456789"), ("french-consonants", "123")]
+)
+def test_late_starts_and_second_words_are_found_amid_silence(studies, tmp_path, name, takes):
+    with open_study(studies / f"{name}.toml", out=tmp_path) as study:
+        some = [r for r in study.corpus.recordings if r.attributes["take"] in list(takes)]
+        corpus = replace(study.corpus, recordings=tuple(some))
+    _, kinds, sounds = zip(*spoiled(corpus, seed=7, share=0.2, in_room=True), strict=True)
+    measures = measure([np.float32(x) for x in sounds], corpus.rate_hz, [0.5] * len(some))
+    flags = judge_corpus(some, measures)
+    faults = pl.DataFrame({"file": list(flags), "fault": [flag.fault for flag in flags.values()]})
+    planted = {r.file: kind for r, kind in zip(some, kinds, strict=True) if kind}
+    counts = tally(faults, planted, len(some))
+    assert counts.pop("untouched")[0] == 0
+    assert len(counts) >= 2
+    assert all(found >= 0.8 * total for found, total in counts.values()), counts
 
 
 def test_a_quiet_style_is_no_fault_but_one_quiet_take_is(tmp_path):

@@ -1,16 +1,18 @@
 """Finding a corpus's faulty recordings."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from logatome import cores
 from logatome.corpus.copies import find_aliases
 from logatome.corpus.faults import Flag, inventory, wrong_words
-from logatome.corpus.faults.acoustic import Measures, judge_corpus, measure
+from logatome.corpus.faults.acoustic import judge_corpus
+from logatome.corpus.faults.measures import Measures, measure
 from logatome.corpus.faults.phrases import about_phrases
 from logatome.corpus.model import Corpus, Recording
 from logatome.design.folds import Split, make_folds
@@ -89,10 +91,11 @@ def examine(study: OpenStudy) -> CheckResult:
     """Check the original recordings of an open study, and write only to its cache."""
     corpus, notes = study.surveyed, list(study.surveyed.notes)
     measures = _measure(corpus, study.settings.seed)
-    flags = judge_corpus(corpus.recordings, list(measures.values()))
+    flags = judge_corpus(corpus.recordings, measures)
     doubtful = {file for file, flag in flags.items() if flag.fault == "truncated"}
     sound = tuple(r for r in corpus.testable if r.file in doubtful or r.file not in flags)
-    notes += about_phrases(corpus, sound)
+    takes = Counter(recording.word for recording in sound)
+    notes += about_phrases(corpus, [r for r in sound if takes[r.word] == 1])  # they have no peers
     recognised, by_machine = _recognise(study, replace(corpus, recordings=sound), measures, notes)
     heard = _people(study, notes)
     by_people = {} if heard is None else wrong_words.by_answers(heard, corpus.words)
@@ -118,8 +121,8 @@ def examine(study: OpenStudy) -> CheckResult:
     )
 
 
-def _measure(corpus: Corpus, seed: int) -> dict[str, Measures]:
-    def measure_chunk(chunk: Sequence[Recording]) -> Sequence[Measures]:
+def _measure(corpus: Corpus, seed: int) -> Measures:
+    def measure_chunk(chunk: Sequence[Recording]) -> Measures:
         cuts = [derive_seed(seed, "cut", recording.file) / 2**63 for recording in chunk]
         return measure([corpus.load(recording) for recording in chunk], corpus.rate_hz, cuts)
 
@@ -131,11 +134,11 @@ def _measure(corpus: Corpus, seed: int) -> dict[str, Measures]:
         title="Measuring the recordings",
         alone_below_s=5e-4,
     )
-    return dict(zip(corpus.by_file, chain(first, *rest), strict=True))
+    return np.concatenate([first, *rest])
 
 
 def _recognise(
-    study: OpenStudy, corpus: Corpus, measures: Mapping[str, Measures], notes: list[str]
+    study: OpenStudy, corpus: Corpus, measures: Measures, notes: list[str]
 ) -> tuple[pl.DataFrame | None, dict[str, Flag]]:
     """Let a default HMM recognise each recording, and flag those that sound like another word."""
     talkers = {recording.talker for recording in corpus.recordings}
@@ -155,12 +158,13 @@ def _recognise(
         notes.append(f"No recogniser looked for wrong words: {trials.failures['check']}")
         return None, {}
     flags: dict[str, Flag] = {}
+    position = {file: i for i, file in enumerate(study.surveyed.by_file)}
     for (_, name), table in trials.scores.items():
         table = table.filter(pl.any_horizontal(pl.col("^score_.*$").is_finite()))
         if len(table):
             flags |= wrong_words.by_scores(
                 [corpus.by_file[file] for file in table["file"]],
-                [measures[file] for file in table["file"]],
+                measures[[position[file] for file in table["file"]]],
                 table.select("^score_.*$").to_numpy(),
                 corpus.closed_sets[name],
             )

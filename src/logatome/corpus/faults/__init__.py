@@ -7,6 +7,9 @@ Fault = Literal["empty", "wrong-word", "truncated", "level"]
 FAULTS: tuple[Fault, ...] = ("empty", "level", "truncated", "wrong-word")
 """The faults in order of precedence. A recording is flagged only for the first that it has."""
 
+SEVERAL_WORDS = "it seems to hold more than one word"
+"""How the detail starts of a `wrong-word` that was found from the sound, and by no listener."""
+
 
 @dataclass(frozen=True)
 class Flag:

@@ -1,130 +1,15 @@
-"""Empty, badly levelled and truncated recordings, found from their sound."""
+"""Empty, badly levelled, truncated and overlong recordings, found from their sound."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 
-from logatome.audio.features.mfcc import mel_filterbank
-from logatome.audio.files import Samples, samples_to_pcm
-from logatome.audio.framing import HOP_MS, Framing
-from logatome.corpus.faults import Flag
+from logatome.audio.files import Samples
+from logatome.corpus.faults import SEVERAL_WORDS, Flag
 from logatome.corpus.faults.expectation import Densities, Groups, Matrix, expected, robust_sd
+from logatome.corpus.faults.measures import Measures, measure
 from logatome.corpus.model import Recording, codes
-
-_BANDS = 8
-_SMOOTH = 5  # frames
-_ACTIVE_DB = 25
-_DEEPEST_DB = 50
-_CUTS = (0.25, 0.45)
-_SHORTEST = 8  # frames
-
-
-@dataclass(frozen=True)
-class Measures:
-    """The acoustic measures of one recording, from which its faults are detected."""
-
-    level_db: float
-    """The level of its loudest 50 ms, in dB relative to full scale."""
-    contrast_db: float
-    """How far the sound rises above its own background, in the bands where it rises most."""
-    clipped: float
-    """The share of the word's samples that are piled up at the peak."""
-    active_s: float
-    """For how many seconds it is within 25 dB of its loudest."""
-    edge_db: tuple[float, float]
-    """The levels of its first and its last frame, relative to its loudest."""
-    edges: Matrix
-    """Two rows of measures: of how the recording starts, and in reverse of how it ends."""
-    edges_if_cut: Matrix
-    """What `edges` would be if a random 25 to 45 % of the word were cut off at that end."""
-
-    @property
-    def shape(self) -> Matrix:
-        """A coarse spectrogram of the word: the levels of four bands in each of its quarters."""
-        return self.edges[:, -_BANDS:].ravel()
-
-
-def measure(recordings: Sequence[Samples], rate_hz: int, cuts: Sequence[float]) -> list[Measures]:
-    """Measure each recording. `cuts` holds a random number from 0 to 1 for each, which sets how
-    much of the word a simulated truncation removes."""
-    from logatome.audio._simd.spectra import analyse
-
-    framing = Framing(rate_hz)
-    weights = mel_filterbank(framing, channels=_BANDS, low_hz=80, high_hz=min(rate_hz / 2, 8000))
-    shortest = framing.length + _SHORTEST * framing.hop
-    centred = [samples - samples.mean() if len(samples) else samples for samples in recordings]
-    peaks = [float(np.abs(samples).max(initial=1e-9)) for samples in centred]
-    scaled = [
-        samples_to_pcm(np.pad(samples / peak, (0, max(shortest - len(samples), 0))))
-        for samples, peak in zip(centred, peaks, strict=True)
-    ]
-    spectra = [
-        frames
-        for bands in analyse(scaled, framing, weights)
-        for frames in bands.split(np.vstack([bands.values, bands.energy]))
-    ]
-    return [
-        _measure(samples, frames, peak, framing, _CUTS[0] + cut * (_CUTS[1] - _CUTS[0]))
-        for samples, frames, peak, cut in zip(recordings, spectra, peaks, cuts, strict=True)
-    ]
-
-
-def _measure(
-    samples: Samples, power: NDArray[np.float32], peak: float, framing: Framing, cut: float
-) -> Measures:
-    frames_db = 10 * np.log10(power.astype(np.float64) + 1)
-    sums = np.cumsum(np.vstack([np.zeros(_BANDS + 1), frames_db]), axis=0)
-    smooth_db = (sums[_SMOOTH:] - sums[:-_SMOOTH]) / _SMOOTH
-    sounding = smooth_db[power[_SMOOTH // 2 :, -1][: len(smooth_db)] > 0]  # digital zeros aside
-    ordered = np.sort(sounding if len(sounding) else smooth_db, axis=0)
-    rise_db = np.sort(ordered[-1, :-1] - ordered[len(ordered) // 10, :-1])
-    loudest_db = smooth_db[:, -1].max()
-    relative_db = np.maximum(frames_db - loudest_db, -_DEEPEST_DB)
-    relative_db[:, :-1] = np.maximum(frames_db[:, :-1] - smooth_db[:, :-1].max(), -_DEEPEST_DB)
-    active = np.flatnonzero(relative_db[:, -1] > -_ACTIVE_DB)
-    lost = round(cut * (active[-1] - active[0] + 1))
-    forward, backward = relative_db, relative_db[::-1]
-    late_start = forward[active[0] + lost :]
-    early_end = backward[len(backward) - 1 - active[-1] + lost :]
-    return Measures(
-        level_db=float(loudest_db + 20 * np.log10(peak / 32768) - 10 * np.log10(framing.length)),
-        contrast_db=float(rise_db[-3:].mean()),
-        clipped=_piled_up(samples) / (len(active) * framing.hop),
-        active_s=len(active) * HOP_MS / 1000,
-        edge_db=(float(forward[0, -1]), float(backward[0, -1])),
-        edges=np.array([_edge(forward), _edge(backward)]),
-        edges_if_cut=np.array([_edge(late_start), _edge(early_end)]),
-    )
-
-
-def _piled_up(samples: Samples) -> int:
-    """Count the clipped samples: those within 4 % of the positive or negative peak, if they far
-    outnumber the samples a little below it."""
-    piled = 0
-    for side in (samples, -samples):
-        top = side.max(initial=0)
-        at_top = int(np.count_nonzero(side > 0.96 * top))
-        below = int(np.count_nonzero(side > 0.8 * top)) - at_top
-        piled += at_top if at_top > max(2 * below, 5) else 0
-    return piled
-
-
-def _edge(relative_db: Matrix) -> Matrix:
-    """Describe how a word begins, from its band levels in each frame: the first frame's spectrum,
-    the level soon after, several log durations, and a coarse spectrogram of the first half."""
-    level_db = relative_db[:, -1]
-    weight = np.maximum(level_db + _ACTIVE_DB, 1e-3)
-    active = np.flatnonzero(level_db > min(-_ACTIVE_DB, level_db.max() - 1))
-    centre = max(weight @ np.arange(len(weight)) / weight.sum() - active[0], 0)
-    rise = level_db.argmax() - active[0]
-    lengths = [len(weight), len(active), weight.sum(), centre + 1, rise + 3]
-    half = active[0] + np.arange(6) * (active[-1] - active[0]) // 11
-    shape = relative_db[half, :-1].reshape(2, 3, -1, 2).sum(axis=(1, 3)).ravel() / 6
-    onset_db = level_db.take([2, 5, 9], mode="clip")
-    return np.concatenate([relative_db[0], onset_db, np.log(lengths), shape])
-
 
 STEADY_DB = 6.0
 """A recording that rises less than this many dB above its own background counts as empty."""
@@ -138,46 +23,61 @@ _CLICK_S = 0.045
 _SILENT_EDGE_DB = -30.0
 _LOUD_EDGE_DB = -10.0
 _FAINT_TAKE_DB = -50.0
+_ENDS = ("start", "end")
+
+_LONGER, _LONGER_SDS = 1.4, 4
+"""Two words last longer than one by at least this factor, and this many standard deviations."""
+_SPAN_SLACK_S = 0.15  # added before that factor is taken, since a short vowel varies by more
+_PAUSE_S = 0.15
+_SHORTEST_WORD_S = 0.3
+
+_NO_SILENCE_S = 0.025  # as measured, which is 60 ms less than its true length
+_LEAST_SILENCE_S = (0.1, 0.2)
+"""With less silence than this before and after its words, a corpus counts as trimmed."""
+_MOST = 0.55  # of a talker's recordings
+_FEW = 30  # recordings, below which a talker's usual silence is taken from the whole corpus
 
 
-def _evident(measures: Measures) -> Flag | None:
-    """Flag a recording that is clipped, or holds only steady noise or a click. These faults need no
-    comparison with other recordings. Returns None if it has none of them."""
-    if measures.clipped > CLIPPED:
-        detail = f"clipped: {measures.clipped:.1%} of the word's samples are at the limit"
-        return Flag("level", detail, 1 + np.log10(measures.clipped / CLIPPED))
-    if measures.contrast_db < STEADY_DB:
-        detail = f"nothing rises more than {measures.contrast_db:.0f} dB above the background"
-        return Flag("empty", detail, 10 - measures.contrast_db)
-    if measures.active_s < _CLICK_S:
-        return Flag("empty", "there is only a click", 5)
-    return None
+def _evident(measures: Measures) -> Iterator[tuple[int, Flag]]:
+    """Flag the recordings that are clipped, or hold only steady noise or a click. These faults need
+    no comparison with other recordings. Yields the position of each with its flag."""
+    for position, (clipped, contrast_db, active_s) in enumerate(
+        measures[["clipped", "contrast_db", "active_s"]].tolist()
+    ):
+        if clipped > CLIPPED:
+            detail = f"clipped: {clipped:.1%} of the word's samples are at the limit"
+            yield position, Flag("level", detail, 1 + np.log10(clipped / CLIPPED))
+        elif contrast_db < STEADY_DB:
+            detail = f"nothing rises more than {contrast_db:.0f} dB above the background"
+            yield position, Flag("empty", detail, 10 - contrast_db)
+        elif active_s < _CLICK_S:
+            yield position, Flag("empty", "there is only a click", 5)
 
 
 def judge_take(samples: Samples, rate_hz: int) -> Flag | None:
     """Check a take that has just been recorded, and so should have silence at both ends. Returns
     its fault, or None."""
-    [measures] = measure([samples], rate_hz, [0])
-    if flag := _evident(measures):
+    [take] = measures = measure([samples], rate_hz, [0])
+    for _, flag in _evident(measures):
         return flag
-    if measures.level_db < _FAINT_TAKE_DB:
-        return Flag("level", f"too quiet: {measures.level_db:.0f} dB below full scale", 1)
-    for end, edge_db in zip(("start", "end"), measures.edge_db, strict=True):
-        if edge_db > max(_LOUD_EDGE_DB, -measures.contrast_db / 2):
+    if take["level_db"] < _FAINT_TAKE_DB:
+        return Flag("level", f"too quiet: {take['level_db']:.0f} dB below full scale", 1)
+    for end, edge_db in zip(_ENDS, take["edge_db"], strict=True):
+        if edge_db > max(_LOUD_EDGE_DB, -take["contrast_db"] / 2):
             return Flag("truncated", f"the {end} is cut off", 1)
     return None
 
 
-def judge_corpus(recordings: Sequence[Recording], measures: Sequence[Measures]) -> dict[str, Flag]:
-    """Flag the empty, badly levelled and truncated recordings, by file. Each is compared with what
-    is usual for its corpus, word, talker and style."""
-    pairs = list(zip(recordings, measures, strict=True))
-    flags = {r.file: flag for r, m in pairs if (flag := _evident(m))}
-    for find in (_level, _truncated):
-        if rest := [(r, m) for r, m in pairs if r.file not in flags]:
-            for position, flag in find([m for _, m in rest], _groupings([r for r, _ in rest])):
-                flags.setdefault(rest[position][0].file, flag)
-    return flags
+def judge_corpus(recordings: Sequence[Recording], measures: Measures) -> dict[str, Flag]:
+    """Flag the recordings that are empty, badly levelled, truncated or hold more than their word,
+    by file. Each is compared with what is usual for its corpus, word, talker and style."""
+    flags = dict(_evident(measures))
+    groupings = _groupings(recordings)
+    for find in (_level, _two_words, _without_silence, _truncated):
+        if len(rest := np.setdiff1d(np.arange(len(measures)), list(flags))):
+            for position, flag in find(measures[rest], [groups[rest] for groups in groupings]):
+                flags.setdefault(rest[position], flag)
+    return {recordings[position].file: flag for position, flag in flags.items()}
 
 
 def _groupings(recordings: Sequence[Recording]) -> list[Groups]:
@@ -189,8 +89,8 @@ def _groupings(recordings: Sequence[Recording]) -> list[Groups]:
     return singles + [codes(zip(talkers, labels, strict=True)) for labels in (*attributes, words)]
 
 
-def _level(measures: Sequence[Measures], groupings: list[Groups]) -> Iterator[tuple[int, Flag]]:
-    values = np.array([(m.level_db, m.contrast_db) for m in measures])
+def _level(measures: Measures, groupings: list[Groups]) -> Iterator[tuple[int, Flag]]:
+    values = np.column_stack([measures["level_db"], measures["contrast_db"]])
     usual = expected(values, groupings)
     off_db = values[:, 0] - usual[:, 0]
     for position in np.flatnonzero((off_db < -TOO_QUIET_DB) | (off_db > TOO_LOUD_DB)).tolist():
@@ -200,14 +100,55 @@ def _level(measures: Sequence[Measures], groupings: list[Groups]) -> Iterator[tu
         yield position, Flag("empty" if quiet and flat else "level", detail, off / TOO_QUIET_DB)
 
 
-def _truncated(measures: Sequence[Measures], groupings: list[Groups]) -> Iterator[tuple[int, Flag]]:
+def _two_words(measures: Measures, groupings: list[Groups]) -> Iterator[tuple[int, Flag]]:
+    """Flag recordings in which the speech lasts far longer than is usual for the word and the
+    talker. A drawn-out word is no fault, so it takes an unusual pause, or far more length."""
+    span_s = measures["span_s"]
+    values = np.column_stack([np.log(span_s + _SPAN_SLACK_S), measures["pause_s"]])
+    # A faulty take must not raise what is expected of the few others of its word and talker.
+    highest = expected(values, groupings[:2]) + np.array([np.log(_LONGER) / 2, _PAUSE_S])
+    usual = expected(np.minimum(values, highest), groupings)
+    longer, more_pause_s = (values - usual).T
+    sd = np.median(np.abs(longer - np.median(longer))) / 0.6745
+    limit = max(np.log(_LONGER), _LONGER_SDS * sd)
+    has_peers = np.bincount(groupings[0])[groupings[0]] > 1
+    usual_s = np.exp(usual[:, 0]) - _SPAN_SLACK_S
+    far_longer = (longer > 2 * limit) & (span_s > usual_s + _SHORTEST_WORD_S)
+    flagged = has_peers & (longer > limit) & ((more_pause_s > _PAUSE_S) | far_longer)
+    for position in np.flatnonzero(flagged).tolist():
+        detail = (
+            f"{SEVERAL_WORDS}: the speech lasts {span_s[position]:.1f} s, "
+            f"where {usual_s[position]:.1f} s is usual"
+        )
+        yield position, Flag("wrong-word", detail, longer[position] / limit)
+
+
+def _without_silence(measures: Measures, groupings: list[Groups]) -> Iterator[tuple[int, Flag]]:
+    """Flag recordings whose word runs into an end at which the talker's other recordings have
+    silence. That finds the cut of a weak consonant too, which lies far below the word's peak."""
+    talkers = groupings[1]
+    for (side, end), talker in product(enumerate(_ENDS), np.unique(talkers)):
+        silence_s, outside_s = measures["silence_s"][:, side], measures["outside_s"][:, side]
+        own, has_silence = talkers == talker, silence_s >= _NO_SILENCE_S
+        if has_silence[own].mean() < _MOST:
+            continue
+        peers = has_silence & (own | (own.sum() < _FEW))
+        usual_s = np.quantile(silence_s[peers], 0.25)
+        lacking = own & ~has_silence & (silence_s < usual_s / 4)
+        lacking &= outside_s < np.median(outside_s[peers]) / 2  # else a noise fills the silence
+        if usual_s >= _LEAST_SILENCE_S[side]:
+            detail = f"the {end} seems cut off: it lacks the silence that other recordings have"
+            for position in np.flatnonzero(lacking).tolist():
+                yield position, Flag("truncated", detail, 2)
+
+
+def _truncated(measures: Measures, groupings: list[Groups]) -> Iterator[tuple[int, Flag]]:
     """Flag recordings with a start or an end that looks more like the corpus's simulated cuts than
     like its real starts and ends. Yields the position of each with its flag."""
     words = groupings[0]
-    for side, end in enumerate(("start", "end")):
-        whole = np.array([m.edges[side] for m in measures])
-        cut = np.array([m.edges_if_cut[side] for m in measures])
-        edge_db = np.array([m.edge_db[side] for m in measures])
+    for side, end in enumerate(_ENDS):
+        whole, cut = measures["edges"][:, side], measures["edges_if_cut"][:, side]
+        edge_db = measures["edge_db"][:, side]
         scale, log_odds = robust_sd(np.vstack([whole, cut])), np.zeros(len(whole))
         for sign, examples in ((1, cut), (-1, whole)):
             usual = expected(examples, groupings)
@@ -222,7 +163,7 @@ def _truncated(measures: Sequence[Measures], groupings: list[Groups]) -> Iterato
         for position in np.flatnonzero(sounding & (log_odds >= LOG_ODDS)).tolist():
             detail = (
                 f"the {end} seems cut off: it is {abs(edge_db[position]):.0f} dB from the peak, "
-                f"and the word lasts {measures[position].active_s * 1000:.0f} ms"
+                f"and the word lasts {measures['active_s'][position] * 1000:.0f} ms"
             )
             yield position, Flag("truncated", detail, log_odds[position] / LOG_ODDS)
 

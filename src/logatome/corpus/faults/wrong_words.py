@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from logatome.corpus.faults import Flag
-from logatome.corpus.faults.acoustic import Measures
 from logatome.corpus.faults.expectation import (
     Densities,
     Matrix,
@@ -14,6 +13,7 @@ from logatome.corpus.faults.expectation import (
     group_sums,
     robust_sd,
 )
+from logatome.corpus.faults.measures import Measures, word_shapes
 from logatome.corpus.model import Recording, codes
 from logatome.corpus.words import REJECTION, Word
 
@@ -26,7 +26,7 @@ _AUDIBLE = 0.8  # people's accuracy
 
 def by_scores(
     recordings: Sequence[Recording],
-    measures: Sequence[Measures],
+    measures: Measures,
     scores: Matrix,
     alternatives: Sequence[Word],
 ) -> dict[str, Flag]:
@@ -38,11 +38,11 @@ def by_scores(
     size, number = len(alternatives), {word.id: i for i, word in enumerate(alternatives)}
     words = np.array([number[recording.word] for recording in recordings])
     talkers = codes(recording.talker for recording in recordings)
-    behind = (scores.max(axis=1, keepdims=True) - scores) / [[m.active_s] for m in measures]
+    behind = (scores.max(axis=1, keepdims=True) - scores) / measures["active_s"][:, None]
     finite = np.isfinite(behind)
     behind[~finite] = behind[finite].max()
     profiles = np.log1p(behind / (np.median(behind[behind > 0]) / 4 if behind.any() else 1))
-    profiles = np.hstack([profiles, [m.shape for m in measures]])
+    profiles = np.hstack([profiles, word_shapes(measures)])
     counts = np.maximum(np.bincount(words, minlength=size), 1)
     usual = group_sums(profiles, words, size) / counts[:, None]
     cells = talkers * size + words
