@@ -217,7 +217,7 @@ def test_a_review_goes_on_without_them(tmp_path):
                     page.keyboard.press("ArrowRight")
                     page.get_by_text(shown).wait_for(state="detached")
                 leaving.act("withdraw")
-                page.keyboard.press("E")
+                page.get_by_role("button", name="Empty").click()
                 page.get_by_text("of 8").wait_for()
                 assert "T01" not in page.locator("main").inner_text()
                 assert get(f"{review.link}/faulty.csv").text.count("level") == 8

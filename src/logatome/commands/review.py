@@ -5,20 +5,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
-
 from logatome.commands.check import examine
 from logatome.errors import some_of
 from logatome.people.review.routes import STATIC, ReviewPage, cases
-from logatome.people.review.tables import FINE, TABLES
+from logatome.people.review.tables import TABLES
 from logatome.people.store import Store
 from logatome.people.web import build_app, running, wait
-from logatome.storage.publishing import publishing
+from logatome.study.faulty import write_faulty
 from logatome.study.opened import OpenStudy
 from logatome.study.study import Study, open_study
-from logatome.tables.write import write_csv
-
-FAULTY_FILE = "faulty.csv"
 
 
 @dataclass(frozen=True)
@@ -44,23 +39,9 @@ def reviewing(
         unreadable = some_of(recording.file for recording in corpus.damaged)
         notes.append(f"These files cannot be read, so they cannot be reviewed: {unreadable}.")
     with Store(study.folder, TABLES) as store:
-        page = ReviewPage(store, corpus, queue, study.settings.title, lambda: export_faulty(study))
+        page = ReviewPage(store, corpus, queue, study.settings.title, lambda: write_faulty(study))
         with running(build_app(page.routes(), STATIC), host=host, port=port) as address:
             yield Reviewing(f"{address}/review/{page.key}", len(queue), notes)
-
-
-def export_faulty(study: OpenStudy) -> Path:
-    """Write Cox's list of faulty files: `file`, `fault`, `word` and `talker`."""
-    by_file = study.surveyed.by_file
-    rows = [
-        (file, verdict, by_file[file].word, by_file[file].talker)
-        for file, verdict in study.verdicts().items()
-        if verdict != FINE
-    ]
-    schema = dict.fromkeys(("file", "fault", "word", "talker"), pl.String)
-    with publishing(study.out, "review") as folder:
-        write_csv(pl.DataFrame(rows, schema, orient="row"), folder / FAULTY_FILE)
-    return study.out / FAULTY_FILE
 
 
 def review(
@@ -110,6 +91,6 @@ def review(
                     wait()
                 else:
                     say("No recording is flagged or misheard, so there is nothing to review.")
-        path = export_faulty(opened)
+        path = write_faulty(opened)
         say(f"{len(opened.confirmed_faults()):,} recording(s) are confirmed as faulty: {path}")
     return path

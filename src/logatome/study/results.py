@@ -20,6 +20,7 @@ from logatome.storage.cache import code_digest
 from logatome.storage.digests import digest
 from logatome.storage.publishing import published_stamp, publishing
 from logatome.study.drift import Drift
+from logatome.study.faulty import renew_faulty
 from logatome.study.methods import study_context
 from logatome.study.opened import OpenStudy
 from logatome.study.trials import given_answers, machine_trials, study_trials
@@ -68,6 +69,7 @@ def run_study(study: OpenStudy, *, scheduler: str | None = None) -> RunResult:
     """Gather the trials of people and machines, and write the tables and the report."""
     trials, machines, context = gather(study, scheduler)
     summary, answer = _publish(study, trials, machines, context)
+    renew_faulty(study)
     study.cache.remove_unused()
     notes = [*context.notes, *heard_twice_note(trials)]
     if len(names := trials.filter(OF_EXCLUDED_LISTENER)["listener"].unique().sort()):

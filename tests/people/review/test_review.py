@@ -11,6 +11,7 @@ from support.small_study import GLIDES, HMM, RATE_HZ, cli, make_study, say, snap
 
 import logatome
 from logatome.commands import review
+from logatome.corpus.faults import SEVERAL_WORDS
 from logatome.engine.jobs import Unit
 from logatome.machines.predictor import Predictor
 from logatome.people.review.routes import cases
@@ -68,6 +69,7 @@ def test_a_flag_removes_nothing_and_a_verdict_gives_results_with_and_without(cli
     assert flagged.trials["file"].n_unique() == 32
     assert not flagged.trials["faulty"].any()
     assert not (folder / "results" / "tables" / "faults.csv").exists()
+    assert not (folder / "results" / "faulty.csv").exists()
     assert not (folder / "responses.sqlite").exists()
 
     judge(client, folder, {EMPTY: "empty", CLIPPED: "fine"})
@@ -115,6 +117,22 @@ def test_a_verdict_lapses_with_its_audio_and_is_exported_without_a_server(client
     assert pl.read_csv(folder / "o" / "faulty.csv").rows() == [(EMPTY, "empty", "up", "ann")]
 
 
+def test_the_list_is_renewed_by_each_verdict_and_with_the_report(client, folder):
+    def listed():
+        return pl.read_csv(folder / "results" / "faulty.csv")["file"].to_list()
+
+    judge(client, folder, {EMPTY: "empty", CLIPPED: "level"})  # it writes nothing on stopping
+    assert listed() == [EMPTY, CLIPPED]
+    (folder / "results" / "faulty.csv").unlink()
+    logatome.run(folder, jobs=1)
+    assert listed() == [EMPTY, CLIPPED]
+    judge(client, folder, {EMPTY: None})
+    assert listed() == [CLIPPED]
+    write_wav(folder / "audio" / CLIPPED, say("low", "bob", 1))  # the last verdict lapses
+    logatome.run(folder, jobs=1)
+    assert listed() == []
+
+
 def test_the_list_is_written_on_stopping(client, folder, monkeypatch):
     said = []
 
@@ -152,6 +170,16 @@ def test_what_is_sent_is_the_original_and_does_not_say_who_misheard(client, fold
     assert darkest_hz == pytest.approx(GLIDES["high"][0], abs=250)
 
 
+def test_a_second_word_is_not_called_misheard(folder):
+    with open_study(folder) as study:
+        corpus = study.surveyed
+    faults = pl.DataFrame(
+        {"file": [EMPTY], "fault": "wrong-word", "detail": SEVERAL_WORDS, "severity": 1.5}
+    )
+    [case] = cases(corpus, faults, pl.DataFrame({"file": [], "share": []}), [], seed=1)
+    assert "more than one word" in case.reason
+
+
 def test_the_order_does_not_follow_either_side_s_scale(folder):
     with open_study(folder) as study:
         corpus = study.surveyed
@@ -180,44 +208,81 @@ def test_the_order_does_not_follow_either_side_s_scale(folder):
     assert len(one) == 21
 
 
-def test_keys_give_verdicts_go_back_and_resume(folder):
-    def sees(file):
-        expect(page.locator("main")).to_contain_text(file, timeout=60_000)
-
+@pytest.fixture
+def reviewed(folder):
+    """The page at its start, with `sees` to wait for a text, and the study."""
     with (
         open_study(folder, jobs=1) as study,
         review.reviewing(study, port=0) as served,
         chromium() as browser,
         visitor(browser, **DESKTOP) as page,
     ):
-        page.add_init_script(
-            """window.Audio = class extends Audio {
-                constructor() { super(); this.onended = () => (document.body.dataset.heard = 1); }
-            }"""
-        )
         page.goto(served.link)
-        sees("have a verdict")
-        page.keyboard.press("Enter")
-        sees(EMPTY)
-        page.locator("body[data-heard]").wait_for()
-        page.keyboard.down("t")
-        sees(CLIPPED)
-        page.keyboard.down("t")  # a key that is held repeats, and must not judge what follows
-        page.keyboard.up("t")
-        page.keyboard.press("ArrowLeft")
-        sees(EMPTY)
-        expect(page.get_by_role("button", pressed=True)).to_contain_text("Truncated")
-        page.keyboard.press("e")
-        sees(CLIPPED)
-        assert study.verdicts() == {EMPTY: "empty"}
+        yield page, lambda t: expect(page.locator("main")).to_contain_text(t, timeout=60_000), study
 
-        page.reload()
-        page.get_by_role("button", name="Continue").click()
-        sees(CLIPPED)
-        page.get_by_role("button", name="Level").click()
-        sees("3 of")
-        page.keyboard.press("Escape")
-        with page.expect_download() as download:
-            page.get_by_role("link").click()
-        listed = pl.read_csv(download.value.path())
+
+def test_keys_give_verdicts_go_back_and_resume(reviewed):
+    page, sees, study = reviewed
+
+    def hears(file):
+        sees(file)
+        expect(page.get_by_role("button", name="Fine")).to_be_enabled(timeout=60_000)
+
+    sees("have a verdict")
+    page.keyboard.press("Enter")
+    hears(EMPTY)
+    page.keyboard.down("t")
+    hears(CLIPPED)
+    page.keyboard.down("t")  # a key that is held repeats, and must not judge what follows
+    page.keyboard.up("t")
+    page.keyboard.press("ArrowLeft")
+    hears(EMPTY)
+    expect(page.get_by_role("button", pressed=True)).to_contain_text("Truncated")
+    page.keyboard.press("e")
+    sees(CLIPPED)
+    assert study.verdicts() == {EMPTY: "empty"}
+
+    page.reload()
+    page.get_by_role("button", name="Continue").click()
+    sees(CLIPPED)
+    page.get_by_role("button", name="Level").click()
+    sees("3 of")
+    page.keyboard.press("Escape")
+    with page.expect_download() as download:
+        page.get_by_role("link").click()
+    listed = pl.read_csv(download.value.path())
     assert listed.select("file", "fault").rows() == [(EMPTY, "empty"), (CLIPPED, "level")]
+
+    # The verdicts are listed, and can be cleared there or beside the recording.
+    rows = page.locator(".judged tbody tr")
+    expect(rows).to_have_text([f"{EMPTY}upEmptyListenClear", f"{CLIPPED}lowLevelListenClear"])
+    page.get_by_role("button", name=f"Clear the verdict on {EMPTY}").click()
+    sees("1 of 3 recordings")
+    page.mouse.down(click_count=2)  # the rest of a double click, now over the next row
+    page.mouse.up(click_count=2)
+    page.get_by_role("button", name=f"Listen to {CLIPPED}").click()
+    sees("2 of 3")
+    assert study.verdicts() == {CLIPPED: "level"}
+    page.keyboard.press("c")
+    expect(page.get_by_role("button", name="Clear")).to_be_disabled(timeout=60_000)
+    assert study.verdicts() == {}
+
+
+def test_a_verdict_needs_the_recording_to_have_been_played(reviewed):
+    page, sees, study = reviewed
+    page.get_by_role("button", name="Start").click()
+    empty = page.get_by_role("button", name="Empty")
+    expect(empty).to_be_enabled(timeout=60_000)
+    page.evaluate("() => { Audio.prototype.play = () => Promise.reject(new Error()); }")
+    empty.click()
+    sees(CLIPPED)
+    page.wait_for_timeout(700)  # time alone is not enough
+    empty.click(force=True)
+    page.keyboard.press("e")
+    expect(page.locator("#notice")).to_contain_text("did not play")
+    page.evaluate("delete Audio.prototype.play")
+    assert study.verdicts() == {EMPTY: "empty"}
+    page.keyboard.press(" ")
+    page.get_by_role("button", name="Level").click()
+    sees("3 of")
+    assert study.verdicts() == {EMPTY: "empty", CLIPPED: "level"}

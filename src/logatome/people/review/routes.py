@@ -13,16 +13,19 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from logatome import progress
 from logatome.audio.features.spectrogram import RANGE_DB, spectrogram
 from logatome.audio.files import pcm_to_wav, samples_to_pcm
-from logatome.corpus.faults import Fault
+from logatome.corpus.faults import SEVERAL_WORDS, Fault
 from logatome.corpus.model import Corpus, Recording
-from logatome.people.review.tables import current_verdicts, keep_verdict
+from logatome.errors import LogatomeError
+from logatome.people.review.tables import clear_verdict, current_verdicts, keep_verdict
 from logatome.people.store import Store, stored_key
 from logatome.people.web import RequestBody, keyed_route, page, read_json
 from logatome.seeds import derive_seed
@@ -67,7 +70,8 @@ def cases(
     flags = faults.select("file", "fault", "detail", "severity")
     for file, fault, detail, severity in flags.iter_rows():
         sound = severity, f"{detail[:1].upper()}{detail[1:]}."
-        found[file] = (_WRONG_WORD, _MISHEARD) if fault == "wrong-word" else sound
+        is_misheard = fault == "wrong-word" and not detail.startswith(SEVERAL_WORDS)
+        found[file] = (_WRONG_WORD, _MISHEARD) if is_misheard else sound
     order = sorted(found, key=lambda file: (-found[file][0], derive_seed(seed, "review", file)))
     return [Case(corpus.by_file[file], found[file][1]) for file in order if file in corpus.by_file]
 
@@ -79,7 +83,8 @@ _HIGHEST_HZ = 8000
 
 
 class Verdict(RequestBody):
-    verdict: Fault | Literal["fine"]
+    verdict: Fault | Literal["fine"] | None
+    """None clears the verdict."""
 
 
 @dataclass
@@ -115,14 +120,18 @@ class ReviewPage:
     async def _list(self, request: Request) -> Response:
         given = await self.store.run(lambda db: current_verdicts(db, self.corpus.by_file))
         cases = [
-            {"key": k, "verdict": given.get(c.recording.file)}
-            for k, c in self._cases.items()
-            if not c.is_gone
+            {
+                "key": key,
+                "file": case.recording.file,
+                "label": self.corpus.words[case.recording.word].label,
+                "verdict": given.get(case.recording.file),
+            }
+            for key, case in self._cases.items()
+            if not case.is_gone
         ]
         return JSONResponse({"title": self.title, "cases": cases})
 
-    async def _faulty(self, request: Request) -> Response:
-        """Export the list of faulty files. It runs on the event loop, so exports never overlap."""
+    def _faulty(self, request: Request) -> Response:
         return Response(self.export().read_bytes(), media_type="text/csv")
 
     def _show(self, request: Request) -> Response:
@@ -137,9 +146,7 @@ class ReviewPage:
         greys = np.rint(-255 / RANGE_DB * shown_db[::-1]).astype(np.uint8)
         return JSONResponse(
             {
-                "file": recording.file,
                 "talker": recording.talker,
-                "label": self.corpus.words[recording.word].label,
                 "style": recording.attributes.get("style"),
                 "reason": case.reason,
                 "seconds": len(samples) / rate_hz,
@@ -153,5 +160,14 @@ class ReviewPage:
 
     async def _judge(self, request: Request) -> Response:
         verdict = (await read_json(request, Verdict)).verdict
-        await self.store.run(lambda db: keep_verdict(db, self._case(request).recording, verdict))
+        if verdict:
+            await self.store.run(
+                lambda db: keep_verdict(db, self._case(request).recording, verdict)
+            )
+        else:
+            await self.store.run(lambda db: clear_verdict(db, self._case(request).recording))
+        try:
+            await run_in_threadpool(self.export)
+        except LogatomeError as error:  # as when a spreadsheet has the list open
+            progress.tell(f"The verdict is stored, but the list of faulty files is behind. {error}")
         return JSONResponse(None)

@@ -30,6 +30,14 @@ def keep_verdict(db: Database, recording: Recording, verdict: str) -> None:
     )
 
 
+def clear_verdict(db: Database, recording: Recording) -> None:
+    """Delete the verdict on a recording, if it has one."""
+    db.execute(
+        "DELETE FROM verdicts WHERE audio = ? AND word = ? AND file = ?",
+        (recording.digest, recording.word, recording.file),
+    )
+
+
 def current_verdicts(db: Database, recordings: Mapping[str, Recording]) -> dict[str, str]:
     """The verdict on each file that still has the audio and the word that were judged."""
     rows = db.execute("SELECT file, audio, word, verdict FROM verdicts ORDER BY file")
