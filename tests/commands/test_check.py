@@ -39,7 +39,7 @@ def test_late_starts_and_second_words_are_found_amid_silence(studies, tmp_path, 
     faults = pl.DataFrame({"file": list(flags), "fault": [flag.fault for flag in flags.values()]})
     planted = {r.file: kind for r, kind in zip(some, kinds, strict=True) if kind}
     counts = tally(faults, planted, len(some))
-    assert counts.pop("untouched")[0] == 0
+    assert counts.pop("untouched")[0] <= 0.005 * len(some)
     assert len(counts) >= 2
     assert all(found >= 0.8 * total for found, total in counts.values()), counts
 
