@@ -125,6 +125,7 @@ def complete(rows: pl.DataFrame) -> pl.DataFrame:
     ).with_columns(
         pl.col("kind").fill_null(HUMAN),
         pl.col("condition").fill_null(CLEAN),
+        pl.when(pl.col("level") == 0).then(0.0).otherwise("level").alias("level"),  # never -0
         pl.col("count").fill_null(1),
         pl.col("set").fill_null(ONE_SET),
         pl.col("target").fill_null(pl.col("word")),

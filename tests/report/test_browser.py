@@ -22,7 +22,7 @@ def test_a_reader_goes_from_a_cell_to_its_trials_and_hears_them(tmp_path):
             error = mine.filter(pl.col("word") != pl.col("response")).row(0, named=True)
             row = matrix.locator("tbody th").all_inner_texts().index(error["target"])
             column = matrix.locator("thead th").all_inner_texts().index(error["response_target"])
-            matrix.locator("tbody tr").nth(row).locator("td").nth(column).press("Enter")
+            matrix.locator("tbody tr").nth(row).locator("td").nth(column).click()
             listed = page.locator("dialog[open] tbody td:nth-child(2)").all_inner_texts()
             assert sorted(listed) == sorted(
                 mine.filter(word=error["word"], response=error["response"])["file"]

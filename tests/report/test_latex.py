@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logatome.report.blocks import ReportTable
+from logatome.report.latex import escape, table_to_latex
 from logatome.report.wording import main_column, text_column
-from logatome.report.writing import escape, table_to_latex
 
 
 @given(st.text("\\{}$&#^_%~[]*\nab "))

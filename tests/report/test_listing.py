@@ -40,7 +40,7 @@ def test_the_caps_hold_and_are_stated(tmp_path, monkeypatch):
     assert len(lines) == 100
     assert "so some have none" in page["confusions"]
     assert f"hold {sum(line[4] for line in lines)} of {len(trials)} trials" in page["confusions"]
-    filled = [at for tag, at in page.tags if tag == "td" and "title" in at]
+    filled = [at for tag, at in page.tags if tag == "td" and "data-counts" in at]
     assert (
         len(page.carried("trial-lists")) == len(page.numbers("figures/confusions")) <= len(filled)
     )

@@ -1,4 +1,6 @@
+import base64
 import re
+import zlib
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -77,14 +79,16 @@ def test_consonants_and_vowels_never_share_a_matrix(page):
     assert (len(consonants), len(vowels)) == (14, 10)
 
 
-def test_each_figure_and_table_is_linked_saved_and_needs_no_network(page):
+def test_each_figure_and_table_is_saved_and_carried_and_needs_no_network(page):
     links = {at[key] for _, at in page.tags for key in ("href", "src") if key in at}
-    links = {link for link in links if not link.startswith(("#", "data:"))}
-    files = {p.relative_to(page.folder).as_posix() for p in page.folder.glob("*/*")}
-    assert links == files
+    assert all(link.startswith(("#", "data:")) for link in links)
+    files = {p.relative_to(page.folder).as_posix(): p.read_bytes() for p in page.folder.glob("*/*")}
+    assert {at["data-file"] for _, at in page.tags if "data-file" in at} == set(files)
+    carried = page.carried("files").items()
+    assert {path: zlib.decompress(base64.b64decode(text)) for path, text in carried} == files
     for svg in page.folder.glob("figures/*.svg"):
         assert ElementTree.parse(svg).findall(".//{*}text")
-        assert svg.with_suffix(".csv").exists()
+        assert svg.with_name(svg.name.partition(".")[0] + ".csv").exists()
     ids = [at["id"] for _, at in page.tags if "id" in at]
     assert len(ids) == len(set(ids))
 
@@ -225,7 +229,7 @@ def test_users_text_stays_text(tmp_path):
     )
     page = report(trials, Context(text, notes=[text]), tmp_path / "out")
     assert text in page["answer"]
-    assert [tag for tag, _ in page.tags].count("script") == 3
+    assert [tag for tag, _ in page.tags].count("script") == 4
     assert not any("onerror" in at for _, at in page.tags)
     assert {path.parent.name for path in tmp_path.rglob("*.*")} == {"out", "figures", "tables"}
     for path in tmp_path.rglob("*.svg"):

@@ -37,7 +37,7 @@ from logatome.report.context import ConditionInfo, Context
 from logatome.settings import listed
 from logatome.storage.digests import file_digest
 from logatome.storage.publishing import published_stamp, publishing
-from logatome.tables.write import write_csv
+from logatome.tables.write import write_result
 from logatome.trials import SCHEMA, attribute_columns, without_left_out
 
 MAX_GROUPS = 2000
@@ -444,12 +444,12 @@ def _publish(analysis: Analysis, by: list[str], context: Context, out: Path) -> 
 
     trials = analysis.trials
     with publishing(out, _PUBLICATION) as folder:
-        write_csv(analysis.accuracy, folder / "groups.csv")
-        write_csv(analysis.information, folder / "information.csv")
+        write_result(analysis.accuracy, folder / "groups.csv")
+        write_result(analysis.information, folder / "information.csv")
         if trials is None:
             write_matrix_report(analysis.groups[0].confusions, context, folder)
         else:
-            write_csv(summarise(trials), folder / "summary.csv")
+            write_result(summarise(trials), folder / "summary.csv")
             compared = replace(context, compare=[n for n in by if n in attribute_columns(trials)])
             write_report(_groups_as_conditions(trials, by), compared, folder)
 

@@ -27,7 +27,7 @@ from logatome.storage.publishing import publishing
 from logatome.study.opened import OpenStudy
 from logatome.study.study import Study, open_study
 from logatome.study.trials import assemble, given_answers
-from logatome.tables.write import write_csv
+from logatome.tables.write import write_result
 from logatome.trials import CLEAN, HUMAN
 
 _CHUNK = 128
@@ -81,9 +81,9 @@ def check(
     with open_study(study, out=out, jobs=jobs) as opened:
         result = examine(opened)
         with publishing(opened.out, "check") as folder:
-            write_csv(result.faults, folder / "faults.csv")
-            write_csv(result.duplicates, folder / "duplicates.csv")
-            write_csv(result.gaps, folder / "gaps.csv")
+            write_result(result.faults, folder / "faults.csv")
+            write_result(result.duplicates, folder / "duplicates.csv")
+            write_result(result.gaps, folder / "gaps.csv")
     return result
 
 

@@ -15,7 +15,7 @@ from logatome.errors import LogatomeError
 from logatome.storage.atomic import write_file
 from logatome.study.results import RunResult
 from logatome.study.settings import STUDY_FILE, read_study_file
-from logatome.tables.write import write_csv
+from logatome.tables.write import write_for_excel
 
 _SETS = ("a_a", "ɪ_ɪ", "t_t")
 _STYLES = ("statement", "question", "fast", "slow")
@@ -60,7 +60,7 @@ def _write_demo(folder: Path) -> None:
                     path = folder / "audio" / f"{voice}_{word.id}_{style}.wav"
                     path.write_bytes(pcm_to_wav(pcm, RATE_HZ))
                 advance(1)
-    write_csv(words_to_table(words), folder / "words.csv")
+    write_for_excel(words_to_table(words), folder / "words.csv")
     talkers = pl.DataFrame({"talker": list(VOICES), "voice": list(VOICES.values())})
-    write_csv(talkers, folder / "talkers.csv")
+    write_for_excel(talkers, folder / "talkers.csv")
     write_file(folder / STUDY_FILE, study_text("demo", {}))

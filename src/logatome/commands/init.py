@@ -27,7 +27,7 @@ from logatome.errors import LogatomeError, did_you_mean, missing_extra, option, 
 from logatome.machines.pretrained.settings import extra_is_installed
 from logatome.storage.atomic import blaming, write_file
 from logatome.study.settings import STUDY_FILE
-from logatome.tables.write import write_csv
+from logatome.tables.write import write_for_excel
 
 _TALKERS_TO_RECORD = 10
 
@@ -166,7 +166,7 @@ def init(
             words = [word for word in words if word.set in recorded] or words
         for name, table in _tables(words, values, preset).items():
             if not (staging / name).exists() and not (folder / name).exists():
-                write_csv(table, staging / name)
+                write_for_excel(table, staging / name)
         if chosen.words and (folder / "words.csv").exists():
             notes.append("The words.csv that was there is used, not the preset's words.")
         talkers = len(set(map(name_key, values["talker"]))) if values else _TALKERS_TO_RECORD

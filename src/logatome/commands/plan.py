@@ -17,7 +17,7 @@ from logatome.study.extension import added_trials, refuse_edited_test, stored_pl
 from logatome.study.opened import OpenStudy
 from logatome.study.stored_plan import StoredPlan
 from logatome.study.study import Study, open_study
-from logatome.tables.write import write_csv
+from logatome.tables.write import write_result
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def plan(
         notes = [] if frozen else opened.stimulus_notes(planner.levels)
         notes += describe_tracks(planner.design, frozen.staircases if frozen else opened.staircases)
         with publishing(opened.out, "plan") as folder:
-            write_csv(table, folder / "plan.csv")
+            write_result(table, folder / "plan.csv")
     balance = describe(trials, planner)
     if frozen:  # advice on other sizes comes too late
         balance = replace(balance, notes=())

@@ -8,6 +8,8 @@ from typing import Any
 
 import polars as pl
 
+from logatome.report.drawing.chart import Chart
+
 Row = Mapping[str, Any]
 
 MAX_ROWS = 500
@@ -107,7 +109,7 @@ class Figure:
     name: str
     caption: str
     numbers: pl.DataFrame
-    svg: str
+    chart: Chart
 
 
 @dataclass(frozen=True)

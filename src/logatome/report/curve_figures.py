@@ -11,15 +11,14 @@ from logatome.analysis.curves.fitting import Cost
 from logatome.analysis.curves.gaps import Gap
 from logatome.analysis.estimate import Estimate
 from logatome.corpus.words import REJECTION
-from logatome.report import drawing, plots
 from logatome.report.blocks import Figure
 from logatome.report.data import ReportData
-from logatome.report.shading import printable
+from logatome.report.drawing.chart import Chart, Style, numbered_style
+from logatome.report.plots.curves import MAX_BANDS, Distances, gap_bars, ladder_panel
+from logatome.report.plots.scales import level_label
 from logatome.report.wording import CREDIT, rounded, sentence
 
 _MAX_PANELS = 3
-_BETWEEN = 0.04
-"""The space between two panels, as a share of the figure's width."""
 
 
 def leading_gaps(data: ReportData, condition: str, gaps: Sequence[Gap]) -> list[Gap]:
@@ -36,15 +35,15 @@ def leading_gaps(data: ReportData, condition: str, gaps: Sequence[Gap]) -> list[
 @dataclass(frozen=True)
 class _Panel:
     title: str
-    curves: Mapping[drawing.Style, Curve]
-    distances: Sequence[tuple[drawing.Style, drawing.Style, str]]
+    curves: Mapping[Style, Curve]
+    distances: Distances
 
 
 def curve_figure(data: ReportData, ladders: Sequence[str], gaps: Sequence[Gap]) -> Figure:
     """The curves of each side, in a panel for each of these ladders."""
     panels = []
     for name in ladders:
-        bars = plots.gap_bars(leading_gaps(data, name, gaps), data.predictors, data.unit(name))
+        bars = gap_bars(leading_gaps(data, name, gaps), data.predictors, data.unit(name))
         panels.append(
             _Panel(
                 name if len(data.curves) > 1 else "",
@@ -59,8 +58,7 @@ def group_figure(data: ReportData, attribute: str, costs: Sequence[Cost]) -> Fig
     """A figure with one side's psychometric curve for each value of an attribute, such as each
     dialect, and the distance of each threshold from that of the first value."""
     styled = {
-        drawing.numbered_style(f"{attribute} {cost.curve.group}", n): cost
-        for n, cost in enumerate(costs)
+        numbered_style(f"{attribute} {cost.curve.group}", n): cost for n, cost in enumerate(costs)
     }
     first, condition = next(iter(styled)), costs[0].curve.condition
     distances = [
@@ -80,7 +78,7 @@ def benefit_figure(data: ReportData, sides: Sequence[str]) -> Figure | None:
         return None
     compared = data.contrasts.filter(pl.col("unit") != POINTS, pl.col("trials").is_not_null())
     ladders = [data.baseline, *(name for name in data.curves if name in compared["condition"])]
-    styles = {name: drawing.numbered_style(name, n) for n, name in enumerate(ladders)}
+    styles = {name: numbered_style(name, n) for n, name in enumerate(ladders)}
     panels = []
     for side in (side for side in sides if side in data.curves.get(data.baseline, ())):
         curves = {s: data.curves[n][side] for n, s in styles.items() if side in data.curves[n]}
@@ -114,21 +112,12 @@ def _numbers(curve: Curve) -> pl.DataFrame:
 def _figure(data: ReportData, name: str, panels: Sequence[_Panel]) -> Figure:
     curves = [curve for panel in panels for curve in panel.curves.values()]
     named = dict.fromkeys(style for panel in panels for style in panel.curves)
-    width = (1 - _BETWEEN * (len(panels) - 1)) / len(panels)
-    with drawing.svg_axes(name, named, height_pt=180) as (whole, svg):
-        whole.set_axis_off()
-        for number, panel in enumerate(panels):
-            info = data.info(next(iter(panel.curves.values())).condition)
-            height = 11 / 12 if panel.title else 1
-            ax = whole.inset_axes((number * (width + _BETWEEN), 0, width, height))
-            drawing.ladder(ax, panel.curves)
-            drawing.thresholds(ax, panel.curves, panel.distances)
-            axis = (info.parameter or "Level") + (f" ({info.unit})" if info.unit else "")
-            ax.set(xlabel=printable(axis), ylabel="Correct (%)")
-            ax.set_title(drawing.shortened(panel.title), size=9, weight="bold", pad=5)
-            if number:
-                ax.set(ylabel="", yticklabels=[])
-    has_bands = all(len(panel.curves) <= drawing.MAX_BANDS for panel in panels)
+    drawn = []
+    for panel in panels:
+        info = data.info(next(iter(panel.curves.values())).condition)
+        label = level_label(info.unit, info.parameter)
+        drawn.append(ladder_panel(panel.curves, panel.distances, label, panel.title))
+    has_bands = all(len(panel.curves) <= MAX_BANDS for panel in panels)
     bands = ", with 95 % bands" if has_bands else ""
     marked = {text.split()[0] for panel in panels for *_, text in panel.distances}
     caption = [
@@ -155,4 +144,6 @@ def _figure(data: ReportData, name: str, panels: Sequence[_Panel]) -> Figure:
     if (data.all_trials["response"] == REJECTION).any():
         caption.append(CREDIT)
     caption += dict.fromkeys(sentence(note) for curve in curves for note in curve.notes)
-    return Figure(name, " ".join(caption), pl.concat(map(_numbers, curves)), svg.getvalue())
+    return Figure(
+        name, " ".join(caption), pl.concat(map(_numbers, curves)), Chart(drawn, list(named))
+    )

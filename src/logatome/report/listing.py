@@ -6,7 +6,7 @@ import io
 import numpy as np
 import polars as pl
 import soundfile
-from matplotlib.image import imsave
+from PIL import Image
 
 from logatome.analysis.confusions import Confusions
 from logatome.audio.features.spectrogram import RANGE_DB, spectrogram
@@ -32,6 +32,8 @@ MAX_BYTES = 10_000_000
 """What all sounds together may add to the page."""
 
 _COLUMNS = 200
+_STEP_DB = 3
+"""Between the greys of a spectrogram. Few greys make a small file."""
 
 
 class PageSounds:
@@ -100,17 +102,9 @@ class PageSounds:
 def _spectrogram(pcm: Pcm, rate_hz: int) -> str:
     """A PNG image in base 64, from white to black over the 60 dB below the strongest point."""
     png = io.BytesIO()
-    imsave(
-        png,
-        3
-        * np.round(spectrogram(pcm, rate_hz, columns=_COLUMNS) / 3),  # few greys make a small file
-        vmin=-RANGE_DB,
-        vmax=0,
-        cmap="gray_r",
-        origin="lower",
-        format="png",
-        metadata={"Software": None},  # type: ignore[dict-item]
-    )
+    steps = np.round(spectrogram(pcm, rate_hz, columns=_COLUMNS)[::-1] / -_STEP_DB)
+    greys = 255 * steps * _STEP_DB / RANGE_DB
+    Image.fromarray(greys.astype(np.uint8)).save(png, "PNG")
     return base64.b64encode(png.getvalue()).decode()
 
 
@@ -143,6 +137,9 @@ class TrialLists:
         wait = pl.when(_IS_RIGHT).then(_RIGHT_ANSWERS_WAIT).otherwise(1)
         kept = lines.sort(pl.col("turn") * wait, maintain_order=True).head(MAX_LINES)
         wanted = kept.filter("first_draw", ~_IS_RIGHT | (pl.col("turn") < _SOUNDS_OF_RIGHT_ANSWERS))
+        # Each matrix has its turn, with the commonest errors first.
+        place_in_turn = (-pl.col("in_cell")).rank("ordinal").over("matrix", "turn", _IS_RIGHT)
+        wanted = wanted.sort(pl.col("turn") + _IS_RIGHT, place_in_turn, maintain_order=True)
         for stimulus in wanted.select(_STIMULUS).drop_nulls("file").iter_rows():
             self._sounds.add(StimulusKey(*stimulus))
 
@@ -167,7 +164,7 @@ class TrialLists:
         sentences = ["Click a cell to see its trials."]
         if self._sounds.encoded:
             sentences = [
-                "Click a cell to see its trials and hear them.",
+                "Click a cell to see its trials. Those with an orange corner have sounds to play.",
                 f"The page carries {len(self._sounds.encoded):,} stimuli, sample for sample: those "
                 f"of errors, and of {_SOUNDS_OF_RIGHT_ANSWERS} right answers in each row, at the "
                 "study's own levels and in the first draw of any noise.",
@@ -188,7 +185,8 @@ class TrialLists:
 
 def _lines(number: int, matrix: Confusions) -> pl.DataFrame:
     """A table of a confusion matrix's trials, with a line for each stimulus and response. `row` and
-    `column` give the line's cell, and `turn` its rank there, the commonest first."""
+    `column` give the line's cell, `in_cell` the cell's trials, and `turn` the line's rank there,
+    the commonest first."""
     assert matrix.source is not None
     source = matrix.source
     return (
@@ -198,5 +196,9 @@ def _lines(number: int, matrix: Confusions) -> pl.DataFrame:
         )
         .agg(pl.sum("count"), listeners=pl.col("listener").drop_nulls().unique(maintain_order=True))
         .sort("first_draw", "count", descending=True, maintain_order=True)
-        .with_columns(matrix=pl.lit(number), turn=pl.int_range(pl.len()).over("row", "column"))
+        .with_columns(
+            matrix=pl.lit(number),
+            turn=pl.int_range(pl.len()).over("row", "column"),
+            in_cell=pl.sum("count").cast(pl.Int64).over("row", "column"),
+        )
     )

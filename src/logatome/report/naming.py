@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from logatome.report.blocks import Column
 from logatome.report.context import Context, MachineInfo
-from logatome.report.drawing import Style, numbered_style
+from logatome.report.drawing.chart import Style, numbered_style
 from logatome.report.wording import text_column
 from logatome.trials import HUMANS
 

@@ -32,7 +32,7 @@ from logatome.report.sections.rhyme import rhyme
 from logatome.report.sections.sharing import sharing
 from logatome.report.sections.significance import significance
 from logatome.report.writing import write_sections
-from logatome.tables.write import write_csv
+from logatome.tables.write import write_result
 from logatome.trials import HUMAN, HUMANS, LEFT_OUT, SCHEMA, heard_twice_note, without_left_out
 
 _MORE = Paragraph(
@@ -103,9 +103,9 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
         sounds=data.sounds.encoded,
     )
     if data.fitted:
-        write_csv(curve_table(data.fitted), folder / "thresholds.csv")
+        write_result(curve_table(data.fitted), folder / "thresholds.csv")
     if data.contrasts is not None:
-        write_csv(data.contrasts, folder / "contrasts.csv")
+        write_result(data.contrasts, folder / "contrasts.csv")
     return _as_text(opening)
 
 

@@ -3,16 +3,21 @@
 import base64
 import hashlib
 import re
+import zlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 
 from logatome.report import shading
-from logatome.report.blocks import Download, Figure, Matrices, ReportTable, Section, TableCell, walk
+from logatome.report.blocks import Download, Figure, Matrices, ReportTable, Section, walk
+from logatome.report.drawing.matrices import to_svgs
+from logatome.report.drawing.svg import PHONE_PT, to_svg
+from logatome.report.latex import table_to_latex
 from logatome.storage.atomic import write_file
-from logatome.tables.write import write_csv
+from logatome.tables.write import csv_for_excel
 
 PAGE = "report.html"
 
@@ -20,6 +25,13 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _LONGEST_STEM = 80
 
 Saved = ReportTable | Download | Figure | Matrices
+
+
+class _File(NamedTuple):
+    path: str
+    label: str
+    """Of the button that saves it."""
+    content: str
 
 
 def write_sections(
@@ -31,41 +43,59 @@ def write_sections(
     trial_lists: Mapping[str, object],
     sounds: Sequence[str],
 ) -> None:
-    """Write `figures/` and `tables/`, and the page last."""
+    """Write `figures/` and `tables/`, and last the page, which carries their files too."""
     saved = [b for section in sections for b in walk(section.blocks) if isinstance(b, Saved)]
     stems = _stems(saved)
     figures = [block for block in saved if isinstance(block, Figure | Matrices)]
     tables = [block for block in saved if isinstance(block, ReportTable)]
     numbers = {id(block): n for kind in (figures, tables) for n, block in enumerate(kind, 1)}
-    templates = _templates()
+    files = {id(block): list(_files(block, stems[id(block)])) for block in saved}
+    contents = {file.path: file.content for own in files.values() for file in own}
+    for path, content in contents.items():
+        write_file(folder / path, content)
 
-    for block in saved:
-        place = "figures" if isinstance(block, Figure | Matrices) else "tables"
-        path = folder / place / f"{stems[id(block)]}.csv"
-        write_csv(block.numbers, path)
-        if isinstance(block, ReportTable):
-            write_file(path.with_suffix(".tex"), table_to_latex(block))
-        elif isinstance(block, Figure):
-            write_file(path.with_suffix(".svg"), block.svg)
-        elif isinstance(block, Matrices):
-            svg = templates.get_template("matrices.svg").render(shading.layout(block.matrices))
-            write_file(path.with_suffix(".svg"), svg)
-
-    script = (_TEMPLATES / "report.js").read_text(encoding="utf-8")
-    page = templates.get_template(PAGE).render(
-        title=title,
-        facts=facts,
-        sections=sections,
-        trial_lists=trial_lists,
-        sounds=sounds,
-        style=(_TEMPLATES / "report.css").read_text(encoding="utf-8"),
-        script=script,
-        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        stem=lambda block: stems[id(block)],
-        number=lambda block: numbers[id(block)],
-        inline=_inline,
+    script = _read("report.js", "matrices.js")
+    page = (
+        _templates()
+        .get_template(PAGE)
+        .render(
+            title=title,
+            facts=facts,
+            sections=sections,
+            trial_lists=trial_lists,
+            sounds=sounds,
+            style=_read("report.css", "print.css"),
+            script=script,
+            script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            packed={path: _packed(content) for path, content in contents.items()},
+            files=lambda block: files[id(block)],
+            number=lambda block: numbers[id(block)],
+            on_phone=lambda chart: to_svg(chart, PHONE_PT),
+        )
     )
     write_file(folder / PAGE, page)
+
+
+def _files(block: Saved, stem: str) -> Iterator[_File]:
+    """The files of a figure or a table."""
+    place = "figures" if isinstance(block, Figure | Matrices) else "tables"
+    if isinstance(block, ReportTable):
+        yield _File(f"{place}/{stem}.tex", "LaTeX", table_to_latex(block))
+    elif not isinstance(block, Download):
+        images = [to_svg(block.chart)] if isinstance(block, Figure) else to_svgs(block.matrices)
+        for number, image in enumerate(images, 1):
+            path = f"{place}/{stem}.svg" if number == 1 else f"{place}/{stem}.{number}.svg"
+            yield _File(path, "SVG" if len(images) == 1 else f"SVG {number}", image)
+    yield _File(f"{place}/{stem}.csv", "CSV", csv_for_excel(block.numbers))
+
+
+def _packed(content: str) -> str:
+    """A file as the page carries it: compressed, and in base 64."""
+    return base64.b64encode(zlib.compress(content.encode())).decode()
+
+
+def _read(*names: str) -> str:
+    return "\n".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in names)
 
 
 def _templates() -> jinja2.Environment:
@@ -78,7 +108,6 @@ def _templates() -> jinja2.Environment:
     templates.globals.update(
         shaded=shading.shaded, upright=shading.upright, lying_letters=shading.lying_letters
     )
-    templates.filters["printable"] = shading.printable
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return templates
 
@@ -95,71 +124,3 @@ def _stems(blocks: Sequence[Saved]) -> dict[int, str]:
         repeat = taken[f"{kind} {stem}"]
         stems[id(block)] = stem if repeat == 1 else f"{stem}--{repeat}"
     return stems
-
-
-def _inline(svg: str) -> str:
-    """An SVG file without its prologue, and without the ids that every figure repeats."""
-    return re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])
-
-
-_ROWS_ON_A_PAGE = 40
-_AT_MOST_A_LINE_WIDE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-_ESCAPES = str.maketrans(
-    {
-        **{sign: "\\" + sign for sign in "#$%&_{}"},
-        **{sign: "{" + sign + "}" for sign in "[]*`"},  # `\\[` and `\\*` are commands
-        **dict.fromkeys(map(chr, [*range(32), 127]), " "),
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "−": "$-$",
-        "×": r"$\times$",
-        "→": r"$\rightarrow$",
-        "↔": r"$\leftrightarrow$",
-        "–": "--",
-        "\N{NO-BREAK SPACE}": "~",
-    }
-)
-
-
-def escape(text: str) -> str:
-    """LaTeX that prints `text`."""
-    return text.translate(_ESCAPES)
-
-
-def table_to_latex(table: ReportTable) -> str:
-    """A booktabs table to `\\input`; a longtable where it would not fit on a page."""
-
-    def written(cell: TableCell) -> str:
-        text = rf"\textbf{{{escape(cell.text)}}}" if cell.strong else escape(cell.text)
-        aside = f" {escape(cell.aside)}" if cell.aside else ""
-        mark = rf"\textsuperscript{{{table.footnotes[cell.reason]}}}" if cell.reason else ""
-        return text + aside + mark
-
-    alignment = "".join("r" if column.numeric else "l" for column in table.shown)
-    notes = [rf"\textsuperscript{{{n}}}{escape(reason)}" for reason, n in table.footnotes.items()]
-    if len(table.rows) < table.numbers.height:
-        notes.append(f"The first {len(table.rows):,} of {table.numbers.height:,} rows.")
-    caption = rf"\caption{{{' '.join([escape(table.caption), *notes])}}}"
-    head = [r"\toprule", " & ".join(escape(c.heading) for c in table.shown) + r" \\", r"\midrule"]
-    body = [" & ".join(map(written, row)) + r" \\" for row in table.rows] + [r"\bottomrule"]
-    if len(table.rows) > _ROWS_ON_A_PAGE:
-        packages = "booktabs,longtable"
-        opening = [r"{\scriptsize\setlength{\tabcolsep}{3pt}"]
-        opening += [rf"\begin{{longtable}}{{{alignment}}}", caption + r" \\", *head, r"\endhead"]
-        closing = [r"\end{longtable}}"]
-    else:
-        packages = "booktabs,graphicx"
-        opening = [
-            r"\begin{table}",
-            r"\centering\small",
-            caption + r"\smallskip",
-            _AT_MOST_A_LINE_WIDE,
-        ]
-        opening += [rf"\begin{{tabular}}{{{alignment}}}", *head]
-        closing = [r"\end{tabular}}", r"\end{table}"]
-    needs = rf"% Needs \usepackage{{{packages}}}. IPA letters need XeLaTeX or LuaLaTeX."
-    return "\n".join([needs, *opening, *body, *closing, ""])

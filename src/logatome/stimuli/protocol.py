@@ -65,7 +65,7 @@ def each(numbers: Numbers) -> tuple[float, ...]:
 
 def level_text(level: float) -> str:
     """The shortest text that gives the number back, as in the names of folders."""
-    return repr(float(level)).removesuffix(".0")
+    return repr(float(level) + 0.0).removesuffix(".0")  # adding 0 takes the sign from -0
 
 
 def in_words(numbers: Numbers) -> str:

@@ -24,7 +24,7 @@ from logatome.study.faulty import renew_faulty
 from logatome.study.methods import study_context
 from logatome.study.opened import OpenStudy
 from logatome.study.trials import given_answers, machine_trials, study_trials
-from logatome.tables.write import write_csv
+from logatome.tables.write import write_csv, write_result
 from logatome.trials import OF_EXCLUDED_LISTENER, heard_twice_note
 
 _PUBLICATION = "run"
@@ -172,8 +172,8 @@ def write_results(
 
     summary = summarise(trials)
     with publishing(out, _PUBLICATION) as folder:
-        write_csv(trials, folder / "trials.csv")
-        write_csv(summary, folder / "summary.csv")
+        write_result(trials, folder / "trials.csv")
+        write_result(summary, folder / "summary.csv")
         names = Counter[tuple[str, str]]()
         for (machine, choice), scores in all_scores.items():
             name = safe_name(choice or "all words")

@@ -1,6 +1,6 @@
 """Accuracy, Cox's error rates, and the fair gap between people and machines."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -12,7 +12,6 @@ from logatome.analysis.groups import SIDE
 from logatome.analysis.multiple import with_holm
 from logatome.analysis.sampling import Assumptions
 from logatome.errors import counted
-from logatome.report import drawing, plots
 from logatome.report.blocks import (
     Block,
     Column,
@@ -25,8 +24,8 @@ from logatome.report.blocks import (
 )
 from logatome.report.data import PLACE, ReportData
 from logatome.report.findings import Finding, Findings
+from logatome.report.plots.accuracy import accuracy_chart
 from logatome.report.sections.methods import on_intervals
-from logatome.report.shading import printable
 from logatome.report.wording import (
     CREDIT,
     count_column,
@@ -145,8 +144,8 @@ def score_figure(data: ReportData, scores: Sequence[Finding]) -> Figure:
     where = f" in “{scores[0].condition}”" if len(data.conditions) > 1 and not by else ""
     what = "Accuracy" + (", corrected for guessing" if data.is_rhyme_test else "")
     pooled = " Levels are pooled." if any(len(finding.levels) > 1 for finding in scores) else ""
-    svg = accuracy_svg(data, "accuracy", table, by, str, corrected=data.is_rhyme_test)
-    return Figure("accuracy", f"{what}{where}, with 95 % intervals.{pooled}", table, svg)
+    chart = accuracy_chart(table, by, data.styles, str, corrected=data.is_rhyme_test)
+    return Figure("accuracy", f"{what}{where}, with 95 % intervals.{pooled}", table, chart)
 
 
 def target_figure(data: ReportData) -> Figure | None:
@@ -155,40 +154,8 @@ def target_figure(data: ReportData) -> Figure | None:
     if len(data.summary) != 1 or not 1 < data.core["target"].n_unique() <= _FEW:
         return None
     table = accuracy_of(data.core, "target").sort("accuracy", descending=True, maintain_order=True)
-    svg = accuracy_svg(data, "accuracy", table, ["target"], data.glossed)
-    return Figure("accuracy", "Accuracy on each word or phone, with 95 % intervals.", table, svg)
-
-
-def accuracy_svg(
-    data: ReportData,
-    name: str,
-    table: pl.DataFrame,
-    by: Sequence[str],
-    label: Callable[..., str],
-    across: str = "",
-    *,
-    corrected: bool = False,
-) -> str:
-    """Draw a table of accuracies. `across` names the axis if the groups are too many to name."""
-    styles = [style for side, style in data.styles.items() if side in table["side"]] if by else []
-    groups = table.select(by or "side").unique(maintain_order=True).rows()
-    is_ranked = bool(by) and len(groups) > drawing.MAX_LABELS
-    names = [(label if by else data.name)(*group) for group in groups]
-    frame = (
-        drawing.svg_axes(name, styles, height_pt=170)
-        if is_ranked
-        else drawing.svg_rows(name, styles, names, dot_count=len(table))
-    )
-    with frame as (ax, svg):
-        plots.accuracy(table, by, ax=ax, label=label, styles=data.styles, legend=False)
-        if is_ranked and across:
-            ax.set_xlabel(printable(across))
-        if corrected:
-            ax.set_xlabel("Corrected for guessing (%)")
-        if not by:  # room for the figures beside the rows
-            box = ax.get_position()
-            ax.set_position((box.x0, box.y0, box.width - 0.05, box.height))
-    return svg.getvalue()
+    chart = accuracy_chart(table, ["target"], data.styles, data.glossed)
+    return Figure("accuracy", "Accuracy on each word or phone, with 95 % intervals.", table, chart)
 
 
 def _grid(data: ReportData) -> ReportTable:

@@ -20,12 +20,12 @@ from logatome.report.blocks import (
     choice,
 )
 from logatome.report.data import PLACE, ReportData
-from logatome.report.drawing import MAX_LABELS
+from logatome.report.drawing.chart import MAX_LABELS
 from logatome.report.findings import Findings
+from logatome.report.plots.accuracy import accuracy_chart
 from logatome.report.sections.accuracy import (
     ACCURACY_COLUMNS,
     GAP_COLUMNS,
-    accuracy_svg,
     with_basis,
 )
 from logatome.report.wording import CREDIT, between, per_cent, points, text_column
@@ -229,12 +229,12 @@ def _figure(data: ReportData, table: pl.DataFrame, grouping: _Grouping, view: st
     first = data.mention(next(side for side in data.styles if side in table["side"]))
     across = f"Each {grouping.name}, from the hardest to the easiest for {first}"
     drawn = table.sort(_VALUE.cast(pl.Enum(order)), maintain_order=True)
-    svg = accuracy_svg(data, name, drawn, ["value"], grouping.show, across)
+    chart = accuracy_chart(drawn, ["value"], data.styles, grouping.show, across)
     if len(order) > MAX_LABELS:
         return Figure(
-            name, f"{caption}. Its CSV file names them, and has the intervals.", table, svg
+            name, f"{caption}. Its CSV file names them, and has the intervals.", table, chart
         )
-    return Figure(name, f"{caption}, with 95 % intervals.", table, svg)
+    return Figure(name, f"{caption}, with 95 % intervals.", table, chart)
 
 
 def _widest_gap(

@@ -11,7 +11,6 @@ from logatome.analysis.estimate import Undefined
 from logatome.analysis.features import feature_matrices
 from logatome.analysis.information import information as information_of
 from logatome.analysis.sinfa import sinfa
-from logatome.report import plots
 from logatome.report.blocks import (
     Block,
     Column,
@@ -24,10 +23,9 @@ from logatome.report.blocks import (
     choice,
 )
 from logatome.report.data import ReportData
-from logatome.report.drawing import svg_rows
 from logatome.report.matrix_sets import MatrixSet
 from logatome.report.naming import Labels
-from logatome.report.plots import CORRECTED
+from logatome.report.plots.information import CORRECTED, information_chart, information_table
 from logatome.report.sections.confusions import cells_of, how_to_read
 from logatome.report.shading import to_shade
 from logatome.report.wording import (
@@ -85,17 +83,15 @@ def _columns() -> list[Column]:
 def information_blocks(labels: Labels, view: MatrixSet) -> Iterator[Block]:
     """The table of transmitted information for a set of matrices, under a plot if there are
     phonetic features."""
-    table = plots.information_table(view.matrices, labels.context.features)
+    table = information_table(view.matrices, labels.context.features)
     features = table["feature"].unique(maintain_order=True).to_list()
     if len(features) > 1:
         how = "corrected for small samples, with 95 % intervals"
         if table[CORRECTED[0]].has_nulls():
             how = "by the plain estimate"
-        name, styles = view.named("information"), [labels.styles[side] for side in view.matrices]
-        with svg_rows(name, styles, features, dot_count=len(table)) as (ax, svg):
-            plots.information(table, ax=ax, styles=labels.styles, legend=False)
         caption = f"Transmitted information as a share of the entropy{view.aside}, {how}."
-        yield Figure(name, caption + view.levels, table, svg.getvalue())
+        chart = information_chart(table, labels.styles)
+        yield Figure(view.named("information"), caption + view.levels, table, chart)
     yield ReportTable(
         view.named("information"),
         f"Transmitted information{view.aside}, in bits and as a share of the entropy. The plain "

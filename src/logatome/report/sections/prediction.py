@@ -9,11 +9,10 @@ from logatome.analysis.estimate import Undefined
 from logatome.analysis.groups import CORE
 from logatome.analysis.prediction import WordAgreement, word_agreement
 from logatome.errors import counted
-from logatome.report import plots
 from logatome.report.blocks import Block, Figure, Paragraph, ReportTable, Section
 from logatome.report.data import ReportData
-from logatome.report.drawing import MARGIN_PT, WIDTH_PT, svg_axes
-from logatome.report.shading import printable
+from logatome.report.drawing.chart import Chart
+from logatome.report.plots.prediction import agreement_panel
 from logatome.report.wording import (
     capital,
     estimate_column,
@@ -25,7 +24,6 @@ from logatome.report.wording import (
 from logatome.trials import HUMANS
 
 _PANELS = 2
-_SIDE_PT = (0.975 * WIDTH_PT - MARGIN_PT) / _PANELS - 22
 _ERROR = (
     "The error of a prediction was its threshold's distance from people's, on the recordings that "
     "both heard."
@@ -108,15 +106,10 @@ def _figures(data: ReportData, side: str, agreements: dict[str, WordAgreement]) 
     for start in range(0, len(ladders), _PANELS):
         shown = {name: agreements[name] for name in ladders[start : start + _PANELS]}
         name = f"prediction-by-word-{side}-{ladders[start]}"
-        with svg_axes(name, [], height_pt=_SIDE_PT + 14) as (whole, svg):
-            whole.set_axis_off()
-            for number, (ladder, found) in enumerate(shown.items()):
-                size = _SIDE_PT / (_SIDE_PT + 22) / _PANELS, _SIDE_PT / (_SIDE_PT + 14)
-                ax = whole.inset_axes((number / _PANELS, 0, *size))
-                plots.prediction(found, ax=ax, label=label, style=data.styles[side])
-                ax.set_title(printable(f"{ladder}: {ax.get_title()}"), size=9, weight="bold", pad=9)
-                if number:
-                    ax.set(ylabel="", yticklabels=[])
+        panels = [
+            agreement_panel(found, data.styles[side], label, data.context.pooled, ladder)
+            for ladder, found in shown.items()
+        ]
         yield Figure(
             name,
             f"{capital(data.mention(side))} against people, word by word near the threshold. "
@@ -130,5 +123,5 @@ def _figures(data: ReportData, side: str, agreements: dict[str, WordAgreement]) 
                 )
                 for ladder, found in shown.items()
             ),
-            svg.getvalue(),
+            Chart(panels),
         )

@@ -1,9 +1,8 @@
+// The page's controls. matrices.js follows this file in one script, and uses its functions.
+
 const carried = (id) => JSON.parse(document.getElementById(id).textContent);
 const sounds = carried("sounds");
-const trialLists = carried("trial-lists");
-const dialog = document.getElementById("trials");
 const player = document.body.appendChild(new Audio());
-const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 function unmark() {
   document.querySelector(".playing")?.classList.remove("playing");
@@ -18,61 +17,26 @@ function play(button) {
   });
 }
 
-function playButton(sound, file) {
-  const button = document.createElement("button");
-  button.textContent = "Play";
-  button.dataset.sound = sound;
-  button.ariaLabel = `Play ${file}`;
-  return button;
+// Saves the page's own copy of a file, since the page may have been sent on without its folders.
+async function save(path) {
+  const packed = Uint8Array.from(atob(carried("files")[path]), (byte) => byte.charCodeAt(0));
+  const unpacked = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const content = await new Response(unpacked).arrayBuffer();
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  link.download = path.split("/").pop();
+  link.click();
 }
 
-function showTrials(cell) {
-  const table = cell.closest("table");
-  const row = cell.parentElement;
-  const key = `${table.dataset.trials} ${row.sectionRowIndex} ${cell.cellIndex - 1}`;
-  const listed = trialLists[key] ?? [];
-  const listener = table.caption.querySelector("strong").textContent;
-  const response = table.tHead.rows[0].cells[cell.cellIndex].textContent;
-  dialog.querySelector("h3").textContent = `${listener}: ${row.cells[0].textContent} → ${response}`;
-
-  const body = dialog.querySelector("tbody");
-  body.replaceChildren();
-  let count = 0;
-  for (const [sound, file, word, answer, trials, listeners] of listed) {
-    const line = body.insertRow();
-    const first = sound === null ? "–" : playButton(sound, file);
-    for (const content of [first, file, word, answer, trials, listeners]) {
-      line.insertCell().append(content ?? "–");
-    }
-    line.cells[4].className = "n";
-    count += trials;
-  }
-  const playable = listed.filter(([sound]) => sound !== null).length;
-  dialog.querySelector("p").textContent =
-    `${cell.title}. Listed here: ${plural(count, "trial")}, with ${plural(playable, "sound")}.`;
-  dialog.showModal();
-}
-
-for (const cell of document.querySelectorAll("[data-trials] td[title]")) {
-  cell.tabIndex = 0;
-  cell.role = "button";
-}
 player.addEventListener("ended", unmark);
-dialog.addEventListener("close", () => player.pause());
-
+player.addEventListener("pause", () => player.paused && unmark());
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-sound]")) play(target);
-  else if (target.matches("td[role=button]")) showTrials(target);
-});
-document.addEventListener("keydown", (event) => {
-  if (event.target.matches("td[role=button]") && ["Enter", " "].includes(event.key)) {
-    event.preventDefault();
-    showTrials(event.target);
-  }
+  else if (target.matches("[data-file]")) save(target.dataset.file);
 });
 document.addEventListener("change", ({ target }) => {
-  const views = target.closest(".choice").querySelectorAll(":scope > div");
-  views.forEach((view, index) => (view.hidden = index !== target.selectedIndex));
+  const views = target.closest(".choice")?.querySelectorAll(":scope > div");
+  views?.forEach((view, index) => (view.hidden = index !== target.selectedIndex));
 });
 
 const reading = new IntersectionObserver(
