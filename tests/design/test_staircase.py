@@ -1,16 +1,12 @@
 import numpy as np
 import pytest
 from scipy.special import expit
-from support.simulated_staircases import FrenchListeners, rms_error
+from support.simulated_staircases import FrenchListeners, rms_error, rule_of
 
-from logatome.design.settings import Design
 from logatome.design.staircase import Outcome, Staircase
-from logatome.design.track_levels import staircases, with_room_for_tracks
 from logatome.errors import LogatomeError
-from logatome.stimuli.conditions import Condition
 from logatome.stimuli.noise import Noise
 from logatome.stimuli.steps import Vocoder
-from logatome.study.freezing import easiest_first
 
 RIGHT, WRONG, REJECTED = (Outcome(credit, 1 / 4) for credit in (1, 0, 1 / 4))
 DECIBELS = [float(level) for level in range(30, -1, -1)]
@@ -48,7 +44,10 @@ def test_a_track_has_the_accuracy_that_it_aims_at_on_any_ladder(levels, criterio
 def test_tracks_that_reach_a_limit_or_do_not_settle_are_marked_and_few_others():
     rule, rng = Staircase(DECIBELS[::3], 30), np.random.default_rng(1)
     assert rule.fault([RIGHT] * 32) == rule.fault([WRONG] * 32) == "limit"
-    assert rule.fault([RIGHT] * 4 + [RIGHT, RIGHT, WRONG] * 6 + [WRONG] * 8) == "unsettled"
+    settling = [RIGHT] * 4 + [WRONG, RIGHT, RIGHT] * 4
+    assert rule.fault(settling + [WRONG, RIGHT, RIGHT] * 5) is None
+    assert rule.fault(settling + [RIGHT] * 8 + [WRONG, RIGHT, RIGHT] * 3) == "unsettled"
+    assert rule.fault([RIGHT] * 6 + [WRONG] * 2) == "unsettled"
     sound = [
         followed(rule, lambda level: 0.25 + 0.75 * expit(0.3 * (level - 15)), 32, rng)
         for _ in range(200)
@@ -59,23 +58,18 @@ def test_tracks_that_reach_a_limit_or_do_not_settle_are_marked_and_few_others():
 
 def test_32_adaptive_trials_give_a_threshold_that_a_fixed_ladder_needs_twice_as_many_for():
     people = FrenchListeners(np.linspace(-16.5, -1.5, 150))
-    rule = Staircase([float(level) for level in range(6, -25, -3)], 6)
+    rule, _ = rule_of(Noise(snr_db=[-18, -9, 0]))
     rng = np.random.default_rng(1)
     adaptive = rms_error(people, people.on_tracks(rule, 32, rng))
     assert adaptive < 1.5
     assert adaptive < rms_error(people, people.on_ladder(rule.levels, 64, rng))
 
 
-def rule_of(step, **settings):
-    design = Design(listeners=1, procedure="adaptive", **settings)
-    condition = with_room_for_tracks({"it": Condition("it", (step,))}, design)["it"]
-    return staircases(design, {"it": easiest_first(condition)})["it"], condition.levels
-
-
 @pytest.mark.parametrize(
     ("ladder", "settings", "levels", "start"),
     [
         ([-12, -6, 0], {}, range(9, -22, -3), 9),
+        ([-20, -10, 0], {}, [8, 4, 0, -3, -7, -10, -13, -17, -20, -24, -28], 8),
         ([-6, -4], {"track_start": -2.4}, range(10, -21, -2), -2),
         (range(-20, 13, 4), {}, range(12, -21, -4), 12),
         ([-12, -6, 0], {"track_limits": [-18, -3]}, range(-3, -19, -3), -3),

@@ -9,7 +9,11 @@ from scipy.special import expit
 from support.simulated_tracks import MIDPOINT_DB, Tracks
 
 import logatome
+from logatome.design.settings import Design
 from logatome.design.staircase import Outcome
+from logatome.design.track_levels import staircases, with_room_for_tracks
+from logatome.stimuli.conditions import Condition
+from logatome.study.freezing import easiest_first
 
 WORDS = 16
 
@@ -49,25 +53,33 @@ class FrenchListeners:
                 response = self._response(listener, word, level, rng)
                 outcomes.append(Outcome(float(response == word), 1 / WORDS))
                 rows.append((str(listener), str(word), str(response), level))
-        # The fixed ladder is analysed as a track too. Listeners then share a slope, which gives
-        # it a smaller error than a curve for each of them would.
-        names = ["listener", "word", "response", "level"]
-        return pl.DataFrame(rows, schema=names, orient="row").with_columns(track=pl.lit("1"))
+        return pl.DataFrame(rows, schema=["listener", "word", "response", "level"], orient="row")
 
     def on_tracks(self, rule, length, rng):
-        return self._trials(length, lambda _, outcomes: rule.course(outcomes).levels[-1], rng)
+        trials = self._trials(length, lambda _, outcomes: rule.course(outcomes).levels[-1], rng)
+        return trials.with_columns(track=pl.lit("1"))
 
     def on_ladder(self, levels, length, rng):
-        return self._trials(length, lambda n, heard: levels[(n + len(heard)) % len(levels)], rng)
+        """Each listener hears all levels about equally often, in a random order."""
+        steps = [(n + rng.permutation(length)) % len(levels) for n in range(len(self.thresholds))]
+        return self._trials(length, lambda n, heard: levels[steps[n][len(heard)]], rng)
 
 
-def rms_error(people, trials):
-    """Of each listener's threshold as the report gives it. A bound counts as the threshold."""
-    (curve,) = logatome.fit_curves(trials)
+def rule_of(step, **settings):
+    """The rule of the tracks, and the levels, of an adaptive test with this one step."""
+    design = Design(listeners=1, procedure="adaptive", **settings)
+    condition = with_room_for_tracks({"it": Condition("it", (step,))}, design)["it"]
+    return staircases(design, {"it": easiest_first(condition)})["it"], condition.levels
+
+
+def rms_error(people, trials, *, study_size=None):
+    """Of each listener's threshold in `thresholds.csv`, where a bound counts as the threshold. The
+    listeners may be dealt to several studies of `study_size`."""
+    studies = len(people.thresholds) // (study_size or len(people.thresholds))
     errors = []
-    for own in curve.people:
-        found = own.threshold
-        level = next(x for x in (found.value, found.above, found.below) if x is not None)
-        errors.append(level - people.thresholds[int(own.listener)])
+    for _, study in trials.group_by(pl.col("listener").cast(int) % studies):
+        own = logatome.threshold_table(study, higher_is_easier=True).remove(listener="humans")
+        found = own.select(pl.coalesce("threshold", "above", "below")).to_series().to_numpy()
+        errors.extend(found - people.thresholds[own["listener"].cast(int).to_numpy()])
     assert len(errors) == len(people.thresholds)
     return float(np.sqrt(np.mean(np.square(errors))))

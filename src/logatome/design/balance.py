@@ -85,9 +85,10 @@ def describe(plan: pl.DataFrame, planner: Planner) -> Balance:
             f"{len(heard):,} trials a listener hears one again, in another condition."
         )
     if len(practised):
+        narrowing = "`select`" if planner.staircases else "`select` or `recordings`"
         notes.append(
             "Practice uses recordings that the test asks again, since a listener hears them all. "
-            "Set some aside with `select` or `recordings`."
+            f"Set some aside with {narrowing}."
         )
     return Balance(
         listeners=trials["list"].n_unique(),

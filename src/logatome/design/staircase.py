@@ -18,9 +18,9 @@ _AT_A_LIMIT = 1 / 3
 _FEWEST_REVERSALS = 4
 """By default the step reaches its final size at this reversal."""
 
-_DRIFT_Z = 2.0
-"""A track is still on its way if the accuracy of its second half is this many standard errors from
-the criterion."""
+_DRIFT_STEPS = 2
+"""A track is still on its way if the two halves of the trials that give its threshold lie more than
+this many final steps apart."""
 
 
 class Outcome(NamedTuple):
@@ -82,11 +82,13 @@ class Staircase:
 
     def fault(self, outcomes: Sequence[Outcome]) -> Literal["limit", "unsettled"] | None:
         """Why a finished track gives no sound threshold, if it does not."""
-        course, half = self.course(outcomes), len(outcomes) // 2
-        late = course.levels[half:]
+        course = self.course(outcomes)
+        late = course.levels[len(outcomes) // 2 :]
         if max(map(late.count, (self.levels[0], self.levels[-1]))) >= _AT_A_LIMIT * len(late):
             return "limit"
-        aims = [self.aim(outcome.chance) for outcome in outcomes[half:]]
-        surplus = sum(outcome.credit for outcome in outcomes[half:]) - sum(aims)
-        drifts = abs(surplus) > _DRIFT_Z * math.sqrt(sum(p * (1 - p) for p in aims))
-        return "unsettled" if drifts or course.reversals < _FEWEST_REVERSALS else None
+        if course.reversals < _FEWEST_REVERSALS:
+            return "unsettled"
+        kept = [self.levels.index(level) for level in course.levels[len(outcomes) // 4 :]]
+        drift = abs(fmean(kept[: len(kept) // 2]) - fmean(kept[len(kept) // 2 :]))
+        final_step = self.last_step * (len(self.levels) - 1)
+        return "unsettled" if drift > _DRIFT_STEPS * final_step else None

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from logatome.design.settings import Design
 from logatome.design.staircase import Staircase
-from logatome.errors import LogatomeError, did_you_mean
+from logatome.errors import LogatomeError, counted, did_you_mean
 from logatome.stimuli.conditions import Condition
 from logatome.stimuli.noise import Noise
 from logatome.stimuli.protocol import Step, in_words
@@ -72,12 +72,12 @@ def _completed(step: Step, limits: tuple[float, float] | None, condition: str) -
 
 
 def _filled(levels: Sequence[float], spacing: float = _COARSEST_DB) -> list[float]:
-    """Rising levels, with each gap that is wider than `spacing` divided into equal parts."""
+    """Rising levels, with whole numbers spread evenly over each gap wider than `spacing`."""
     filled = set(levels)
     for low, high in pairwise(levels):
-        parts = math.ceil((high - low) / spacing - 0.05)  # levels are rounded to 0.01 dB
-        filled |= {round(low + (high - low) * part / parts, 2) for part in range(1, parts)}
-    return sorted({round(level, 9) for level in filled})
+        parts = math.ceil(round((high - low) / spacing, 9))
+        filled |= {round(low + (high - low) * part / parts) for part in range(1, parts)}
+    return sorted({round(float(level), 9) for level in filled})
 
 
 def staircases(
@@ -127,12 +127,17 @@ def _staircase(
 
 
 def describe_tracks(design: Design, rules: Mapping[str, Staircase]) -> Iterator[str]:
-    """A sentence on the tracks of each condition: their number, length, start, limits and aim."""
+    """Two sentences on the tracks of each condition: their number, length, aim, start, limits and
+    steps."""
     for name, rule in rules.items():
         each = " in each session" if design.sessions > 1 or design.repeat_sessions else ""
         aim = f"{100 * rule.criterion:g} %" if rule.criterion else "halfway from chance to 100 %"
+        low, high = min(rule.levels), max(rule.levels)
+        span, unit = (high - low, "dB") if "dB" in rule.unit else (len(rule.levels) - 1, "levels")
         yield (
-            f"Tracks in “{name}”: {design.tracks} of {design.track_trials} trials for a "
-            f"listener{each}, starting at {rule.start:g} {rule.unit}, on {len(rule.levels)} levels "
-            f"from {min(rule.levels):g} to {max(rule.levels):g}, aimed at {aim} correct."
+            f"In “{name}”: {counted(design.tracks, 'track')} of {design.track_trials} trials for a "
+            f"listener{each}, aimed at {aim} correct, on {len(rule.levels)} levels from {low:g} to "
+            f"{f'{high:g} {rule.unit}'.strip()}, starting at {rule.start:g}. A step up and a step "
+            f"down together shrink from about {span * rule.first_step:.2g} to "
+            f"{span * rule.last_step:.2g} {unit}."
         )

@@ -240,7 +240,7 @@ def _on_design(plan: StoredPlan) -> Iterator[str]:
     if plan.staircases:
         yield (
             "Levels followed the answers by the weighted up-down rule (Kaernbach, 1991), with a "
-            "step that shrank at each reversal from a third to a tenth of the ladder."
+            "step that shrank at each reversal."
         )
         yield from describe_tracks(settings, plan.staircases)
     elif any(len(ladder) > 1 for ladder in levels.values()):
