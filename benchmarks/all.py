@@ -23,6 +23,7 @@ if __name__ == "__main__":
         ["predictor.py", "speed"],
         ["mixed_model.py"],
         ["server.py"],
+        ["server.py", "--adaptive"],
     ):
         print(f"\n== {script} {' '.join(arguments)}", flush=True)
         subprocess.run([sys.executable, Path(__file__).with_name(script), *arguments], check=True)
