@@ -1,6 +1,5 @@
 """Adaptive tests from the study file to the results, through the real server."""
 
-import random
 import shutil
 import zipfile
 
@@ -8,11 +7,10 @@ import polars as pl
 import pytest
 from support.listening import (
     CONDITIONS,
-    WORDS,
     ScriptedListener,
     check_tracks,
     edit,
-    heard_button,
+    listen,
     write_study,
 )
 
@@ -27,18 +25,6 @@ ADAPTIVE = 'listeners = 2\nprocedure = "adaptive"\ntrack_trials = 8\npractice = 
 @pytest.fixture
 def study(tmp_path):
     return write_study(tmp_path / "study", ADAPTIVE, conditions=CONDITIONS)
-
-
-def listen(listener, trials=10**9, *, right=0.65, seed=0):
-    """Answer some trials, rightly with the probability `right`. Returns the sounds."""
-    rng, sounds = random.Random(seed), []
-    while len(sounds) < trials and listener.state["stage"] == "trials":
-        if not listener.state.get("play"):
-            listener.start()
-        sounds.append(listener.sound(f"trial/{listener.state['part']}/{listener.state['trial']}"))
-        button = (heard_button(sounds[-1]) + (rng.random() >= right)) % len(WORDS)
-        listener.act("answer", **listener.reply(button=button))
-    return sounds
 
 
 def take(folder, name="L01", trials=10**9, **manner):
@@ -179,6 +165,7 @@ def test_a_recording_that_changes_under_the_server_is_not_played(study, monkeypa
     ("settings", "message"),
     [
         ("listeners = 1\ntracks = 2", '`tracks` needs `procedure = "adaptive"`'),
+        ("listeners = 1\nshow_thresholds = true", "`show_thresholds` needs"),
         (f"{ADAPTIVE}recordings = 4", "`recordings` is not for adaptive tests"),
     ],
 )

@@ -1,5 +1,6 @@
 """A tiny study of tones, and a script that takes its listening test as the page does."""
 
+import random
 import secrets
 from itertools import product
 
@@ -133,6 +134,20 @@ class ScriptedListener:
                 self.start()
             self.act("answer", **self.reply())
         return self.state
+
+
+def listen(listener, trials=10**9, *, right=0.65, seed=0):
+    """Answer some trials, rightly with the probability `right`, which may be a function of the
+    sound. Returns the sounds."""
+    rng, sounds = random.Random(seed), []
+    while len(sounds) < trials and listener.state["stage"] == "trials":
+        if not listener.state.get("play"):
+            listener.start()
+        sounds.append(listener.sound(f"trial/{listener.state['part']}/{listener.state['trial']}"))
+        is_wrong = rng.random() >= (right(sounds[-1]) if callable(right) else right)
+        button = (heard_button(sounds[-1]) + is_wrong) % len(WORDS)
+        listener.act("answer", **listener.reply(button=button))
+    return sounds
 
 
 def check_tracks(folder):

@@ -12,6 +12,7 @@ from logatome.errors import LogatomeError
 from logatome.people.listening import plan_store, roster
 from logatome.people.listening.experimenter import ListenersOverview
 from logatome.people.listening.open_link import OPEN_KEY, OpenLink
+from logatome.people.listening.own_thresholds import OwnThresholds
 from logatome.people.listening.presence import Presence
 from logatome.people.listening.procedure import ENDED, Procedure
 from logatome.people.listening.routes import STATIC, ListenerPages
@@ -143,6 +144,9 @@ def serving(
         title = opened.settings.title
         experimenter = ListenersOverview(store, procedure, title, key, open_key, pages.withdraw)
         routes = [*pages.routes(), *experimenter.routes()]
+        if settings.show_thresholds:
+            last_run, machines = opened.out / "thresholds.csv", opened.settings.machines
+            routes += OwnThresholds(store, procedure, last_run, machines).routes()
         if open_key:
             routes += OpenLink(store, procedure, open_key).routes()
         app = build_app(routes, STATIC, texts=procedure.texts, language=settings.language)

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -54,6 +54,9 @@ class Listening(Design):
     """Offer a break after this many trials; 0 for never."""
     feedback: bool = False
     """Show the right answer after each practice trial."""
+    show_thresholds: bool = False
+    """End an adaptive test by showing the listener their thresholds, beside those that the machines
+    had in the last run."""
     level: Literal["comfort", "meter"] = "comfort"
     """Whether the level is set by ear on speech, or with a meter on a calibration noise."""
     level_db_spl: float = Field(default=70, ge=20, le=100)
@@ -85,3 +88,9 @@ class Listening(Design):
     """The same for someone who has finished a session, on top of `min_gap_hours`."""
     count_dropouts: bool = False
     """Analyse also those who stopped, and whose list the open link had another complete."""
+
+    @model_validator(mode="after")
+    def _thresholds_need_tracks(self) -> Self:
+        if self.show_thresholds and not self.track_length:
+            raise ValueError('`show_thresholds` needs `procedure = "adaptive"`.')
+        return self

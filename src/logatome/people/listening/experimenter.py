@@ -14,6 +14,7 @@ from starlette.routing import Route
 from logatome.people.listening import roster
 from logatome.people.listening.procedure import Procedure
 from logatome.people.listening.tables import TABLES, count_lists, is_frozen
+from logatome.people.listening.track_overview import track_overview
 from logatome.people.store import Database, Store, snapshot
 from logatome.people.web import RequestBody, keyed_route, page, read_json
 
@@ -60,7 +61,7 @@ class ListenersOverview:
                 )
             }
             conditions = db.execute(
-                f"""SELECT pilot, condition, level, {tally}
+                f"""SELECT pilot, condition, iif(track IS NULL, level, NULL) AS level, {tally}
                 FROM answers JOIN listeners ON id = listener WHERE NOT practice GROUP BY 1, 2, 3"""
             )
             listeners = db.execute(
@@ -76,6 +77,7 @@ class ListenersOverview:
                 "dropouts": [listener["id"] for listener in roster.dropouts(db)],
                 "open_key": self.open_key,
                 "parameter": self.procedure.settings.participant_parameter,
+                "tracks": track_overview(db, self.procedure),
                 "conditions": [dict(row) for row in conditions],
                 "listeners": [self._shown(row) | tallies.get(row["id"], {}) for row in listeners],
             }

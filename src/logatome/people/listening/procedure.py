@@ -131,6 +131,7 @@ class Procedure:
             "sessions": self.sessions,
             "attempt": listener["attempt"],
             "meter_db": None,
+            "thresholds": settings.show_thresholds,
         }
         if settings.level == "meter":
             view["meter_db"] = settings.level_db_spl - shortfall_db(self.level_dbov)

@@ -4,6 +4,7 @@ import { confirmed } from "./forms.js";
 import { copyable, keepShowing } from "./live.js";
 import { below, postJson } from "./net.js";
 import { button, el } from "./page.js";
+import { trackPlots } from "./tracks.js";
 
 const STAGES = {
   unopened: "Not opened",
@@ -104,9 +105,11 @@ function draw(overview) {
     el("h2", {}, "Listeners"),
     el("p", {}, el("a", { href: linksFile(holders), download: "links.csv" }, "Download all links")),
     section(overview, 0),
+    trackPlots(overview.tracks, 0),
     el("h2", {}, "Pilots"),
     el("p", {}, "Pilots try the test. They hold no list, need not wait between sessions, and are never in the results."),
     section(overview, 1),
+    trackPlots(overview.tracks, 1),
     el("div", { class: "actions" }, button("New pilot link", () => order("pilot"))),
   ];
 }

@@ -6,7 +6,8 @@ import { leave, offerFinish, stay, wayOut } from "./leaving.js";
 import { act, openLink } from "./link.js";
 import { below, Refused } from "./net.js";
 import { button, el, paragraphs, show, text } from "./page.js";
-import { enoughRoom, runTrials } from "./trials.js";
+import { ownThresholds } from "./thresholds.js";
+import { runTrials } from "./trials.js";
 
 const ERASED = ["withdrawn", "deleted"];
 const LONGEST_TIMER_S = 600; // timers stand still while a device sleeps
@@ -53,7 +54,7 @@ const stages = {
     return act("open");
   },
   done(state) {
-    show(text("done_title"), paragraphs("done"), wayOut(state, { completed: true }));
+    show(text("done_title"), paragraphs("done"), wayOut(state, { completed: true }), state.thresholds && ownThresholds());
   },
 };
 
