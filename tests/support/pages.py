@@ -8,8 +8,8 @@ from logatome.study.trials import listening_rows
 
 UNLOCKED = ".choices button[aria-disabled=false]"
 
-HELD = "main:has(> .again) > .actions:last-child .primary"
-"""The button with which the page asks before it plays a word that was long in coming."""
+HELD = "main:has(> .held) .primary, #notice:not(:empty) ~ main:has(> .choices) .primary:enabled"
+"""The button with which the page asks before it plays a sound that was long in coming."""
 
 SPY = """
 const start = AudioBufferSourceNode.prototype.start;
@@ -53,7 +53,7 @@ def unlocked(page):
     """The buttons, once they unlock. On a slow machine the page may ask first."""
     while page.wait_for_selector(f"{UNLOCKED}, {HELD}").get_attribute("class") == "primary":
         page.click(HELD)
-        page.wait_for_selector(".answers")
+        page.wait_for_selector(HELD, state="detached")
     return page.locator(UNLOCKED)
 
 

@@ -1,5 +1,7 @@
 """What a listener hears: resampling, long waits, underruns, and trials that are heard twice."""
 
+from contextlib import contextmanager
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -83,6 +85,15 @@ def test_a_trial_that_was_heard_twice_is_in_the_table_and_in_no_figure(tmp_path)
     assert logatome.run(tmp_path, jobs=1).summary["trials"].to_list() == [8]
 
 
+@contextmanager
+def a_long_wait(page):
+    """The page is offline during the block, which seems to it to take 20 s."""
+    page.context.set_offline(True)
+    yield
+    page.evaluate("() => { const now = Date.now; Date.now = () => now() + 20_000 }")
+    page.context.set_offline(False)
+
+
 @pytest.fixture
 def page(tmp_path):
     """A listener's page at the screen from which the trials start."""
@@ -105,10 +116,8 @@ def test_the_page_asks_first_after_a_long_wait_or_a_change_of_device(page, tmp_p
     press(page, "Start")
     chosen = right_button(page)
     assert page.evaluate("asked") == {"latencyHint": "playback"}
-    page.context.set_offline(True)
-    chosen.click()
-    page.evaluate("() => { const now = Date.now; Date.now = () => now() + 20_000 }")
-    page.context.set_offline(False)
+    with a_long_wait(page):
+        chosen.click()
     page.wait_for_selector(HELD)
     assert len(rates()) == 1
     page.reload()  # even so, the word has not been heard
@@ -126,6 +135,23 @@ def test_the_page_asks_first_after_a_long_wait_or_a_change_of_device(page, tmp_p
     rows = rows_of(tmp_path)
     assert rows["response"].equals(rows["word"])
     assert not rows["interrupted"].any()
+
+
+@pytest.mark.long
+def test_a_sound_of_the_checks_that_comes_late_waits_for_another_click(tmp_path):
+    write_study(tmp_path, "listeners = 1")
+    with serving(tmp_path, port=0) as test, chromium() as browser, visitor(browser) as page:
+        ScriptedListener(link := test.links()["L01"]).act("consent")
+        page.add_init_script(SPY)
+        page.goto(link)
+        page.wait_for_selector(".choices")
+        with a_long_wait(page):
+            press(page, "Play")
+        page.get_by_text("Please start it again").wait_for()
+        assert page.evaluate("played.length") == 0
+        page.context.set_offline(True)  # the sound has been kept
+        press(page, "Play")
+        unlocked(page)
 
 
 STALL = """async () => {

@@ -3,7 +3,7 @@
 import { Choices } from "./choices.js";
 import { askForm } from "./forms.js";
 import { button, el, notice, numeral, paragraphs, show, text } from "./page.js";
-import { load, play, setGain, stop, wake } from "./player.js";
+import { deviceRate, load, play, setGain, stop, wake, wouldSurprise } from "./player.js";
 
 /** Wake the audio inside a click, and tell the listener if that fails. */
 export async function woken(state) {
@@ -12,17 +12,33 @@ export async function woken(state) {
   return running;
 }
 
+/** Make a function that gives the sound at `path` on a click. After a long wait it gives nothing, and asks for another click. */
+function onRequest(state, path) {
+  let sound = null;
+  return async () => {
+    const clickedAt = Date.now();
+    if (!(await woken(state))) return null;
+    if (sound?.buffer.sampleRate !== deviceRate()) sound = await load(path);
+    if (!wouldSurprise(clickedAt)) return sound;
+    notice(text("held_sound"));
+    return null;
+  };
+}
+
 /** Play a sound on a click, and give which of the numbers from 1 to `count` is then chosen. */
 function askNumber(state, { title, intro, path, question, count, once }) {
   const choices = new Choices(question);
   choices.offer(Array.from({ length: count }, (_, index) => `${index + 1}`));
+  const request = onRequest(state, path);
   return new Promise((resolve) => {
     const start = async () => {
       player.disabled = true;
-      const heard = (await woken(state)) && (await play(await load(path))) !== null;
+      const sound = await request();
+      const heard = sound !== null && (await play(sound)) !== null;
       player.disabled = heard && once;
       if (!heard) return;
       choices.element.focus();
+      choices.element.scrollIntoView({ block: "nearest" });
       resolve((await choices.chosen()) + 1);
       stop();
     };
@@ -65,10 +81,11 @@ export async function checkHeadphones(state) {
 
 /** A button that starts and stops the sound by which the level is set. */
 export function levelButton(state, label, onplay = () => {}) {
+  const request = onRequest(state, "sound/level");
   const toggle = button(label, async () => {
     if (toggle.textContent !== label) return stop();
     toggle.textContent = text("stop");
-    const sound = (await woken(state)) && (await load("sound/level"));
+    const sound = await request();
     if (sound && toggle.isConnected) {
       onplay();
       await play(sound, { loop: true });

@@ -16,7 +16,8 @@ export class Choices {
     this.element = el("div", { class: "choices", role: "group", "aria-label": name, tabindex: -1 });
     onkeydown = (event) => this.#onKey(event);
     onkeyup = (event) => this.#isTypedSpace(event) && event.preventDefault(); // this is when Space presses a button
-    new ResizeObserver(() => this.layOut()).observe(this.element);
+    // A size that changed again within the observer's call would be reported as an error.
+    new ResizeObserver(() => requestAnimationFrame(() => this.layOut())).observe(this.element);
   }
 
   /** Show these labels, locked. Buttons stay if the labels do, so that the focus stays too. */

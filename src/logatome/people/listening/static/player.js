@@ -3,6 +3,7 @@
 import { below, persist } from "./net.js";
 
 const STATISTICS_MS = 3000; // a browser renews them once a second
+const LONG_WAIT_MS = 5000; // a listener who has waited longer for a sound no longer expects it
 
 let context = null;
 let gain = null;
@@ -41,6 +42,14 @@ export function isRunning() {
 /** Whether a sound can be played without a new `wake`. */
 export function isAwake() {
   return isRunning() && !deviceChanged;
+}
+
+/**
+ * Whether a sound would come unexpected to a listener who last acted at `actedAt`.
+ * That is a time from `Date.now`, which unlike timers goes on while a device sleeps.
+ */
+export function wouldSurprise(actedAt) {
+  return document.hidden || Date.now() - actedAt > LONG_WAIT_MS;
 }
 
 export function deviceRate() {

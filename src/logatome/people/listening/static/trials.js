@@ -4,12 +4,11 @@ import { levelButton, woken } from "./checks.js";
 import { Choices } from "./choices.js";
 import { below, getJson, postJson, randomName } from "./net.js";
 import { button, el, notice, paragraphs, show, text } from "./page.js";
-import { deviceRate, heardNow, isAwake, isRunning, load, play, stop } from "./player.js";
+import { deviceRate, heardNow, isAwake, isRunning, load, play, stop, wouldSurprise } from "./player.js";
 
 const PAUSE_S = 0.4;
 const FIRST_PAUSE_S = 1.5; // time to settle, and for a screen reader to name the new screen
 const FEEDBACK_MS = 1200;
-const LONG_WAIT_MS = 5000; // a listener who has waited longer for a word no longer expects it
 
 const sounds = new Map();
 let closedSets = null;
@@ -45,7 +44,7 @@ function ready(state) {
       state.offers_practice && !practising && button(text("practise_first"), go(true)),
       (resumes || state.session > 1) && levelButton(state, text("level_again")),
     );
-    const held = state.held && el("p", { class: "again" }, text("held"));
+    const held = state.held && el("p", { class: "again held" }, text("held"));
     if (resumes) {
       show(text("break_title"), held, paragraphs("break", { done: state.trial - 1, trials: state.trials }), actions);
     } else {
@@ -56,7 +55,7 @@ function ready(state) {
 }
 
 /** The screen of the trials. Nothing on it is announced, so a screen reader talks over no word. */
-function trialScreen(title) {
+export function trialScreen(title) {
   const screen = {
     choices: new Choices(text("question")),
     bar: el("progress", { "aria-hidden": "true" }),
@@ -123,7 +122,7 @@ async function giveFeedback({ choices, prompt, feedback }, labels, chosen, right
 export async function runTrials(state) {
   await enoughRoom();
   const practise = await ready(state);
-  let actedAt = Date.now(); // unlike timers, this clock goes on while a device sleeps
+  let actedAt = Date.now();
   stop();
   if (practise) await postJson(below("practise"));
   const turn = randomName();
@@ -134,7 +133,7 @@ export async function runTrials(state) {
   for (let delay = FIRST_PAUSE_S; state.play; delay = PAUSE_S) {
     const { session, part, trial, labels } = state;
     const sound = await present(state, screen);
-    if (Date.now() - actedAt > LONG_WAIT_MS || document.hidden || !isAwake() || !screen.choices.layOut()) {
+    if (wouldSurprise(actedAt) || !isAwake() || !screen.choices.layOut()) {
       state = await postJson(below("hold"), { turn });
       break;
     }
