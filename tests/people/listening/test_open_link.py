@@ -77,6 +77,22 @@ def test_whom_prolific_sends_gets_the_list_of_the_one_who_has_left(served, later
     assert names(test) == {"a": "L03", "b": "L02", "c": "L01", "d": "L02-2", "e": "L01-2"}
 
 
+def test_newcomers_choose_in_the_order_in_which_they_reach_the_trials(served, later):
+    test = served(OPEN, listeners=3)
+    slow, _, leaving = (join(test, n, PROLIFIC_PID=n).enter() for n in "abc")
+    first = join(test, "d", PROLIFIC_PID="d")  # for now on the list of the slow one
+    slow.answer(1)
+    later(60)
+    leaving.answer(1)
+    second = join(test, "e", PROLIFIC_PID="e")  # for now on the list of the one who is gone
+    first.enter()
+    later(120)
+    slow.answer(1)
+    first.answer(1)
+    second.enter()
+    assert names(test) == {"a": "L03", "b": "L02", "c": "L01", "d": "L02-2", "e": "L01-2"}
+
+
 def test_a_list_is_kept_between_sessions_for_a_week(served, later):
     test = served(OPEN + "sessions = 2\nmin_gap_hours = 24", listeners=1)
     join(test, "a", PROLIFIC_PID=ONE).enter().answer()

@@ -10,6 +10,8 @@ it is clearer who has gone.
 import json
 import math
 import time
+from collections.abc import Iterable
+from itertools import filterfalse
 from typing import Any
 
 from logatome.people.listening import roster
@@ -40,11 +42,11 @@ def _held_until(procedure: Procedure, listener: Listener) -> float:
     return seen_at + 60 * settings.hold_minutes
 
 
-def _holds(db: Database, procedure: Procedure, apart_from: int | None = None) -> dict[int, float]:
-    """Until when each list is held, by anyone but the listener with the id `apart_from`. The last
-    list comes first, because experimenters give out personal links from list 1 on."""
+def _holds(db: Database, procedure: Procedure, holders: Iterable[Listener]) -> dict[int, float]:
+    """Until when each list is held by these `holders`. The last list comes first, because
+    experimenters give out personal links from list 1 on."""
     until = dict.fromkeys(range(count_lists(db), 0, -1), 0.0)
-    for listener in db.execute(f"{_ACTIVE} AND id IS NOT ?", (apart_from,)):
+    for listener in holders:
         if (number := listener["list"]) in until:
             until[number] = max(until[number], _held_until(procedure, listener))
     return until
@@ -56,7 +58,7 @@ def free_list(db: Database, procedure: Procedure, *, has_place: bool) -> int | N
     A newcomer `has_place` if their panel sends people only while it has places. If all lists are
     held, someone must then have left just now, and `hold_minutes` need not have passed.
     """
-    until = _holds(db, procedure)
+    until = _holds(db, procedure, db.execute(_ACTIVE))
     number = min(until, key=until.__getitem__)
     early_s = 60 * procedure.settings.hold_minutes if has_place else 0
     return number if until[number] <= time.time() + early_s else None
@@ -71,8 +73,19 @@ def note_step(db: Database, procedure: Procedure, token: str, action: str) -> No
     stepped_at = listener["stepped_at"] if action in _BY_THE_PAGE else time.time()
     roster.update(db, listener, page_closed=action == "close", stepped_at=stepped_at)
     if roster.is_visitor(listener) and procedure.stage(listener) == "trials":
-        until = _holds(db, procedure, apart_from=listener["id"])
-        roster.enrol(db, listener, min(until, key=lambda n: (until[n], n != listener["list"])))
+        _enrol(db, procedure, listener)
+
+
+def _enrol(db: Database, procedure: Procedure, visitor: Listener) -> None:
+    """Give a visitor the list that most surely lacks a listener. Other visitors who had that one
+    get this visitor's in exchange, until they choose in their turn."""
+    active, own = db.execute(_ACTIVE).fetchall(), visitor["list"]
+    until = _holds(db, procedure, filterfalse(roster.is_visitor, active))
+    number = min(until, key=lambda n: (until[n], n != own))
+    for other in filter(roster.is_visitor, active):
+        if other["list"] == number:
+            roster.update(db, other, list=own)
+    roster.enrol(db, visitor, number)
 
 
 def admitted_to_other_lists(db: Database, procedure: Procedure, listener: Listener) -> list[Any]:
