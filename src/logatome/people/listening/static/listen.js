@@ -7,7 +7,7 @@ import { act, openLink } from "./link.js";
 import { below, Refused } from "./net.js";
 import { button, el, paragraphs, show, text } from "./page.js";
 import { ownThresholds } from "./thresholds.js";
-import { runTrials } from "./trials.js";
+import { enoughRoom, runTrials } from "./trials.js";
 
 const ERASED = ["withdrawn", "deleted"];
 const LONGEST_TIMER_S = 600; // timers stand still while a device sleeps
