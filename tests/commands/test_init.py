@@ -3,6 +3,8 @@ import hashlib
 import http.server
 import io
 import itertools
+import re
+import shutil
 import threading
 import zipfile
 
@@ -12,6 +14,7 @@ from support.small_study import GLIDES, cli, make_study, say, write_wav
 
 import logatome
 from logatome.analysis.phonetics import phone_features
+from logatome.corpus.lists import read_words
 from logatome.corpus.presets import hillenbrand, mrt
 from logatome.corpus.words import closed_sets
 from logatome.study.settings import read_study_file
@@ -162,8 +165,106 @@ def test_the_names_of_one_talker_are_understood(tmp_path, name, takes, pattern):
     assert study.recordings["talker"].n_unique() == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "marks", "pattern"),
+    [
+        ("{talker}_{word}{mark}", ["", "_2", "_3"], "{talker}_{word}{?_{take:d}}.wav"),
+        ("{talker}/{word}{mark}", ["", " (2)", " (3)"], "{talker}/{word}{? ({take:d})}.wav"),
+        ("{word}{mark}_{talker}", ["", "2", "3"], "{word}{?{take:d}}_{talker}.wav"),
+        ("{word}_{talker}{mark}", ["", "2"], "{word}_{talker}{?{take:d}}.wav"),
+        ("{talker}_{word}{mark}", ["1", "2", "3"], "{talker}_{word}{take:d}.wav"),
+    ],
+)
+def test_a_mark_that_only_some_takes_have_makes_no_new_word(tmp_path, name, marks, pattern):
+    for (number, word), talker in itertools.product(enumerate(GLIDES), ["ann", "bert", "cy"]):
+        for take, mark in enumerate(marks[: number + 1]):
+            file = name.format(word=word, talker=talker, mark=mark)
+            write_wav(tmp_path / "audio" / f"{file}.wav", say(word, talker, take))
+    assert logatome.init(tmp_path, audio=tmp_path / "audio").pattern == pattern
+    with open_study(tmp_path) as study:
+        assert (set(study.corpus.words), len(study.corpus.talkers)) == (set(GLIDES), 3)
+        assert len(study.corpus.recordings) == len(list(tmp_path.glob("audio/**/*.wav")))
+
+
+def test_a_doubtful_guess_is_refused_and_a_doubtful_pattern_noted(tmp_path):
+    for name in ("up1a", "up2b", "low", "low1c", "high1a"):
+        write_wav(tmp_path / "audio" / f"{name}.wav", say("up", "solo"))
+    start = ["init", tmp_path / "new", "--audio", tmp_path / "audio"]
+    assert "only by what looks like a take's mark" in cli(*start, status=1)
+    (tmp_path / "list.txt").write_text("up\nlow\nhigh\n")
+    assert "word (3)" in cli(
+        *start, "--pattern", "{word}{?{take}}", "--words", tmp_path / "list.txt"
+    )
+    for word in GLIDES:
+        write_wav(tmp_path / "solo" / f"{word}_{word}o.wav", say(word, "solo"))
+    study = logatome.init(tmp_path / "b", audio=tmp_path / "solo", pattern="{word}_{talker}.wav")
+    assert "says only one word" in study.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("place", "prefix"), [("data/audio", ""), ("data", "audio/"), ("study", "")]
+)
+def test_a_manifest_that_lies_there_is_used(tmp_path, place, prefix):
+    rows = []
+    for number, (word, talker) in enumerate(itertools.product(GLIDES, ["ann", "bob", "cy"])):
+        write_wav(tmp_path / f"data/audio/{number % 2}_{number}.wav", say(word, talker))
+        rows.append(f"{prefix}{number % 2}_{number}.wav;{word};{talker}\n")
+    (tmp_path / place).mkdir(exist_ok=True)
+    (tmp_path / place / "list.csv").write_text("File;Word;Talker\n" + "".join(rows[1:]))
+    (tmp_path / place / "answers.csv").write_text("file,word,response\n0_0.wav,up,up\n")
+    printed = cli("init", tmp_path / "study", "--audio", tmp_path / "data/audio")
+    assert "1 audio file(s) are not in the manifest" in printed
+    with open_study(tmp_path / "study") as study:
+        corpus = study.corpus
+    assert (len(corpus.words), len(corpus.talkers), len(corpus.recordings)) == (4, 3, 11)
+
+
+def test_two_manifests_are_not_chosen_between(tmp_path):
+    audio = make_study(tmp_path, takes=1) / "audio"
+    for name in "ab":
+        (audio / f"{name}.csv").write_text("file,word\nann_up_0.wav,u\nann_low_0.wav,l\n")
+    assert "--manifest" in cli("init", tmp_path / "new", "--audio", audio, status=1)
+    assert logatome.init(tmp_path / "new", manifest=audio / "b.csv").words == 2
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "options"),
+    [
+        ("study/words.csv", "word\nja\nnein\n", {}),
+        ("study/words.csv", "word\nja\nnein\n", {"preset": "digits"}),
+        ("mine.txt", "ja\r\n\r\nnein\r\n", {"words": "mine.txt"}),
+        ("mine.csv", "Word;Phones\nja;j a\nnein;n aɪ n\n", {"words": "mine.csv"}),
+    ],
+)
+def test_a_list_of_ones_own_words_is_ready_to_record(tmp_path, monkeypatch, file, text, options):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "study").mkdir()
+    (tmp_path / file).write_bytes(text.encode())
+    assert logatome.init("study", **options).words == 2
+    settings = read_study_file(tmp_path / "study/study.toml")
+    assert list(read_words(settings.corpus.words)) == ["ja", "nein"]
+    assert settings.recording
+
+
+def test_a_guessed_code_page_is_shown_and_another_can_be_named(tmp_path):
+    for word in ("up", "low"):
+        write_wav(tmp_path / f"{word}.wav", say(word, "solo"))
+    manifest = "file,word,talker\nup.wav,čaj,Zoë\nlow.wav,ruka,Zoë\n"
+    (tmp_path / "list.csv").write_bytes(manifest.encode("cp1250"))
+    guessed = logatome.init(tmp_path / "a", audio=tmp_path)
+    word = guessed.recordings.filter(file="up.wav")["word"].item()
+    with open_study(tmp_path / "a") as study:
+        for note in (guessed.notes[0], study.corpus.notes[0]):
+            assert re.match(f'list.csv is not in Unicode.* cp125.*"{word}".*encoding', note)
+    logatome.init(tmp_path / "b", audio=tmp_path, encoding="cp1251")
+    with open_study(tmp_path / "b") as study:  # words.csv is in UTF-8, and stays so
+        assert set(study.corpus.words) == {"иaj", "ruka"}
+        assert not study.corpus.notes
+
+
 def test_real_takes_are_not_heard_as_talkers(data, tmp_path):
-    study = logatome.init(tmp_path, audio=data / "french-consonants/audio")
+    shutil.copytree(data / "french-consonants/audio", tmp_path / "audio")  # without its manifest
+    study = logatome.init(tmp_path, audio=tmp_path / "audio")
     assert (study.words, study.recordings["talker"].n_unique()) == (16, 1)
 
 

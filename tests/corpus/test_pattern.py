@@ -16,6 +16,11 @@ from logatome.errors import LogatomeError
         ("{_}({word}).{talker}.wav", "x(e\u0301).1.wav", {"word": "é", "talker": "1"}),
         ("{word}_{talker}.wav", "a_b.flac", None),
         ("{word}_{talker}.wav", "ab.wav", None),
+        ("{talker}_{word}{?_{take}}.wav", "a_b_2.wav", {"talker": "a", "word": "b", "take": "2"}),
+        ("{talker}_{word}{?_{take}}.wav", "a_b.wav", {"talker": "a", "word": "b", "take": ""}),
+        ("{word}{?{take:d}}{?-cut}", "aba12-cut.wav", {"word": "aba", "take": "12"}),
+        ("{word}{?{take:d}}{?-cut}", "aba.wav", {"word": "aba", "take": ""}),
+        ("{word}{take:d}", "aba.wav", None),
     ],
 )
 def test_fields(pattern, name, fields):
@@ -30,7 +35,13 @@ def test_a_name_that_splits_in_two_ways_needs_the_tables():
     assert Pattern(text, known=known).parse(name)["talker"] == "mary_ann"
 
 
-@given(st.text("{}:a1_/.\\(", max_size=12), st.text("a1_/.(", max_size=12))
+def test_known_words_show_whether_an_optional_part_is_there():
+    pattern = Pattern("{word}{?{take}}.wav", known={"word": ["aba", "ada"]})
+    assert pattern.parse("aba.wav") == {"word": "aba", "take": ""}
+    assert pattern.parse("ada2b.wav") == {"word": "ada", "take": "2b"}
+
+
+@given(st.text("{}?:da1_/.\\(", max_size=12), st.text("a1_/.(", max_size=12))
 def test_any_pattern_parses_or_is_refused(pattern, name):
     try:
         fields = Pattern(pattern).parse(name)

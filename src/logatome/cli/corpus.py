@@ -21,6 +21,17 @@ def init(
         str | None,
         typer.Option(help='How to read their names, such as "{talker}_{word}.wav". Else a guess.'),
     ] = None,
+    manifest: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="In place of a pattern: a table of file, word, talker."),
+    ] = None,
+    words: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own words: a table, or one on a line.")
+    ] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The code page of tables that are not in Unicode."),
+    ] = None,
     preset: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="hillenbrand, ollo, mrt, alphabet, digits or logatomes."),
@@ -38,11 +49,14 @@ def init(
     ] = "",
     jobs: JobsOption = None,
 ) -> None:
-    """Start a study from a folder of recordings or a preset."""
+    """Start a study from recordings, a list of words or a preset."""
     study = logatome.init(
         folder,
         audio=audio,
         pattern=pattern,
+        manifest=manifest,
+        words=words,
+        encoding=encoding,
         preset=preset,
         archive=archive,
         frames=frame or (),
@@ -56,13 +70,16 @@ def init(
         return
     file, *fields = study.recordings.columns
     first = study.recordings.row(0, named=True)
-    typer.echo(f"{len(study.recordings):,} recordings fit the pattern {study.pattern}")
+    source = f"are in {study.manifest}" if study.manifest else f"fit the pattern {study.pattern}"
+    typer.echo(f"{len(study.recordings):,} recordings {source}")
     for field in fields:
         values = study.recordings[field].unique(maintain_order=True)
-        typer.echo(f"  {field} ({len(values):,}): {some_of(values, most=10)}")
+        typer.echo(
+            f"  {field} ({len(values):,}): {some_of((v or '(none)' for v in values), most=10)}"
+        )
     example = ", ".join(f'{field} "{first[field]}"' for field in fields)
     typer.echo(f"So {first[file]} is {example}.")
-    if not (pattern or study.preset):
+    if not (pattern or study.preset or study.manifest):
         typer.echo("If that is wrong, start again in a new folder with --pattern.")
     typer.echo(f"Machines: {', '.join(study.machines)}")
     print_notes(study.notes)

@@ -165,7 +165,8 @@ def _named_files(settings: StudyFile, folder: Path) -> Iterator[Path]:
         elif path.is_dir() and not folder.is_relative_to(path):
             yield from _files_in(path)
     if (manifest := settings.corpus.manifest) and manifest.is_file():
-        listed = from_manifest(manifest, settings.corpus.audio or manifest.parent, {})
+        with settings.corpus.decoding(lambda note: None):  # only the files' names matter here
+            listed = from_manifest(manifest, settings.corpus.audio or manifest.parent, {})
         yield from (Path(os.path.normpath(recording.path)) for recording in listed)
 
 

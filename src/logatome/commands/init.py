@@ -1,4 +1,4 @@
-"""`init`: starting a study from a folder of recordings or from a preset."""
+"""`init`: starting a study from recordings, from a list of words or from a preset."""
 
 import json
 import os
@@ -15,21 +15,24 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from logatome import cores
 from logatome.audio.files import read_audio
 from logatome.corpus.copies import name_key
-from logatome.corpus.guessing import propose_pattern
-from logatome.corpus.lists import read_talkers, read_words, shared_words, words_to_table
+from logatome.corpus.guessing import doubt_about, propose_pattern
+from logatome.corpus.lists import read_talkers, read_words, words_to_table
 from logatome.corpus.model import Recording
+from logatome.corpus.own_tables import Manifest, find_manifest, locate_manifest, read_word_list
 from logatome.corpus.presets import hillenbrand, mrt, word_lists
-from logatome.corpus.reading import naturally_sorted
-from logatome.corpus.sources import from_folder, some_audio_files
+from logatome.corpus.reading import known_ids, naturally_sorted
+from logatome.corpus.sources import Known, audio_files, from_folder, from_manifest, some_audio_files
 from logatome.corpus.words import Word
 from logatome.design.folds import FEW_TALKERS
 from logatome.errors import LogatomeError, did_you_mean, missing_extra, option, some_of
 from logatome.machines.pretrained.settings import extra_is_installed
 from logatome.storage.atomic import blaming, write_file
 from logatome.study.settings import STUDY_FILE
+from logatome.tables.text import code_page
 from logatome.tables.write import write_for_excel
 
 _TALKERS_TO_RECORD = 10
+_WORDS, _TALKERS = "words.csv", "talkers.csv"
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ class NewStudy:
     """The types of the machines that were chosen for this number of talkers."""
     preset: str | None = None
     """The preset that was asked for, or that the names of the files showed."""
+    manifest: Path | None = None
+    """The table that lists the recordings, if one was used in place of a pattern."""
 
 
 def init(
@@ -74,6 +79,9 @@ def init(
     *,
     audio: str | Path | None = None,
     pattern: str | None = None,
+    manifest: str | Path | None = None,
+    words: str | Path | None = None,
+    encoding: str | None = None,
     preset: str | None = None,
     archive: str | Path | None = None,
     frames: Sequence[str] = (),
@@ -92,6 +100,14 @@ def init(
         A folder of recordings.
     pattern
         How to read their names, such as "{talker}_{word}.wav". By default it is guessed.
+    manifest
+        In place of a pattern, a table of `file`, `word` and `talker`. By default one that lies in
+        `folder`, or in or beside `audio`.
+    words
+        A table of words, or a list with one on each line. Without recordings, the study is ready
+        to record them.
+    encoding
+        The code page of tables that are not in Unicode, as in "cp1250". By default it is guessed.
     preset
         A built-in list of words: "hillenbrand", "ollo", "mrt", "alphabet", "digits" or
         "logatomes". NTIA's names of recordings choose "mrt" by themselves.
@@ -114,24 +130,10 @@ def init(
     'study.toml'
     """
     folder, notes = Path(folder), list[str]()
-    if (
-        audio
-        and preset in (None, "mrt")
-        and (ntia := mrt.pattern(some_audio_files(Path(audio))[0]))
-    ):
-        if not preset:
-            notes.append(
-                "These are NTIA's names for recordings of the Modified Rhyme Test. "
-                + (
-                    f"For its words, sets and carrier, start with {option('preset', 'mrt')}."
-                    if pattern
-                    else "So the study has that test's words, sets and carrier."
-                )
-            )
-        if not pattern:
-            preset, pattern = "mrt", ntia
-    chosen = _choose_preset(preset, folder, has_audio=audio is not None)
-    if (archive and preset != "hillenbrand") or (audio and preset == "hillenbrand"):
+    audio = Path(audio) if audio else None
+    if manifest and pattern:
+        raise LogatomeError(f"Give either {option('manifest')} or {option('pattern')}, not both.")
+    if (archive and preset != "hillenbrand") or ((audio or manifest) and preset == "hillenbrand"):
         raise LogatomeError(
             f"{option('preset', 'hillenbrand')}, and no other, takes {option('archive')} "
             f"in place of {option('audio')}."
@@ -140,19 +142,31 @@ def init(
         raise LogatomeError(
             f"{option('frames')} and {option('phones')} go with {option('preset', 'logatomes')}."
         )
-    words = word_lists.logatomes(frames, phones) if preset == "logatomes" else chosen.words
+    with code_page(encoding, lambda note: None, key=option("encoding")):
+        listing = locate_manifest(Path(manifest), audio) if manifest else None
+        if not (listing or pattern or preset == "hillenbrand"):
+            listing = find_manifest(folder, audio, notes)
+    if audio and not listing and preset in (None, "mrt"):
+        preset, pattern = _notice_rhyme_test(audio, preset, pattern, notes)
+    has_input = bool(audio or listing or words) or (folder / _WORDS).exists()
+    chosen = _choose_preset(preset, folder, has_input=has_input)
     with cores.limit(jobs), new_study(folder) as staging:
         if preset == "hillenbrand":
             hillenbrand.fetch(str(archive or hillenbrand.URL), staging)
-        source = staging / "audio" if preset == "hillenbrand" else audio and Path(audio)
-        known = _known_ids(folder, words)
-        recordings = list[Recording]()
-        if source:
-            pattern = (
-                pattern or chosen.pattern or propose_pattern(some_audio_files(source)[0], known)
+        source = staging / "audio" if preset == "hillenbrand" else audio
+        with code_page(encoding, notes.append, key=option("encoding")):
+            own, people = _own_tables(folder, Path(words) if words else None, listing)
+            if own and (chosen.words or frames):
+                notes.append("Your list of words is used, not the preset's.")
+            built_in = (
+                word_lists.logatomes(frames, phones) if preset == "logatomes" else chosen.words
             )
-            recordings, left_out = from_folder(source, pattern, known)
-            notes += left_out
+            listed = own or {word.id: word for word in built_in}
+            known, recordings = known_ids(listed, people), list[Recording]()
+            if listing:
+                recordings = _from_manifest(listing, audio, known, notes)
+            elif source:
+                pattern, recordings = _from_names(source, pattern or chosen.pattern, known, notes)
         parsed = pl.DataFrame(
             [
                 {"file": r.file, "word": r.word, "talker": r.talker, **r.attributes}
@@ -160,32 +174,104 @@ def init(
             ]
         )
         values = {name: naturally_sorted(parsed[name].unique()) for name in parsed.columns[1:]}
-        words = words or [Word(name, name) for name in known.get("word") or values["word"]]
-        if preset == "mrt" and values:
-            recorded = {word.set for word in words if word.id in values["word"]}
-            words = [word for word in words if word.set in recorded] or words
-        for name, table in _tables(words, values, preset).items():
+        used = list(listed.values()) or [Word(name, name) for name in values["word"]]
+        if preset == "mrt" and values and not own:
+            recorded = {word.set for word in used if word.id in values["word"]}
+            used = [word for word in used if word.set in recorded] or used
+        if own and not recordings:
+            notes.append(f"The words are {some_of(word.label for word in used)}.")
+        for name, table in _tables(used, people, values, preset).items():
             if not (staging / name).exists() and not (folder / name).exists():
                 write_for_excel(table, staging / name)
-        if chosen.words and (folder / "words.csv").exists():
-            notes.append("The words.csv that was there is used, not the preset's words.")
         talkers = len(set(map(name_key, values["talker"]))) if values else _TALKERS_TO_RECORD
         machines, advice = _choose_machines(talkers, chosen.template)
+        if listing:
+            audio = None if listing.folder == listing.path.parent else listing.folder
         settings = {
             "talkers": talkers,
             "machines": machines,
             "title": chosen.title,
-            "audio": _relative(Path(audio), folder) if audio else source and "audio",
+            "recorded": bool(recordings),
+            "audio": _relative(audio, folder) if audio else preset == "hillenbrand" and "audio",
             "pattern": pattern,
+            "manifest": listing and _relative(listing.path, folder),
+            "encoding": encoding,
             "values": values,
             "rate_hz": _rate_hz(recordings),
-            "sets": len({word.set for word in words}),
+            "sets": len({word.set for word in used}),
             "carrier": mrt.CARRIER,
         }
         write_file(staging / STUDY_FILE, study_text(chosen.template, settings))
-    return NewStudy(
-        folder / STUDY_FILE, len(words), pattern, parsed, [*notes, *advice], machines, preset
-    )
+    notes += advice
+    found = listing.path if listing else None
+    return NewStudy(folder / STUDY_FILE, len(used), pattern, parsed, notes, machines, preset, found)
+
+
+def _notice_rhyme_test(
+    audio: Path, preset: str | None, pattern: str | None, notes: list[str]
+) -> tuple[str | None, str | None]:
+    """The preset and the pattern: the rhyme test's for NTIA's names, unless a pattern is given."""
+    if not (ntia := mrt.pattern(some_audio_files(audio)[0])):
+        return preset, pattern
+    if not preset:
+        notes.append(
+            "These are NTIA's names for recordings of the Modified Rhyme Test. "
+            + (
+                f"For its words, sets and carrier, start with {option('preset', 'mrt')}."
+                if pattern
+                else "So the study has that test's words, sets and carrier."
+            )
+        )
+    return (preset, pattern) if pattern else ("mrt", ntia)
+
+
+def _own_tables(
+    folder: Path, word_list: Path | None, manifest: Manifest | None
+) -> tuple[dict[str, Word], dict[str, dict[str, str]]]:
+    """The user's words and talkers: as named, in the study's folder, or beside the manifest."""
+
+    def find(name: str) -> Path | None:
+        places = [folder, manifest.path.parent] if manifest else [folder]
+        return next((place / name for place in places if (place / name).exists()), None)
+
+    if not (folder / _WORDS).exists():
+        path = word_list or find(_WORDS)
+        words = read_word_list(path) if path else {}
+    elif word_list and word_list.resolve() != (folder / _WORDS).resolve():
+        raise LogatomeError(f"{folder} holds {_WORDS} already, which is not overwritten.")
+    else:
+        words = read_words(folder / _WORDS)  # as the study will read it
+    return words, read_talkers(path) if (path := find(_TALKERS)) else {}
+
+
+def _from_manifest(
+    manifest: Manifest, audio: Path | None, known: Known, notes: list[str]
+) -> list[Recording]:
+    recordings = from_manifest(manifest.path, manifest.folder, known)
+    listed = {os.path.realpath(recording.path) for recording in recordings}
+    present = audio_files(audio)[0] if audio else {}
+    if rest := [file for file, path in present.items() if os.path.realpath(path) not in listed]:
+        notes.append(
+            f"{len(rest):,} audio file(s) are not in the manifest and were left out: "
+            f"{some_of(rest)}."
+        )
+    return recordings
+
+
+def _from_names(
+    audio: Path, given: str | None, known: Known, notes: list[str]
+) -> tuple[str, list[Recording]]:
+    """The pattern, `given` or guessed, and the recordings that fit. A doubtful guess is refused."""
+    pattern = given or propose_pattern(some_audio_files(audio)[0], known)
+    recordings, left_out = from_folder(audio, pattern, known)
+    doubt = doubt_about(recordings, known)
+    if doubt and not given:
+        raise LogatomeError(
+            f'The names seem to have the pattern "{pattern}", but that is doubtful. {doubt} '
+            f"Give {option('pattern')}, be it this one, or list the files in a manifest."
+        )
+    notes += [*left_out, doubt] if doubt else left_out
+    return pattern, recordings
 
 
 def _choose_machines(talkers: int, template: str) -> tuple[list[str], list[str]]:
@@ -228,10 +314,11 @@ def _choose_machines(talkers: int, template: str) -> tuple[list[str], list[str]]
     ]
 
 
-def _choose_preset(name: str | None, folder: Path, *, has_audio: bool) -> _Preset:
-    if name is None and not has_audio:
+def _choose_preset(name: str | None, folder: Path, *, has_input: bool) -> _Preset:
+    if name is None and not has_input:
         raise LogatomeError(
-            f"Give {option('audio', 'FOLDER')}, or a {option('preset')}: {', '.join(_PRESETS)}."
+            f"Give {option('audio', 'FOLDER')}, {option('words', 'FILE')}, or a "
+            f"{option('preset')}: {', '.join(_PRESETS)}."
         )
     if name is not None and name not in _PRESETS:
         raise LogatomeError(
@@ -241,27 +328,22 @@ def _choose_preset(name: str | None, folder: Path, *, has_audio: bool) -> _Prese
     return _PRESETS[name] if name else _Preset(folder.resolve().name)
 
 
-def _known_ids(folder: Path, words: Sequence[Word]) -> dict[str, list[str]]:
-    known = {"word": [word.id for word in words]} if words else {}
-    if (folder / "words.csv").exists():
-        listed = read_words(folder / "words.csv")
-        known["word"] = [*listed, *shared_words(listed)]
-    if (folder / "talkers.csv").exists():
-        known["talker"] = list(read_talkers(folder / "talkers.csv"))
-    return known
-
-
 def _tables(
-    words: Sequence[Word], values: dict[str, list[str]], preset: str | None
+    words: Sequence[Word],
+    people: Mapping[str, Mapping[str, str]],
+    values: dict[str, list[str]],
+    preset: str | None,
 ) -> dict[str, pl.DataFrame]:
-    tables = {"words.csv": words_to_table(words)}
+    tables = {_WORDS: words_to_table(words)}
     if talkers := values.get("talker"):
-        tables["talkers.csv"] = pl.DataFrame({"talker": talkers})
+        rows = [{"talker": name, **people.get(name, {})} for name in people or talkers]
+        tables[_TALKERS] = pl.DataFrame(rows)
     if preset == "ollo" and (codes := values.get("variability")):
         tables["styles.csv"] = pl.DataFrame({"variability": codes, "style": codes})
-        tables["talkers.csv"] = tables["talkers.csv"].with_columns(
-            sex=pl.col("talker").str.tail(1), dialect=pl.lit(None, pl.String)
-        )
+        if not people:
+            tables[_TALKERS] = tables[_TALKERS].with_columns(
+                sex=pl.col("talker").str.tail(1), dialect=pl.lit(None, pl.String)
+            )
     return tables
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from logatome import progress
 from logatome.corpus.lists import read_talkers, read_words
 from logatome.errors import LogatomeError, option
 from logatome.people.recording.archive import Archive, Manifest
@@ -135,8 +136,9 @@ def _talkers(study: OpenStudy) -> Talkers:
             f"{study.name}: there are no words to prompt. Under [corpus], name a table of them, "
             'as in `words = "words.csv"`.'
         )
-    words = read_words(corpus.words)
-    listed = read_talkers(corpus.talkers) if corpus.talkers else None
+    with corpus.decoding(progress.tell):
+        words = read_words(corpus.words)
+        listed = read_talkers(corpus.talkers) if corpus.talkers else None
     rows = [*(word.attributes for word in words.values()), *(listed or {}).values()]
     known = {name for row in rows for name in row}
     for name in ("style", "take", *(question.name for question in settings.questions or ())):

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from logatome.audio.features.mfcc import CLASSIC
 from logatome.audio.files import read_audio, samples_to_pcm
 from logatome.corpus.lookup import Names
-from logatome.corpus.model import codes
+from logatome.corpus.model import Recording, codes
 from logatome.corpus.pattern import IGNORED
 from logatome.corpus.sources import Known
 from logatome.corpus.survey import LONGEST_RECORDING_S
@@ -30,6 +30,8 @@ _ONE_VOICE = 0.15  # a field that explains less of the voice than this is not th
 _ONE_TIMBRE = 0.08  # the same for the spectrum alone, since one talker's pitch drifts between takes
 _TAKE = re.compile(r"\D{0,4}\d+[a-z]?|(take|rep|repetition|trial|token)\d+|[a-h]", re.IGNORECASE)
 _STYLE = re.compile("normal|clear|casual|fast|slow|loud|soft|quiet|shouted|question|statement")
+_RETAKE = re.compile(r"(.+?)([_\-. ]*\(|[_\-. ]+(?:take|rep)?)\d+(\)?)")  # as in "ba (2)"
+_MARKED = re.compile(r"(.*[^\d_\-. (])[_\-. (]*[1-9][a-z]?\)?")  # as in "ba2", "ba_2" and "ba2a"
 _LISTENED = 400
 _SEGMENTS = 4
 
@@ -68,7 +70,8 @@ class _Field:
 def propose_pattern(paths: Mapping[str, str], known: Known) -> str:
     """Guess the pattern of file names, such as `{talker}_{word}.wav`, that fits most of the
     recordings. `paths` holds their paths by name."""
-    pieces = {file: _SEPARATOR.split(posixpath.splitext(file)[0]) for file in paths}
+    stems, retake = _without_retakes({file: posixpath.splitext(file)[0] for file in paths})
+    pieces = {file: _SEPARATOR.split(stem) for file, stem in stems.items()}
     [(separators, _)] = Counter(tuple(p[1::2]) for p in pieces.values()).most_common(1)
     files = [file for file, p in pieces.items() if tuple(p[1::2]) == separators]
     whole = [
@@ -89,7 +92,69 @@ def propose_pattern(paths: Mapping[str, str], known: Known) -> str:
     for field in fields:
         field.name = names.get(tuple(field.values), field.name)
     suffixes = {posixpath.splitext(file)[1].lower() for file in files}
+    free_name = "retake" if "take" in names.values() else "take"
+    if retake:
+        fields[-1].after += "{?" + retake.format(f"{{{free_name}:d}}") + "}"
+    else:
+        _split_off_take([f for f in fields if f.name in {"word", "talker"} - set(known)], free_name)
     return "".join(map(str, fields)) + (suffixes.pop() if len(suffixes) == 1 else "")
+
+
+def _without_retakes(stems: Mapping[str, str]) -> tuple[Mapping[str, str], str]:
+    """Set aside the files whose name is that of another with a number after it, as `ba_2` is beside
+    `ba`. Returns the other `stems`, and the commonest such ending with `{}` for its number."""
+    present = set(stems.values())
+    endings = {
+        file: f"{match[2]}{{}}{match[3]}"
+        for file, stem in stems.items()
+        if (match := _RETAKE.fullmatch(stem)) and match[1] in present
+    }
+    commonest = Counter(endings.values()).most_common(1)
+    rest = {file: stem for file, stem in stems.items() if file not in endings}
+    return rest, commonest[0][0] if commonest else ""
+
+
+def _split_off_take(fields: Sequence[_Field], name: str) -> None:
+    """If the values of one of the `fields` differ only by a take's number, as `ba`, `ba2` and `ba3`
+    do, give that number a field of this `name`. Talkers are often numbered, as `f1` and `m1`, so
+    their name must also occur bare."""
+    for field in sorted(fields, key=lambda field: field.name != "word"):
+        values = set(field.values)
+        bare = {value.rstrip("0123456789") for value in values}
+        if not field.width and same_but_for_takes(values) and len(bare) < len(values):
+            if bare & values:
+                field.after = f"{{?{{{name}:d}}}}{field.after}"
+                return
+            if field.name == "word":
+                field.after = f"{{{name}:d}}{field.after}"
+                return
+
+
+def same_but_for_takes(names: Collection[str]) -> list[str]:
+    """Some of the `names` that differ only by a take's mark at their end, if any do."""
+    groups: dict[str, list[str]] = {}
+    for name in sorted(names):
+        groups.setdefault(m[1] if (m := _MARKED.fullmatch(name)) else name, []).append(name)
+    is_numbering = any(re.search(r"\d\d", name) for name in names)  # as L001 to L150
+    largest = max(groups.values(), key=len)
+    return largest if len(groups) > 1 and len(largest) > 1 and not is_numbering else []
+
+
+def doubt_about(recordings: Sequence[Recording], known: Known) -> str | None:
+    """A sentence on why the words and talkers of these recordings seem misread, if they do."""
+    said = {(recording.talker, recording.word) for recording in recordings}
+    if 1 < len(said) == len({talker for talker, _ in said}):
+        return (
+            f"Each of the {len(said):,} talkers says only one word, so the part that was taken for "
+            "the talker may belong to the word. For one talker, write {_} in place of {talker}."
+        )
+    if "word" not in known and (alike := same_but_for_takes({word for _, word in said})):
+        return (
+            f"Words such as {some_of(alike, most=3)} differ only by what looks like a take's mark. "
+            "A mark that some names lack is an optional part, as in {word}{?_{take}}, and "
+            f"a list of the {option('words')} shows where each ends."
+        )
+    return None
 
 
 def _distinct(fields: Sequence[_Field], known: Known) -> list[_Field]:

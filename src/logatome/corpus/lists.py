@@ -103,7 +103,11 @@ def in_their_sets(recordings: Sequence[Recording], words: Mapping[str, Word]) ->
 
 def read_words(path: Path) -> dict[str, Word]:
     """Read and check a table of words. Returns the words by id, in the table's order."""
-    table = read_table(path, required=["word"], optional=_WORD_COLUMNS)
+    return table_to_words(read_table(path, required=["word"], optional=_WORD_COLUMNS))
+
+
+def table_to_words(table: Table) -> dict[str, Word]:
+    """Check a table with the column `word`, and return its words by id."""
     has_sets = "set" in table.cells.columns and (table.cells["set"] != "").any()
     words: dict[str, Word] = {}
     for position, name, row in _rows(_with_shared_ids(table) if has_sets else table, "word"):
@@ -128,7 +132,7 @@ def read_words(path: Path) -> dict[str, Word]:
     for group, members in closed_sets(words.values()).items():
         if len(members) < 2:
             raise LogatomeError(
-                f'{path}: the closed set "{group}" has only the word "{members[0].id}", '
+                f'{table.path}: the closed set "{group}" has only the word "{members[0].id}", '
                 "so there is nothing to choose."
             )
     return words

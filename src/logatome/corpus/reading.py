@@ -18,7 +18,14 @@ from logatome.corpus.lists import (
 from logatome.corpus.lookup import Files, Names, path_parts
 from logatome.corpus.model import Corpus, Recording
 from logatome.corpus.settings import CorpusSettings
-from logatome.corpus.sources import LONE_TALKER, cut_by_labels, from_folder, from_manifest, is_lossy
+from logatome.corpus.sources import (
+    LONE_TALKER,
+    Known,
+    cut_by_labels,
+    from_folder,
+    from_manifest,
+    is_lossy,
+)
 from logatome.corpus.survey import survey
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError, did_you_mean, some_of
@@ -44,23 +51,11 @@ def read_corpus(
 
     `withdrawn` gives the talkers who have withdrawn, whom the settings may still name.
     """
-    words = read_words(settings.words) if settings.words else None
-    talkers = read_talkers(settings.talkers) if settings.talkers else None
-    known = {what: list(table) for what, table in (("word", words), ("talker", talkers)) if table}
-    if words:
-        known["word"] += shared_words(words)
-    if settings.manifest:
-        folder = settings.audio or settings.manifest.parent
-        listed, notes = from_manifest(settings.manifest, folder, known), list[str]()
-    else:
-        assert settings.audio
-        listed, notes = from_folder(
-            settings.audio, settings.pattern or "", known, labelled=bool(settings.labels)
-        )
-        if settings.labels:
-            listed = cut_by_labels(listed, settings.labels, settings.tier, known)
-    for path in settings.tables:
-        listed = with_attributes(listed, path)
+    notes: list[str] = []
+    with settings.decoding(notes.append):
+        words = read_words(settings.words) if settings.words else None
+        talkers = read_talkers(settings.talkers) if settings.talkers else None
+        listed = _list_recordings(settings, known_ids(words, talkers), notes)
     words = words or {name: Word(name, name) for name in naturally_sorted(r.word for r in listed)}
     listed = in_their_sets(listed, words)
     talkers = talkers or {name: {} for name in naturally_sorted(r.talker for r in listed)}
@@ -101,6 +96,28 @@ def read_corpus(
         settings.carrier,
     )
     return replace(corpus, notes=(*notes, *about_aliases(corpus), *about_audio(corpus)))
+
+
+def known_ids(words: Mapping[str, Word] | None, talkers: Collection[str] | None) -> Known:
+    """The names by which files and manifests may call the words and talkers of these tables."""
+    known = {"word": [*words, *shared_words(words)]} if words else {}
+    return known | ({"talker": list(talkers)} if talkers else {})
+
+
+def _list_recordings(settings: CorpusSettings, known: Known, notes: list[str]) -> list[Recording]:
+    if settings.manifest:
+        listed = from_manifest(settings.manifest, settings.audio or settings.manifest.parent, known)
+    else:
+        assert settings.audio
+        listed, left_out = from_folder(
+            settings.audio, settings.pattern or "", known, labelled=bool(settings.labels)
+        )
+        notes += left_out
+        if settings.labels:
+            listed = cut_by_labels(listed, settings.labels, settings.tier, known)
+    for path in settings.tables:
+        listed = with_attributes(listed, path)
+    return listed
 
 
 def refuse_damaged(corpus: Corpus) -> None:

@@ -1,11 +1,14 @@
 """The `[corpus]` section."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from logatome.corpus.words import WORD_FIELD
 from logatome.settings import Settings, StudyPath, Values
+from logatome.tables.text import code_page
 
 
 class CorpusSettings(Settings):
@@ -14,7 +17,8 @@ class CorpusSettings(Settings):
     audio: StudyPath | None = None
     """The folder of recordings, subfolders included."""
     pattern: str | None = None
-    """How a file's name gives its fields: `{name}`, or `{name:3}` for exactly three characters."""
+    """How a file's name gives its fields: `{name}`, `{name:3}` for exactly three characters,
+    `{name:d}` for a number, and `{?...}` around a part that some names lack."""
     manifest: StudyPath | None = None
     """In place of `pattern`: a table of `file`, `word`, `talker` (unless there is only one) and
     any attributes."""
@@ -30,6 +34,9 @@ class CorpusSettings(Settings):
     """A table of `talker` and any attributes."""
     tables: tuple[StudyPath, ...] = ()
     """Tables that add attributes: the first column is one that recordings have, such as a code."""
+    encoding: str | None = None
+    """The code page of those tables and label files that are not in Unicode, as in `"cp1250"`.
+    By default guessed."""
     rate_hz: int | None = Field(default=None, ge=4000, le=192000)
     """The sample rate of the stimuli. By default, that of most recordings."""
     channel: int | None = Field(default=None, ge=1)
@@ -40,6 +47,10 @@ class CorpusSettings(Settings):
     """Leave out recordings with any of these values, as in `{ file = ["a1.wav"] }`."""
     synthetic: bool = False
     """The speech was synthesised, and the report says so."""
+
+    def decoding(self, say: Callable[[str], object]) -> AbstractContextManager[None]:
+        """A block in which to read the corpus's tables. `say` is told of guessed code pages."""
+        return code_page(self.encoding, say, key='`encoding = "cp1250"` or the like under [corpus]')
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

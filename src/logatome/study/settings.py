@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
+from logatome import progress
 from logatome.analysis.curves.criterion import read_criterion
 from logatome.corpus.preparation import Preparation
 from logatome.corpus.settings import CorpusSettings
@@ -23,7 +24,7 @@ from logatome.settings import Settings, StudyPath, listed
 from logatome.stimuli.conditions import ConditionSettings
 from logatome.storage.atomic import safe_name
 from logatome.study.exclusion import Exclusion
-from logatome.tables.text import read_text
+from logatome.tables.text import decode
 from logatome.trials import CLEAN, HUMANS
 
 STUDY_FILE = "study.toml"
@@ -118,7 +119,9 @@ def find_study_file(study: str | Path) -> Path:
 
 def read_study_file(path: Path) -> StudyFile:
     """Read and check a study file. One error names all that is wrong in it."""
-    text = re.sub(r"\r\n?", "\n", read_text(path))
+    text, guess = decode(path)
+    if guess:
+        progress.tell(f"{guess} If that is wrong, save it in UTF-8.")
     try:
         document = tomllib.loads(text)
         json.loads(json.dumps(document, default=str), parse_int=lambda n: float(int(n)))

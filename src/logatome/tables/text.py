@@ -3,6 +3,10 @@
 import io
 import re
 import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice
 from pathlib import Path
 
 from logatome.errors import LogatomeError
@@ -67,37 +71,73 @@ def decode(
     path: Path, encoding: str | None = None, *, content: bytes | None = None
 ) -> tuple[str, str | None]:
     """A file's text with `\\n` for line ends, and a note if its code page had to be guessed.
-    `content` is decoded in place of the file's own bytes."""
+
+    `encoding` is the code page of a file that is not in Unicode. `content` is decoded in place of
+    the file's own bytes.
+    """
     import chardet
 
     content = read_bytes(path) if content is None else content
-    used = (
-        encoding
-        or chardet.detect(
-            content,
-            max_bytes=len(content) + 1,
-            include_encodings=_ENCODINGS,
-            compat_names=False,
-            no_match_encoding=None,
-        )["encoding"]
-    )
-    if used is None:
+    found = chardet.detect(
+        content,
+        max_bytes=len(content) + 1,
+        include_encodings=_ENCODINGS,
+        compat_names=False,
+        no_match_encoding=None,
+    )["encoding"]
+    is_unicode = (found or "").lower().startswith("utf")
+    if (used := found if is_unicode else encoding or found) is None:
         raise LogatomeError(f"{path}: this is not a text file. Save it as CSV in UTF-8.")
     try:
+        "".encode(encoding or used)
         text = io.TextIOWrapper(io.BytesIO(content), encoding=used).read()
     except UnicodeError:
         raise LogatomeError(f"{path}: its {used} text is damaged or cut short.") from None
     except LookupError:
-        raise LogatomeError(f'{path}: "{used}" is not an encoding, as "cp1252" is.') from None
-    if encoding or used.lower().startswith("utf") or text.isascii():
+        raise LogatomeError(f'{path}: "{encoding}" is not an encoding, as "cp1252" is.') from None
+    if encoding or is_unicode or text.isascii():
         return text, None
     word = next(re.finditer(r"\w{0,20}[^\0-\x7f]\w{0,20}", text))[0]
     return text, f'{path.name} is not in Unicode, and was read as {used}, which gives "{word}".'
 
 
+_code_page: ContextVar[tuple[str | None, dict[Path, str]]] = ContextVar("code_page")
+
+
+@contextmanager
+def code_page(encoding: str | None, say: Callable[[str], object], *, key: str) -> Iterator[None]:
+    """Within the block, let `read_text` take `encoding` for the files that are not in Unicode.
+
+    Without one it guesses, and `say` gets a note on that at the end, which names the setting `key`.
+    An error in the block gets the note too, since a wrong guess may be its cause.
+    """
+
+    def note() -> str:
+        more = f" So were {len(guesses) - 3:,} more." if len(guesses) > 3 else ""
+        shown = " ".join(islice(guesses.values(), 3))
+        return f"{shown}{more} If that is wrong, name another code page with {key}."
+
+    guesses: dict[Path, str] = {}
+    token = _code_page.set((encoding, guesses))
+    try:
+        yield
+    except LogatomeError as error:
+        if guesses:
+            error.args = (f"{error}\n{note()}",)
+        raise
+    finally:
+        _code_page.reset(token)
+    if guesses:
+        say(note())
+
+
 def read_text(path: Path) -> str:
     """The text of a file in UTF-8, UTF-16 or a Windows code page, with `\\n` for line ends."""
-    return decode(path)[0]
+    encoding, guesses = _code_page.get((None, {}))
+    text, guess = decode(path, encoding)
+    if guess:
+        guesses[path] = guess
+    return text
 
 
 # Praat reads only the texts and numbers of its files. Names such as `result [1]:` are comments.
