@@ -19,6 +19,11 @@ def names(test):
     return {row["participant"]: row["name"] for row in rows if row["participant"]}
 
 
+def started(listener):
+    listener.enter().start()
+    return listener
+
+
 def way(state):
     return state.get("code"), state.get("url")
 
@@ -28,9 +33,9 @@ def test_lists_go_from_the_last_one_up_and_a_scanner_holds_none(served):
     ScriptedListener(test.links()["L01"]).enter()
     scanned, mailed = ScriptedListener(test.links()["L03"]), test.links()["L02"]
     assert [look(test, "s", id=name)["stage"] for name in "123"] == ["consent"] * 3
-    one = join(test, "a", id="1").enter()
+    one = started(join(test, "a", id="1"))
     assert post(f"{mailed}/open").status_code == 404
-    join(test, "b", id="2").enter()
+    started(join(test, "b", id="2"))
     assert names(test) == {"1": "L02", "2": "L03-2"}
     assert join(test, "a", id="1").link == one.link
     assert look(test, "c", id="3") == {"stage": "full", "code": "FULL", "url": None}
@@ -46,7 +51,7 @@ def test_a_list_is_handed_on_and_whoever_comes_back_loses_nothing(served, later,
     later(9 * 60)
     assert look(test, "d")["stage"] == "full"
     later(11 * 60)
-    heirs = [join(test, n, participant=n).enter() for n in "de"]
+    heirs = [started(join(test, n, participant=n)) for n in "de"]
     assert look(test, "f")["stage"] == "full"
     assert names(test) == {"a": "L03", "b": "L02", "c": "L01", "d": "L02-2", "e": "L01-2"}
     assert all(listener.answer()["code"] for listener in (*heirs, slow))
@@ -64,33 +69,42 @@ def test_a_list_is_handed_on_and_whoever_comes_back_loses_nothing(served, later,
 
 def test_whom_prolific_sends_gets_the_list_of_the_one_who_has_left(served, later):
     test = served(OPEN, listeners=3)
-    resting, closed, silent = (join(test, n, PROLIFIC_PID=n).enter() for n in "abc")
+    resting, closed, silent = (started(join(test, n, PROLIFIC_PID=n)) for n in "abc")
     resting.answer(1)
     later(60)
     silent.answer(1)
     closed.act("close")
-    join(test, "d", PROLIFIC_PID="d").enter()
+    started(join(test, "d", PROLIFIC_PID="d"))
     later(120)
     newcomer = join(test, "e", PROLIFIC_PID="e")
-    resting.answer(1)  # before the newcomer reaches the trials
-    newcomer.enter()
+    resting.answer(1)  # before the newcomer starts the trials
+    started(newcomer)
     assert names(test) == {"a": "L03", "b": "L02", "c": "L01", "d": "L02-2", "e": "L01-2"}
 
 
-def test_newcomers_choose_in_the_order_in_which_they_reach_the_trials(served, later):
+def test_newcomers_choose_in_the_order_in_which_they_start_the_trials(served, later):
     test = served(OPEN, listeners=3)
-    slow, _, leaving = (join(test, n, PROLIFIC_PID=n).enter() for n in "abc")
+    slow, _, leaving = (started(join(test, n, PROLIFIC_PID=n)) for n in "abc")
     first = join(test, "d", PROLIFIC_PID="d")  # for now on the list of the slow one
     slow.answer(1)
     later(60)
     leaving.answer(1)
     second = join(test, "e", PROLIFIC_PID="e")  # for now on the list of the one who is gone
-    first.enter()
+    started(first)
     later(120)
     slow.answer(1)
     first.answer(1)
-    second.enter()
+    started(second)
     assert names(test) == {"a": "L03", "b": "L02", "c": "L01", "d": "L02-2", "e": "L01-2"}
+
+
+def test_someone_who_lingers_before_the_start_takes_the_list_that_is_then_free(served):
+    test = served(OPEN)
+    lingering, gone = (join(test, n, PROLIFIC_PID=n).enter() for n in "ab")
+    gone.answer(1)
+    join(test, "c", PROLIFIC_PID="c").enter().answer()
+    lingering.answer()
+    assert names(test) == {"a": "L01-2", "b": "L01", "c": "L02"}
 
 
 def test_a_list_is_kept_between_sessions_for_a_week(served, later):

@@ -3,7 +3,7 @@
 A listener takes a list by consenting, and holds it until a time that each of their steps puts off.
 Nobody is ever thrown out: a list whose hold has run out is given to a newcomer as well, and
 whoever comes back goes on where they stopped. A panel does not tell who has left, so a newcomer
-gets the list whose hold ends first. That is looked at again when they reach the trials, by when
+gets the list whose hold ends first. That is looked at again when they start the trials, by when
 it is clearer who has gone.
 """
 
@@ -65,14 +65,14 @@ def free_list(db: Database, procedure: Procedure, *, has_place: bool) -> int | N
 
 
 def note_step(db: Database, procedure: Procedure, token: str, action: str) -> None:
-    """After an action on a listener's page, renew their hold. A visitor who has reached the trials
-    gets their list for good, before their page has fetched any of its trials."""
+    """After an action on a listener's page, renew their hold. A visitor who starts the trials gets
+    their list for good, before their page has fetched any of its sounds."""
     listener = roster.by_token(db, token)
     if listener["browser"] is None or listener["status"] != "active":
         return
     stepped_at = listener["stepped_at"] if action in _BY_THE_PAGE else time.time()
     roster.update(db, listener, page_closed=action == "close", stepped_at=stepped_at)
-    if roster.is_visitor(listener) and procedure.stage(listener) == "trials":
+    if action == "start" and roster.is_visitor(listener) and procedure.stage(listener) == "trials":
         _enrol(db, procedure, listener)
 
 

@@ -1,7 +1,7 @@
 """Which listener has which list of trials. Every list has an active listener, if only in the form
 of a link that nobody has opened, and has more if the open link has handed it on (`places.py`).
 
-Someone who comes through the open link is a *visitor* until they reach the trials. Their list may
+Someone who comes through the open link is a *visitor* until they start the trials. Their list may
 change till then, so only then are they named after it.
 """
 
@@ -88,7 +88,7 @@ def add_visitor(db: Database, number: int) -> Listener:
 
 
 def is_visitor(listener: Listener) -> bool:
-    """Whether they came through the open link, and have not reached the trials."""
+    """Whether they came through the open link, and have not started the trials."""
     return listener["name"].startswith(_VISITOR)
 
 
