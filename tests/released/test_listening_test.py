@@ -18,6 +18,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from support.listening import ScriptedListener
+from support.recording import Talker
 
 import logatome
 from logatome.commands.record import recording
@@ -93,6 +94,10 @@ def test_the_takes_are_all_there(study):
     manifest = (study / "recordings" / "recordings.csv").read_bytes()
     with recording(study, port=0) as server:
         assert not server.notes
+        state = Talker(server.links()["T01"]).state
+        assert (state["stage"], state["done"]) == ("done", 6)
+        listed = Talker.client.get(f"{server.experimenter_link}/overview").json()["talkers"]
+        assert [talker["recorded"] for talker in listed] == [6, 6]
     assert (study / "recordings" / "recordings.csv").read_bytes() == manifest
 
 

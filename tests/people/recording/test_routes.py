@@ -90,7 +90,7 @@ def test_faulty_takes_are_kept_apart_and_prompted_again_until_the_talker_moves_o
     faulty = {"empty": room_noise(), "level": word * 30, "truncated": word[: len(word) // 2]}
     with booth(write_study(tmp_path)) as served:
         talker = first_talker(served)
-        key = talker.state["prompt"]["key"]
+        key, label = (talker.state["prompt"][name] for name in ("key", "label"))
         for fault, samples in faulty.items():
             assert not talker.act("skip", name=key)["may_skip"]
             assert talker.speak(samples) == fault
@@ -101,7 +101,8 @@ def test_faulty_takes_are_kept_apart_and_prompted_again_until_the_talker_moves_o
         assert sum("/rejected/" in file for file in audio_files(tmp_path)) == 3
 
         shown = experimenter(served, "overview").json()["talkers"][0]
-        assert [shown[n] for n in ("stage", "recorded", "rejected", "skipped")] == ["done", 3, 3, 1]
+        assert [shown[n] for n in ("stage", "recorded", "rejected")] == ["done", 3, 3]
+        assert [prompt["label"] for prompt in shown["left_out"]] == [label]
         assert shown["processing"] == ["noise suppression"]
         takes = pl.read_csv(io.BytesIO(experimenter(served, "takes.csv").content))
         assert takes["rejected"].to_list() == [*faulty, None, None, None]
@@ -112,13 +113,39 @@ def test_faulty_takes_are_kept_apart_and_prompted_again_until_the_talker_moves_o
         assert talker.act("open")["prompt"]["key"] == key
 
 
-def test_one_prompt_cannot_fill_the_disk(tmp_path):
+def test_one_prompt_cannot_fill_the_disk_unless_the_experimenter_asks_for_it_again(tmp_path):
     with booth(write_study(tmp_path)) as served:
         talker = first_talker(served)
+        prompt = talker.state["prompt"]
         for take in [talker.take(room_noise()) for _ in range(MAX_TRIES + 2)]:
             talker.send(*take)
-    assert talker.state["done"] == 1
-    assert len(audio_files(tmp_path)) == MAX_TRIES
+        assert talker.state["done"] == 1
+        assert len(audio_files(tmp_path)) == MAX_TRIES
+        experimenter(served, "order", act="unskip", token=talker.link.rpartition("/")[2])
+        assert (talker.act("open")["prompt"], talker.state["may_skip"]) == (prompt, False)
+        assert talker.speak() is None
+        assert manifest(tmp_path)["word"].to_list() == [prompt["label"]]
+
+
+def test_an_unused_link_stays_removed_and_an_order_that_comes_twice_adds_one(tmp_path):
+    def remove(name):
+        order = {"act": "remove", "token": served.links()[name].rpartition("/")[2]}
+        return Talker.client.post(f"{served.experimenter_link}/order", json=order).status_code
+
+    with booth(write_study(tmp_path, "talkers = 3")) as served:
+        for _ in range(2):
+            experimenter(served, "order", act="add", seen=3)
+        link, talker = served.links()["T02"], first_talker(served)
+        assert [remove(name) for name in ("T04", "T02", "T01")] == [200, 200, 409]
+        assert Talker.client.post(f"{link}/open").status_code == 404
+        talker.act("withdraw")
+        assert list(served.links()) == ["T03", "T04"]
+    with booth(tmp_path) as served:
+        assert list(served.links()) == ["T03", "T04"]
+        assert [remove("T03"), remove("T04")] == [200, 409]
+        experimenter(served, "order", act="add")
+        assert list(served.links()) == ["T02", "T04"]
+        assert Talker.client.post(f"{served.address}/record/{link[-32:]}/open").status_code == 404
 
 
 def test_a_redone_take_and_that_of_a_second_window_are_kept_outside_the_manifest(tmp_path):
@@ -144,7 +171,8 @@ def test_bad_requests_store_nothing(tmp_path):
         assert early.post(path, content=content).status_code == 409
         for body in (b"", content[:-1], np.array([0, np.nan], "<f4").tobytes()):
             assert talker.post(path, content=body).status_code == 400
-        assert talker.post(path, content=bytes(4 * RATE_HZ * 32 + 4)).status_code == 413
+        assert talker.post(path, content=bytes(4 * RATE_HZ * 40 + 4)).status_code == 413
+        assert talker.post(f"{path}?doubt=x", content=content).status_code == 400
         assert talker.post(path.replace(talker.state["prompt"]["key"], "x")).status_code == 409
         assert Talker.client.post(f"{served.address}/record/x/{path}").status_code == 404
         for page in ("", "/overview", "/takes.csv"):
@@ -152,6 +180,14 @@ def test_bad_requests_store_nothing(tmp_path):
         assert audio_files(tmp_path) == []
         assert talker.speak(np.zeros(1)) == "empty"
         assert experimenter(served, "overview").json()["talkers"][0]["rejected"] == 1
+        take = f"take/{talker.link[-32:]}/{talker.upload}"
+        for kind in ("wav", "svg"):
+            experimenter(served, f"{take}.{kind}")
+            for page in (
+                f"{served.address}/talkers/x/{take}",
+                f"{served.experimenter_link}/{take}0",
+            ):
+                assert Talker.client.get(f"{page}.{kind}").status_code == 404
 
 
 def test_any_word_gets_a_file_of_its_own_and_any_answer_is_read_back(tmp_path):

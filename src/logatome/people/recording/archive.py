@@ -14,7 +14,7 @@ import sqlite3
 import threading
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +23,6 @@ import polars as pl
 import soundfile
 
 from logatome.audio.files import Samples
-from logatome.corpus.faults import Flag
 from logatome.errors import LogatomeError, some_of
 from logatome.people.recording.erasing import is_still_heard
 from logatome.people.recording.script import Prompt, Script
@@ -127,7 +126,8 @@ class Take:
     prompt: Prompt
     samples: Samples
     rate_hz: int
-    flag: Flag | None
+    fault: tuple[str, str] | None
+    """Its name, and a sentence about it."""
 
 
 class Archive:
@@ -218,10 +218,8 @@ class Archive:
         so_far = progress(db, talker)
         if so_far.tries[take.prompt] >= MAX_TRIES:
             return None
-        rejected: tuple[str | None, str | None] = None, None
-        if take.flag:
-            rejected = take.flag.fault, take.flag.detail
-        elif take.prompt in so_far.recorded:
+        rejected: tuple[str | None, str | None] = take.fault or (None, None)
+        if not take.fault and take.prompt in so_far.recorded:
             rejected = "surplus", "another window had recorded this prompt already"
         file = self._free_name(db, talker["name"], take.prompt, rejected=bool(rejected[0]))
         db.execute(
@@ -248,12 +246,11 @@ class Archive:
             and not db.execute("SELECT 1 FROM takes WHERE folded = ?", (_folded(file),)).fetchone()
         )
 
-    def take_back(self, token: str, upload: str) -> None:
-        """Reject a take at its talker's wish, so that it is prompted again. Its file stays."""
-        reject = """UPDATE takes SET rejected = 'redone', detail = 'the talker took it back'
-            WHERE talker = ? AND upload = ? AND rejected IS NULL"""
+    def change(self, token: str, work: Callable[[Database, Talker], None]) -> None:
+        """Change which takes of a talker are accepted, or the talker's answers, by this `work` on
+        the store. The manifest follows, and all files stay."""
         with self._changing(token) as talker:
-            self._store.call(lambda db: db.execute(reject, (talker["id"], upload)).rowcount)
+            self._store.call(lambda db: work(db, talker))
             self.update_manifest()
 
     def withdraw(self, token: str) -> None:

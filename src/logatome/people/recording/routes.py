@@ -3,8 +3,9 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -17,7 +18,7 @@ from starlette.routing import Route
 from logatome.corpus.faults.acoustic import judge_take
 from logatome.people.recording.archive import Archive, Take
 from logatome.people.recording.script import Prompt
-from logatome.people.recording.settings import LONGEST_PRE_ROLL_S, LONGEST_TAKE_S
+from logatome.people.recording.settings import LONGEST_TAKE_S
 from logatome.people.recording.talkers import Talker, Talkers, by_token, is_admitted
 from logatome.people.store import Database, Store
 from logatome.people.web import FormAnswers, RequestBody, page, read_bytes, read_json
@@ -26,12 +27,27 @@ STATIC = Path(__file__).with_name("static")
 
 _NAME_LENGTH = 32
 _MAX_MICROPHONES = 1000
+_LONGEST_UPLOAD_S = LONGEST_TAKE_S + 10  # with a late start and both margins
+_DOUBTS = {
+    "empty": ("empty", "nothing was heard"),
+    "noise": ("noise", "a cough or another noise, in place of the word or close to it"),
+    "several": ("several", "more than one word was heard"),
+    "faint": ("level", "far quieter than this talker's other words"),
+    "early": ("truncated", "the sound began before the prompt appeared"),
+    "endless": ("truncated", "the sound did not end"),
+}
+"""What the page, which hears the whole stream, may find wrong with a take (see `cutting.js`), and
+the fault that is then stored."""
 _Name = Annotated[str, Field(min_length=_NAME_LENGTH, max_length=_NAME_LENGTH)]
 _Text = Annotated[str, Field(max_length=500)]
 
 
 class Named(RequestBody):
     name: _Name
+
+
+class Redo(Named):
+    by: Literal["talker", "page"] = "talker"
 
 
 class Microphone(Named):
@@ -56,6 +72,16 @@ def _keep_microphone(db: Database, talker: Talker, m: Microphone) -> None:
     db.execute(
         "INSERT OR IGNORE INTO microphones VALUES (?, ?, ?, ?, ?, ?, ?)",
         (talker["id"], m.name, m.rate_hz, m.gain_db, m.device, m.browser, json.dumps(m.applied)),
+    )
+
+
+def _take_back(db: Database, talker: Talker, redo: Redo) -> None:
+    """Reject an accepted take, so that it is prompted again."""
+    why = "the talker took it back" if redo.by == "talker" else "the talker went on speaking"
+    db.execute(
+        """UPDATE takes SET rejected = 'redone', detail = ?
+        WHERE talker = ? AND upload = ? AND rejected IS NULL""",
+        (why, talker["id"], redo.name),
     )
 
 
@@ -116,8 +142,8 @@ class TalkerPages:
         return await self._reply(request, lambda db, who: self.talkers.skip(db, who, key))
 
     async def _redo(self, request: Request) -> Response:
-        upload = (await read_json(request, Named)).name
-        await run_in_threadpool(self.archive.take_back, request.path_params["token"], upload)
+        take_back = partial(_take_back, redo=await read_json(request, Redo))
+        await run_in_threadpool(self.archive.change, request.path_params["token"], take_back)
         return await self._reply(request)
 
     async def _withdraw(self, request: Request) -> Response:
@@ -126,8 +152,12 @@ class TalkerPages:
 
     async def _take(self, request: Request) -> Response:
         """Receive a take, check it for faults and store it. The request's body is one channel of
-        little-endian 32-bit floats, at the microphone's sample rate."""
+        little-endian 32-bit floats, at the microphone's sample rate. The query may name a
+        `doubt`."""
         token, microphone, key, upload = request.path_params.values()
+        doubt = request.query_params.get("doubt")
+        if doubt and doubt not in _DOUBTS:
+            raise HTTPException(400)
 
         def look_up(db: Database) -> tuple[Prompt, int]:
             talker = by_token(db, token)
@@ -141,14 +171,16 @@ class TalkerPages:
             return prompt, known["rate_hz"]
 
         prompt, rate_hz = await self.store.run(look_up)
-        most = 4 * rate_hz * (LONGEST_PRE_ROLL_S + LONGEST_TAKE_S)
-        body = await read_bytes(request, most, within_s=300)
+        body = await read_bytes(request, 4 * rate_hz * _LONGEST_UPLOAD_S, within_s=300)
         if not body or len(body) % 4 or not np.isfinite(np.frombuffer(body, "<f4")).all():
             raise HTTPException(400)
 
         def judge_and_keep() -> str | None:
             samples = np.frombuffer(body, "<f4").clip(-1, 1)
-            take = Take(upload, microphone, prompt, samples, rate_hz, judge_take(samples, rate_hz))
+            fault = _DOUBTS[doubt] if doubt else None
+            if not fault and (flag := judge_take(samples, rate_hz)):
+                fault = flag.fault, flag.detail
+            take = Take(upload, microphone, prompt, samples, rate_hz, fault)
             return self.archive.keep(token, take)
 
         return await self._reply(request, rejected=await run_in_threadpool(judge_and_keep))

@@ -8,11 +8,18 @@ from typing import Any, NamedTuple
 from logatome.corpus.words import Word
 from logatome.design.order import shuffled_apart
 from logatome.people.forms import Question, built_in_texts
-from logatome.people.recording.settings import LONGEST_TAKE_S, RECORDING_TEXTS, RecordingSettings
+from logatome.people.recording.settings import (
+    LONGEST_TAKE_S,
+    RECORDING_TEXTS,
+    STYLES,
+    RecordingSettings,
+)
 from logatome.seeds import derive_rng
 from logatome.storage.digests import digest
 
 _LONGEST_WORD_S = 10
+_PAUSE_IN_A_WORD_S = 0.35
+"""Longer than the closure of a stop. A longer pause parts two sounds."""
 
 
 class Prompt(NamedTuple):
@@ -89,10 +96,14 @@ class Script:
             yield from (Prompt(training[n], "", take) for n in rng.permutation(len(training)))
 
     def shown(self, prompt: Prompt) -> dict[str, Any]:
-        """What the page needs to show a prompt and to time its take."""
+        """What the page needs to show a prompt and to cut its take."""
         word, settings = self.words[prompt.word], self.settings
         is_sentence = " " in word.label
         wording = settings.instructions.get(prompt.style, self.texts.get(f"style_{prompt.style}"))
+        silence_s = settings.silence_s * (2 if is_sentence else 1)
+        is_own_style = prompt.style not in ("", *STYLES)  # it may be whispered, or spelt out
+        has_pauses = is_sentence or word.training_only or is_own_style or prompt.style == "slow"
+        longest_s = LONGEST_TAKE_S if is_sentence or word.training_only else _LONGEST_WORD_S
         return {
             "key": prompt.key,
             "label": word.label,
@@ -100,6 +111,8 @@ class Script:
             "instruction": wording,
             "pre_roll_s": settings.pre_roll_s,
             "seconds": None if word.training_only else settings.seconds,
-            "silence_s": settings.silence_s * (2 if is_sentence else 1),
-            "longest_s": LONGEST_TAKE_S if is_sentence or word.training_only else _LONGEST_WORD_S,
+            "silence_s": silence_s,
+            "pause_s": silence_s if has_pauses else min(_PAUSE_IN_A_WORD_S, silence_s),
+            "longest_s": max(longest_s, settings.seconds or 0),
+            "has_voice": not is_own_style,
         }

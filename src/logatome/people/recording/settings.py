@@ -14,7 +14,6 @@ RECORDING_TEXTS = Path(__file__).with_name("texts.toml")
 STYLES = ("statement", "question", "fast", "slow", "loud", "quiet")
 """Meyer's styles. Each has its instruction among the texts, as `style_NAME`."""
 LONGEST_TAKE_S = 30
-LONGEST_PRE_ROLL_S = 2
 MAX_TRIES = 20
 """After so many takes of one prompt, it is left out."""
 
@@ -35,11 +34,12 @@ class RecordingSettings(Settings):
     instructions: dict[str, str] = Field(default={})
     """What talkers read for a style of your own, or in place of a built-in instruction."""
     seconds: float | None = Field(default=None, ge=0.5, le=LONGEST_TAKE_S)
-    """A take's length after the pre-roll. Left out, and for training items, silence ends it."""
+    """A take's length after the pre-roll, unless the word needs more. Left out, and for training
+    items, silence ends it."""
     silence_s: float = Field(default=0.7, ge=0.2, le=5)
     """The silence that ends a take. Twice as much for a label with a space, such as a sentence."""
-    pre_roll_s: float = Field(default=0.5, ge=0, le=LONGEST_PRE_ROLL_S)
-    """How much is kept from before the signal to speak, so that an early start is not cut."""
+    pre_roll_s: float = Field(default=0.5, ge=0, le=2)
+    """How much of the room's silence a take keeps before the word. At least 0.2 s are kept."""
     tries: int = Field(default=3, ge=1, le=MAX_TRIES)
     """After this many faulty tries at one prompt, the talker may move on without it."""
     break_every: int = Field(default=50, ge=0)

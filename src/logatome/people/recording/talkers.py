@@ -21,7 +21,7 @@ _VERSION_1 = (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         name TEXT NOT NULL,
         token TEXT NOT NULL UNIQUE,
-        status TEXT NOT NULL DEFAULT 'active',  -- or screened, withdrawn
+        status TEXT NOT NULL DEFAULT 'active',  -- or screened, withdrawn, removed
         consent TEXT,                  -- the text that they agreed to
         consented_at REAL,
         attributes TEXT                -- JSON: their answers to the questions
@@ -47,7 +47,7 @@ _VERSION_1 = (
         file TEXT NOT NULL,            -- relative to the folder of the recordings
         folded TEXT NOT NULL UNIQUE,   -- the same, as a disk that ignores case sees it
         on_disk INTEGER NOT NULL DEFAULT 0,
-        rejected TEXT,                 -- empty, level, truncated, redone or surplus
+        rejected TEXT,                 -- why it is not in the manifest, such as empty or redone
         detail TEXT,
         recorded_at REAL NOT NULL,
         UNIQUE (talker, upload)
@@ -62,7 +62,12 @@ _VERSION_1 = (
     "CREATE TABLE manifests (digest TEXT PRIMARY KEY)",  # of those that may be on disk and are ours
 )
 
-TABLES = Tables("recording", [_VERSION_1])
+_VERSION_2 = (
+    # 0 once the experimenter has asked for the prompt again, so that the talker's tries start anew
+    "ALTER TABLE takes ADD COLUMN is_a_try INTEGER NOT NULL DEFAULT 1",
+)
+
+TABLES = Tables("recording", [_VERSION_1, _VERSION_2])
 
 
 Talker = sqlite3.Row
@@ -98,21 +103,32 @@ class Progress:
     recorded: set[Prompt]
     skipped: set[Prompt]
     tries: Counter[Prompt]
+    asked_again: set[Prompt]
+    """Those that the experimenter has asked for again."""
 
 
 def progress(db: Database, talker: Talker) -> Progress:
     """Read a talker's progress from the store. Only takes whose audio is on disk count."""
-    recorded, tries = set(), Counter[Prompt]()
-    for word, style, take, rejected in db.execute(
-        "SELECT word, style, take, rejected FROM takes WHERE talker = ? AND on_disk",
+    recorded, asked_again, tries = set(), set(), Counter[Prompt]()
+    for word, style, take, rejected, is_a_try in db.execute(
+        "SELECT word, style, take, rejected, is_a_try FROM takes WHERE talker = ? AND on_disk",
         (talker["id"],),
     ):
-        tries[prompt := Prompt(word, style, take)] += 1
+        tries[prompt := Prompt(word, style, take)] += is_a_try
         if rejected is None:
             recorded.add(prompt)
+        if not is_a_try:
+            asked_again.add(prompt)
     skips = db.execute("SELECT word, style, take FROM skips WHERE talker = ?", (talker["id"],))
     given_up = {Prompt(*row) for row in skips} | {p for p, n in tries.items() if n >= MAX_TRIES}
-    return Progress(recorded, given_up - recorded, tries)
+    return Progress(recorded, given_up - recorded, tries, asked_again)
+
+
+def start_anew(db: Database, talker: Talker, prompts: Collection[Prompt]) -> None:
+    """Give a talker all their tries at these prompts again, also if they had left them out."""
+    which = "WHERE talker = ? AND word = ? AND style = ? AND take = ?"
+    for change in ("DELETE FROM skips", "UPDATE takes SET is_a_try = 0"):
+        db.executemany(f"{change} {which}", [(talker["id"], *prompt) for prompt in prompts])
 
 
 @dataclass(frozen=True)
@@ -125,13 +141,13 @@ class Talkers:
     """The ids in the study's table of talkers. Without a table, talkers are numbered."""
 
     def fill(self, db: Database, *, more: int = 0) -> None:
-        """Make a link for each talker who lacks one, and `more` links besides. A talker's number is
-        never given out twice."""
+        """Make a link for each talker who lacks one, and `more` links besides. The number of a
+        talker who has consented is never given out twice."""
         holders = {talker["name"]: talker for talker in active(db)}
         if self.names is None:
             taken = {name for (name,) in db.execute("SELECT name FROM talkers")}
             free = (name for n in itertools.count(1) if (name := f"T{n:02}") not in taken)
-            lacking = max(self.script.settings.talkers - len(holders), 0) + more
+            lacking = max(self._places(db) - len(holders), 0) + more
             new = list(itertools.islice(free, lacking))
         else:
             new = [name for name in self.names if name not in holders]
@@ -143,6 +159,34 @@ class Talkers:
             "INSERT INTO talkers (name, token) VALUES (?, ?)", [(name, new_token()) for name in new]
         )
 
+    def _places(self, db: Database) -> int:
+        """How many numbered talkers the study asks for, less those whose links were removed."""
+        (removed,) = db.execute("SELECT count(*) FROM talkers WHERE status = 'removed'").fetchone()
+        return max(self.script.settings.talkers - removed, 1)
+
+    def add(self, db: Database) -> None:
+        """Make one more link. It takes the place of a removed one, if there is any."""
+        first = "SELECT min(id) FROM talkers WHERE status = 'removed'"
+        if not db.execute(f"UPDATE talkers SET status = 'active' WHERE id = ({first})").rowcount:
+            self.fill(db, more=1)
+
+    def remove(self, db: Database, talker: Talker) -> None:
+        """End a link on which nobody has consented, and make none in its place. The last link
+        stays."""
+        links, is_unused = (
+            len(active(db)),
+            talker["status"] == "active" and talker["consent"] is None,
+        )
+        if self.names is not None or not is_unused or links == 1:
+            raise HTTPException(409)
+        if links > self._places(db):
+            db.execute("DELETE FROM talkers WHERE id = ?", (talker["id"],))
+        else:
+            db.execute(
+                "UPDATE talkers SET status = 'removed', token = ? WHERE id = ?",
+                (new_token(), talker["id"]),
+            )
+
     def view(self, db: Database, talker: Talker) -> dict[str, Any]:
         """What a talker's page shows next: the stage, and the questions or prompt that are due."""
         if talker["status"] != "active":
@@ -153,24 +197,37 @@ class Talkers:
             return {"stage": "questions", "questions": [q.shown() for q in self.script.questions]}
         prompts, so_far = self.script.prompts(talker["name"]).values(), progress(db, talker)
         left = [p for p in prompts if p not in so_far.recorded and p not in so_far.skipped]
-        counts = {"done": len(prompts) - len(left), "total": len(prompts)}
+        done = len(prompts) - len(left)
+        behind = {"done": done, "total": len(prompts), "last": self._last_take(db, talker)}
         if not left:
-            return {"stage": "done", **counts}
+            return {"stage": "done", **behind}
         last = db.execute(
             "SELECT gain_db, device FROM microphones WHERE talker = ? ORDER BY rowid DESC",
             (talker["id"],),
         ).fetchone()
         return {
             "stage": "prompts",
-            **counts,
+            **behind,
             "prompt": self.script.shown(left[0]),
             "may_skip": so_far.tries[left[0]] >= self.script.settings.tries,
+            "is_asked_again": left[0] in so_far.asked_again,
             "break_every": self.script.settings.break_every,
             "channel": self.script.channel,
             "has_loud": "loud" in self.script.settings.styles,
             "examples": [word.label for word in itertools.islice(self.script.words.values(), 4)],
             "microphone": last and dict(last),
         }
+
+    def _last_take(self, db: Database, talker: Talker) -> dict[str, str] | None:
+        """The take that "Redo" takes back: the talker's newest among those that are accepted."""
+        for upload, word in db.execute(
+            """SELECT upload, word FROM takes WHERE talker = ? AND on_disk AND rejected IS NULL
+            ORDER BY id DESC""",
+            (talker["id"],),
+        ):
+            if word in self.script.words:
+                return {"name": upload, "label": self.script.words[word].label}
+        return None
 
     def consent(self, db: Database, talker: Talker) -> None:
         """Record a talker's consent, with the time and the text that they agreed to."""
@@ -186,10 +243,7 @@ class Talkers:
         out, and store none of the answers."""
         if self.view(db, talker)["stage"] != "questions":
             return
-        offered = {choice for question in self.script.questions for choice in question.choices}
-        answers = {name: a if a in offered else _one_line(a) for name, a in given.items()}
-        if not all_understood(self.script.questions, answers):
-            raise HTTPException(400)
+        answers = self._understood(given)
         places = [json.loads(other["attributes"] or "{}") for other in active(db)]
         fits = has_room(self.script.questions, answers, places, len(places))
         if fits and all(q.admits(answers[q.name]) for q in self.script.questions):
@@ -199,6 +253,21 @@ class Talkers:
             )
         else:
             self.close(db, talker, "screened")
+
+    def correct(self, db: Database, talker: Talker, given: Mapping[str, str]) -> None:
+        """Replace a talker's answers at the experimenter's wish. That screens nobody out."""
+        if not is_admitted(talker):
+            raise HTTPException(409)
+        answers = json.dumps(json.loads(talker["attributes"]) | self._understood(given))
+        db.execute("UPDATE talkers SET attributes = ? WHERE id = ?", (answers, talker["id"]))
+
+    def _understood(self, given: Mapping[str, str]) -> dict[str, str]:
+        """The answers as they are stored. Answers 400 unless each question has a possible one."""
+        offered = {choice for question in self.script.questions for choice in question.choices}
+        answers = {name: a if a in offered else _one_line(a) for name, a in given.items()}
+        if not all_understood(self.script.questions, answers):
+            raise HTTPException(400)
+        return answers
 
     def skip(self, db: Database, talker: Talker, key: str) -> None:
         """Let a talker skip the prompt `key`, once they have tried it often enough."""

@@ -33,7 +33,8 @@ export function askConsent(fields) {
   return askForm(text("consent_title"), paragraphs("consent", fields), agree);
 }
 
-function field({ name, text: asked, kind, choices }) {
+/** The input for one question, as `Question.shown` gives it. */
+export function field({ name, text: asked, kind, choices }) {
   if (kind === "choice") {
     const options = choices.map((choice) => option("radio", name, choice, choice));
     return el("fieldset", {}, el("legend", {}, asked), options);

@@ -1,13 +1,12 @@
 // The microphone's samples as the device delivers them, in frames of 20 ms.
 
-export const FRAME_S = 0.02;
-const REMEMBERED_FRAMES = 10 / FRAME_S;
+import { frameCount, framer } from "./frames.js";
+
+const REMEMBERED_S = 10;
 const STALLED_MS = 5000;
 const UNPROCESSED = { autoGainControl: false, noiseSuppression: false, echoCancellation: false, voiceIsolation: false };
 
 export class MicrophoneLost extends Error {}
-
-export const decibels = (amplitude) => 20 * Math.log10(amplitude);
 
 /** Open a device, by default the system's. `channel` counts from 1. */
 export async function openMicrophone(channel, deviceId) {
@@ -60,9 +59,11 @@ async function readThroughWebAudio(microphone, channel) {
 }
 
 class Microphone {
-  /** The levels of the latest frames, before any gain. */
+  /** The latest frames, before any gain. They are gathered also while nobody listens. */
   recent = [];
-  #waiting = [];
+  /** How many frames there have been in all. */
+  count = 0;
+  #framesIn = null;
   #listener = null;
 
   constructor(track) {
@@ -83,20 +84,14 @@ class Microphone {
 
   receive(samples, rate_hz) {
     this.rate_hz ??= rate_hz;
-    if (rate_hz !== this.rate_hz) return this.close(); // the system has changed devices
-    const length = Math.round(FRAME_S * rate_hz);
-    for (const sample of samples) {
-      if (this.#waiting.push(sample) === length) this.#deliver(Float32Array.from(this.#waiting.splice(0)));
+    // The system has changed devices, or Web Audio goes on with zeros for a track that has ended.
+    if (rate_hz !== this.rate_hz || !this.isOpen) return this.close();
+    this.#framesIn ??= framer(rate_hz);
+    for (const frame of this.#framesIn(samples)) {
+      if (this.recent.push(frame) > frameCount(REMEMBERED_S)) this.recent.shift();
+      this.count++;
+      this.#listener?.hear(frame);
     }
-  }
-
-  #deliver(samples) {
-    const mean = samples.reduce((sum, sample) => sum + sample, 0) / samples.length;
-    const power = samples.reduce((sum, sample) => sum + (sample - mean) ** 2, 0) / samples.length;
-    const peak = samples.reduce((most, sample) => Math.max(most, Math.abs(sample)), 0);
-    const frame = { samples, level_db: decibels(Math.sqrt(power)), peak_db: decibels(peak) };
-    if (this.recent.push(frame.level_db) > REMEMBERED_FRAMES) this.recent.shift();
-    this.#listener?.hear(frame);
   }
 
   /** Call `hear` with each frame until it returns something, and give that. Throws MicrophoneLost. */
