@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeGuard
 import polars as pl
 
 from logatome.corpus.words import ONE_SET, REJECTION
-from logatome.errors import LogatomeError, counted, did_you_mean, some_of
+from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.tables.write import as_written, literal_name
 
 HUMAN = "human"
@@ -81,20 +81,6 @@ OF_EXCLUDED_LISTENER = (pl.col("excluded_because") != HEARD_TWICE).fill_null(Fal
 def without_left_out(trials: pl.DataFrame) -> pl.DataFrame:
     """The trials without those of faulty recordings, and without excluded ones."""
     return trials.remove(LEFT_OUT) if trials.select(LEFT_OUT.any()).item() else trials
-
-
-def heard_twice_note(trials: pl.DataFrame) -> list[str]:
-    """The note that counts the trials which are left out for being heard twice, if any are."""
-    twice = trials.filter(excluded_because=HEARD_TWICE)
-    if twice.is_empty():
-        return []
-    note = (
-        f"Heard twice after an interruption, and left out: {counted(len(twice), 'trial')} of "
-        f"{counted(twice['listener'].n_unique(), 'listener')}, marked in trials.csv."
-    )
-    if twice["track"].count():
-        note += " On an adaptive track, such an answer still decided the next level."
-    return [note]
 
 
 class StimulusKey(NamedTuple):

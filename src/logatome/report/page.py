@@ -22,7 +22,7 @@ from logatome.report.sections.breakdowns import breakdowns
 from logatome.report.sections.confusions import TITLE, confusions, view_blocks
 from logatome.report.sections.curves import curves
 from logatome.report.sections.examples import examples
-from logatome.report.sections.excluded import excluded
+from logatome.report.sections.excluded import excluded, heard_twice_note
 from logatome.report.sections.information import information, voicing
 from logatome.report.sections.methods import matrix_methods, methods, provenance
 from logatome.report.sections.mistakes import mistakes
@@ -33,7 +33,7 @@ from logatome.report.sections.sharing import sharing
 from logatome.report.sections.significance import significance
 from logatome.report.writing import write_sections
 from logatome.tables.write import write_result
-from logatome.trials import HUMAN, HUMANS, LEFT_OUT, SCHEMA, heard_twice_note, without_left_out
+from logatome.trials import HUMAN, HUMANS, LEFT_OUT, SCHEMA, without_left_out
 
 _MORE = Paragraph(
     "adds, where the trials allow: confusions, information and gaps at each level; confusions at "

@@ -131,7 +131,8 @@ def _attribute(answers: pl.DataFrame, name: str) -> pl.Expr:
 def with_heard_twice_excluded(trials: pl.DataFrame) -> pl.DataFrame:
     """Fill in `excluded_because` for the trials that were played again after an interruption. A
     second hearing makes a word easier, and machines get only one."""
-    return trials.with_columns(excluded_because=pl.when("heard_twice").then(pl.lit(HEARD_TWICE)))
+    twice = pl.when("heard_twice").then(pl.lit(HEARD_TWICE))
+    return trials.with_columns(excluded_because=pl.coalesce(pl.col("^excluded_because$"), twice))
 
 
 def with_exclusions(trials: pl.DataFrame, rules: Sequence[Exclusion]) -> pl.DataFrame:
@@ -148,6 +149,4 @@ def with_exclusions(trials: pl.DataFrame, rules: Sequence[Exclusion]) -> pl.Data
             reasons.setdefault(name, {})[rule.reason or rule.describe()] = None
     why = {name: "; ".join(each) for name, each in reasons.items()}
     because = pl.col("listener").replace_strict(why, default=None, return_dtype=pl.String)
-    return trials.with_columns(
-        excluded_because=pl.coalesce(pl.when(is_person).then(because), pl.col("^excluded_because$"))
-    )
+    return trials.with_columns(excluded_because=pl.when(is_person).then(because))

@@ -25,7 +25,7 @@ from logatome.study.methods import study_context
 from logatome.study.opened import OpenStudy
 from logatome.study.trials import given_answers, machine_trials, study_trials
 from logatome.tables.write import write_csv, write_result
-from logatome.trials import OF_EXCLUDED_LISTENER, heard_twice_note
+from logatome.trials import OF_EXCLUDED_LISTENER
 
 _PUBLICATION = "run"
 
@@ -71,7 +71,7 @@ def run_study(study: OpenStudy, *, scheduler: str | None = None) -> RunResult:
     summary, answer = _publish(study, trials, machines, context)
     renew_faulty(study)
     study.cache.remove_unused()
-    notes = [*context.notes, *heard_twice_note(trials)]
+    notes = list(context.notes)
     if len(names := trials.filter(OF_EXCLUDED_LISTENER)["listener"].unique().sort()):
         notes.append(f"Excluded: {some_of(names)}. The report says why, and what it changes.")
     return RunResult(study.out, trials, summary, answer, notes, machines.failures)

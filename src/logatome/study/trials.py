@@ -68,9 +68,9 @@ def study_trials(
 ) -> pl.DataFrame:
     """The trial table of these answers, with all that is left out of the figures marked."""
     trials = assemble(sources, study.tested_corpus, folds, faulty=study.confirmed_faults())
-    if not study.settings.analysis.keep_heard_twice:
-        trials = with_heard_twice_excluded(trials)
     trials = with_exclusions(trials, [*_exclusions(study), *_dropouts(study, trials)])
+    if not study.settings.analysis.keep_heard_twice:  # after the rules, which count every answer
+        trials = with_heard_twice_excluded(trials)
     if without_left_out(trials).is_empty():
         raise LogatomeError(
             f"{study.name}: no trial is left once the listeners of analysis.exclude, the "

@@ -57,8 +57,12 @@ def test_peaks_between_the_samples_are_sent_whole_and_fit_below_full_scale(tmp_p
     assert 1 < abs(sent).max() < 10 ** (-MOST_GAIN_DB / 20)
 
 
+ALL_EIGHT = "[analysis]\nexclude = [{ trials_below = 8 }]"
+"""A rule that must not catch someone who finished, but heard one trial twice."""
+
+
 def test_a_trial_that_was_heard_twice_is_in_the_table_and_in_no_figure(tmp_path):
-    write_study(tmp_path, "listeners = 1\npractice = 0", more="[analysis]")
+    write_study(tmp_path, "listeners = 1\npractice = 0", more=ALL_EIGHT)
     with serving(tmp_path, port=0) as test:
         listener = ScriptedListener(test.links()["L01"]).enter()
         listener.answer(1)

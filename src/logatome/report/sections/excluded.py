@@ -11,7 +11,7 @@ from logatome.report.blocks import Block, Caveat, Column, Paragraph, ReportTable
 from logatome.report.data import ReportData
 from logatome.report.findings import Finding, Findings
 from logatome.report.wording import count_column, figure_column, fixed, text_column
-from logatome.trials import HUMANS, OF_EXCLUDED_LISTENER
+from logatome.trials import HEARD_TWICE, HUMANS, OF_EXCLUDED_LISTENER
 
 _TITLE = "Excluded listeners"
 
@@ -79,6 +79,20 @@ def excluded(findings: Findings) -> Section:
     return Section(
         "excluded", _TITLE, blocks, [Caveat(f"{listed}. {effect}", lead=lead)], [methods]
     )
+
+
+def heard_twice_note(trials: pl.DataFrame) -> list[str]:
+    """The note that counts the trials which are left out for being heard twice, if any are."""
+    twice = trials.filter(excluded_because=HEARD_TWICE)
+    if twice.is_empty():
+        return []
+    note = (
+        f"Heard twice after an interruption, and left out: {counted(len(twice), 'trial')} of "
+        f"{counted(twice['listener'].n_unique(), 'listener')}, marked in trials.csv."
+    )
+    if twice["track"].count():
+        note += " On an adaptive track, such an answer still decided the next level."
+    return [note]
 
 
 def _both_ways(reported: Findings, everyone: Findings) -> pl.DataFrame:
