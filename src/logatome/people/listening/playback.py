@@ -33,18 +33,18 @@ _DEVICE_RATES_HZ = range(3000, 768_001)  # all at which Web Audio runs
 def resampled(samples: Samples, from_hz: int, to_hz: int) -> Samples:
     """Resample by the Fourier transform along the first axis, adding `MARGIN_S` at both ends. Peaks
     that lay between the old samples may pass full scale."""
-    from scipy.fft import next_fast_len
+    from scipy.fft import irfft, next_fast_len, rfft  # over twice as fast as NumPy's
 
     margin, common = round(MARGIN_S * from_hz), math.gcd(from_hz, to_hz)
     padded = np.pad(samples.T, [(0, 0)] * (samples.ndim - 1) + [(margin, margin)])
     periods = next_fast_len(math.ceil(padded.shape[-1] * common / from_hz), real=True)
     size, new_size = periods * from_hz // common, periods * to_hz // common
-    spectrum = np.fft.rfft(padded, size, norm="forward")
+    spectrum = rfft(padded, size, norm="forward")
     below_top_hz = min(from_hz, to_hz) / 2 - np.fft.rfftfreq(size, 1 / from_hz)
     edge = below_top_hz < EDGE_HZ
     spectrum[..., edge] *= np.sin(np.pi / 2 * below_top_hz[edge].clip(0) / EDGE_HZ) ** 2
     length = round(padded.shape[-1] * to_hz / from_hz)
-    sound = np.fft.irfft(spectrum, new_size, norm="forward")
+    sound = irfft(spectrum, new_size, norm="forward")
     return sound[..., :length].T.astype(np.float32, copy=False)
 
 
