@@ -198,6 +198,27 @@ def test_a_talkers_voice_is_gone_while_the_test_goes_on(tmp_path):
     assert holding(tmp_path, b"Ottery", *voice) == []
 
 
+@pytest.mark.long
+def test_tracks_go_on_without_a_talker_and_get_no_more_of_their_babble(tmp_path):
+    study = STUDY.replace("snr_db = 0", "snr_db = [0, 6]").replace("practice = 2", "practice = 1")
+    study = study.replace("clean = []", 'hiss = [{ type = "noise", snr_db = [0, 6] }]')
+    study += 'procedure = "adaptive"\ntrack_trials = 12\n'
+    with booth(write_study(tmp_path, study), port=0) as served:
+        leaving = record(served)
+        cli("prepare", tmp_path)
+        with serving(tmp_path, port=0) as test:
+            press(ScriptedListener(test.links()["L01"]).enter(), 6)
+            before = logatome.run(tmp_path).trials.filter(kind="human")
+            leaving.act("withdraw")
+            press(ScriptedListener(test.links()["L01"]))
+    with serving(tmp_path, port=0) as test:
+        press(ScriptedListener(test.links()["L02"]).enter())
+    trials = logatome.run(tmp_path).trials.filter(kind="human")
+    later = trials.join(before, on=["listener", "trial"], how="anti")
+    assert set(later["listener"]) == {"L01", "L02"}
+    assert (set(later["condition"]), set(later["talker"])) == ({"hiss"}, {"T02", "T03"})
+
+
 def test_a_review_goes_on_without_them(tmp_path):
     with booth(write_study(tmp_path, "talkers = 3"), port=0) as served:
         leaving = record(served)

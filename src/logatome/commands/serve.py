@@ -146,7 +146,8 @@ def serving(
         routes = [*pages.routes(), *experimenter.routes()]
         if settings.show_thresholds:
             last_run, machines = opened.out / "thresholds.csv", opened.settings.machines
-            routes += OwnThresholds(store, procedure, last_run, machines).routes()
+            keep = opened.settings.analysis.keep_heard_twice
+            routes += OwnThresholds(store, procedure, last_run, machines, keep).routes()
         if open_key:
             routes += OpenLink(store, procedure, open_key).routes()
         app = build_app(routes, STATIC, texts=procedure.texts, language=settings.language)

@@ -16,9 +16,10 @@ def track_renderer(study: OpenStudy) -> Callable[[StimulusKey], str]:
     digest. Any thread may call it. Raises if the study can no longer make such stimuli."""
     adaptive = study.listening_test.listening.track_length
     plan = read_plan(study.folder, lambda: study.corpus) if adaptive else None
+    conditions = {key.condition for key in plan.on_tracks} if plan else set()
     if plan:
-        _refuse_changes(study, plan)
-    renderers = {name: study.renderer(name) for name in plan.staircases} if plan else {}
+        _refuse_changes(study, plan, conditions)
+    renderers = {name: study.renderer(name) for name in conditions}
     recordings = plan.found if plan else {}
 
     def render(key: StimulusKey) -> str:
@@ -35,15 +36,15 @@ def track_renderer(study: OpenStudy) -> Callable[[StimulusKey], str]:
     return render
 
 
-def _refuse_changes(study: OpenStudy, plan: StoredPlan) -> None:
-    if lacking := [file for file in plan.on_tracks if not plan.is_unchanged(file)]:
+def _refuse_changes(study: OpenStudy, plan: StoredPlan, conditions: set[str]) -> None:
+    if lacking := sorted({key.file for key in plan.on_tracks if not plan.is_unchanged(key.file)}):
         causes = [f"these recordings are gone or have changed: {some_of(lacking, most=4)}."]
     else:
         causes = [
             f'the condition "{name}" no longer gives the stored samples. '
             + possible_causes(study, name)
             for name in changed_conditions(study, plan)
-            if name in plan.staircases
+            if name in conditions
         ]
     if causes:
         raise LogatomeError(

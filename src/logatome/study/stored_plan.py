@@ -50,7 +50,7 @@ class StoredPlan:
     """The study's corpus as it is now, if it can be read."""
     erased: frozenset[StimulusKey]
     """The stimuli that were deleted, since they held the voice of a talker who has withdrawn."""
-    on_tracks: Sequence[str]
+    on_tracks: Sequence[StimulusKey]
     """The recordings that adaptive tracks may need at levels that are not stored yet."""
 
     @property
@@ -223,5 +223,5 @@ def read_plan(folder: Path, today: Callable[[], Corpus | None]) -> StoredPlan | 
             describe_test(db),
             today(),
             plan_store.erased_stimuli(db),
-            plan_store.files_on_tracks(db),
+            plan_store.left_to_tracks(db),
         )

@@ -30,6 +30,7 @@ class OwnThresholds:
     table: Path
     """The `thresholds.csv` of the study's last run, which need not exist."""
     machines: Collection[str]
+    keep_heard_twice: bool
 
     def routes(self) -> list[Route]:
         """Its one route, below the listener's link."""
@@ -42,8 +43,8 @@ class OwnThresholds:
                 raise HTTPException(404)
             rows = db.execute(
                 """SELECT condition, track, level, word, response FROM answers
-                WHERE listener = ? AND track NOT NULL AND NOT interrupted""",
-                (listener["id"],),
+                WHERE listener = ? AND track NOT NULL AND (? OR NOT heard_twice)""",
+                (listener["id"], self.keep_heard_twice),
             )
             return [dict(row) for row in rows]
 

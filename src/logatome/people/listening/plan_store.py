@@ -162,10 +162,10 @@ def stimulus_digests(db: Database) -> dict[StimulusKey, str]:
     return {StimulusKey(file, condition, level): digest for file, condition, level, digest in rows}
 
 
-def files_on_tracks(db: Database) -> list[str]:
-    """The recordings that tracks may still need at a level of their choosing."""
-    rows = db.execute("SELECT DISTINCT file FROM stimuli WHERE digest = '' AND NOT erased")
-    return sorted(file for (file,) in rows)
+def left_to_tracks(db: Database) -> list[StimulusKey]:
+    """The recordings that tracks may still need in each condition, at a level of their choosing."""
+    rows = db.execute("SELECT file, condition FROM stimuli WHERE digest = '' AND NOT erased")
+    return [StimulusKey(file, condition, None) for file, condition in rows]
 
 
 def erased_stimuli(db: Database) -> frozenset[StimulusKey]:

@@ -139,7 +139,7 @@ def _erase_babble(db: Database, folder: Path, *, surely: bool) -> None:
     """Mark stimuli with babble as erased, since babble may hold a withdrawn talker's voice.
 
     With `surely`, all are marked. Otherwise only those that were written after the first take of a
-    talker who has withdrawn.
+    talker who has withdrawn. Tracks then get no more of that babble either.
     """
     (since,) = db.execute(
         f"SELECT min(recorded_at) FROM takes WHERE talker IN ({_WITHDRAWN})"
@@ -150,6 +150,7 @@ def _erase_babble(db: Database, folder: Path, *, surely: bool) -> None:
         for name, (value, _) in json.loads(inputs)["settings"].items()
         if name.endswith(".kind") and value == "babble"
     }
+    erased = set()
     for number, condition, digest in db.execute(
         "SELECT id, condition, digest FROM stimuli"
     ).fetchall():
@@ -157,6 +158,10 @@ def _erase_babble(db: Database, folder: Path, *, surely: bool) -> None:
             path = listening.stimulus_path(folder, digest)
             if surely or (since and path.exists() and path.stat().st_mtime >= since):
                 db.execute("UPDATE stimuli SET erased = 1 WHERE id = ?", (number,))
+                erased.add(condition)
+    db.executemany(
+        "UPDATE stimuli SET erased = 1 WHERE condition = ? AND digest = ''", ((c,) for c in erased)
+    )
 
 
 def _make_anonymous(db: Database, talker_of: dict[str, str]) -> None:
