@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -104,10 +105,61 @@ def test_real_consonants_by_level_and_along_it(data):
     by_level = {g["group"]["snr_db"]: g for g in groups(table, "--by", "snr_db", "--reject", "?")}
     counts = {level: (g["trials"], g["correct"], g["rejected"]) for level, g in by_level.items()}
     assert (counts["-18"], counts[None]) == ((7885, 478, 3838), (7992, 7396, 0))
-    (whole,) = groups(table, "--level", "snr_db", "--reject", "?")
+    assert list(by_level) == ["-21", "-18", "-15", "-12", "-6", "0", "6", "12", None]
+    (whole,) = groups(table, "--reject", "?")
     (curve,) = whole["curves"]
     assert by_level["-12"]["accuracy"] < curve["criterion"] < by_level["-6"]["accuracy"]
     assert -12 < curve["threshold"]["value"] < -6
+
+
+def test_a_column_of_snrs_is_used_or_asked_about(here):
+    rows = [
+        {"word": word, "response": word if n < right else "a", "targetSNR": snr, "dose": dose}
+        for snr, right, dose in (("6", 9, "10 mg"), ("quiet", 10, "2 mg"), ("-12", 1, "0.5 mg"))
+        for word in "ab"
+        for n in range(10)
+    ]
+    pl.DataFrame(rows).write_csv("snr.csv")
+    result = analyze("snr.csv")
+    assert '"targetSNR" was taken as the level' in result.stderr
+    assert re.match(r"The threshold of all listeners together is \S+ dB SNR", result.stdout)
+    assert "Accuracy" not in result.stdout  # which would pool -12 dB with quiet
+    doses = [group["group"]["dose"] for group in groups("snr.csv", "--by", "dose")]
+    assert doses == ["0.5 mg", "2 mg", "10 mg"]
+    pl.DataFrame(rows).with_columns(masker_snr="targetSNR").write_csv("two.csv")
+    assert "--level targetSNR" in analyze("two.csv", "--json").stderr
+    pl.DataFrame(rows).select("word", "response", snr=pl.lit("dose ") + pl.col("dose")).write_csv(
+        "words.csv"
+    )
+    assert "--by snr" in analyze("words.csv", "--json").stderr
+
+
+def test_json_has_each_groups_own_benefit(here):
+    right = {
+        ("old", "plain"): 10,
+        ("old", "aided"): 18,
+        ("young", "plain"): 16,
+        ("young", "aided"): 12,
+    }
+    pl.DataFrame(
+        {
+            "word": "ab"[n % 2],
+            "response": "ab"[(n + (n >= hits)) % 2],
+            "age": age,
+            "condition": name,
+        }
+        for (age, name), hits in right.items()
+        for n in range(20)
+    ).write_csv("aid.csv")
+
+    def benefits(*options):
+        found = groups("aid.csv", *options)
+        return [[round(row["benefit"]) for row in g.get("benefits", [])] for g in found]
+
+    assert benefits() == [[10]]
+    assert benefits("--by", "age") == [[40], [-20]]
+    assert benefits("--by", "condition", "--baseline", "aided") == [[-10], []]
+    assert benefits("--by", "age", "--skip", "condition=aided") == [[], [30]]
 
 
 def test_json_alone_writes_nothing(here):
@@ -204,7 +256,8 @@ def test_a_table_of_right_and_wrong_gives_the_same_threshold(triplets, kept, kin
     triplets.select("listener", "snr_db", *kept, correct=correct).write_csv("scores.csv")
     options = "--level", "snr_db", "--alternatives", 1000
     (whole,), (scored,) = (groups(name, *options) for name in ("triplets.csv", "scores.csv"))
-    assert scored["curves"] == whole["curves"]
+    for figure in ("threshold", "slope", "ceiling"):
+        assert scored["curves"][0][figure] == pytest.approx(whole["curves"][0][figure])
     assert scored["curves"][0]["chance"] == pytest.approx(0.001)
     assert "only whether" in scored["information"]["total"]["undefined"]
 

@@ -169,7 +169,7 @@ def test_many_levels_that_are_no_track_get_curves_and_no_row_each(tmp_path):
 def test_a_fourth_ladder_is_not_left_out_in_silence(tmp_path):
     trials, context = simulate(frames=1, ladders=4, others=0, machines=0, talkers=2, styles=1)
     page = report([trials], tmp_path, context)
-    assert page["answer"].startswith("The answer The pooled threshold of simulated listeners is")
+    assert page["answer"].startswith("The answer The threshold of all simulated listeners together")
     assert "over 4 conditions" in page["answer"]
 
 

@@ -48,7 +48,7 @@ def test_the_answer_comes_first_with_the_simulated_gaps(page):
 
 
 def test_the_usual_report_is_short_and_has_confusions_where_there_are_errors(page):
-    assert len(list(page.folder.glob("tables/*.tex"))) <= 30
+    assert len(list(page.folder.glob("tables/*.tex"))) <= 22
     assert "full_report = true" in page["more"]
     assert "logistic models" not in page["methods"]
     assert page["confusions"].index("near the threshold") < page["confusions"].index("clean")

@@ -79,7 +79,7 @@ def test_the_report_says_who_why_and_whether_it_changes_the_answer(tmp_path):
         everyone = 100 * answers().select(right.mean()).item()
         assert page.numbers("tables/with-excluded")["with_them"][0] == pytest.approx(everyone)
         assert name not in page.numbers("tables/listeners")["listener"]
-    assert logatome.analyze(result.folder / "trials.csv").accuracy["trials"].item() == len(kept)
+    assert logatome.analyze(result.folder).accuracy["trials"].item() == len(kept)
     edit_study(tmp_path, f"{RESPONSES}exclude = {{ trials_below = 999 }}")
     with pytest.raises(LogatomeError, match="no trial is left"):
         logatome.run(tmp_path)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import logatome
-from logatome.cli.display import accuracy_cells, print_notes, print_table, written
+from logatome.cli.display import accuracy_cells, print_answer, print_notes, print_table, written
 from logatome.cli.options import JobsOption
 from logatome.errors import LogatomeError
 
@@ -25,7 +25,9 @@ def _several(metavar: str, help: str, panel: str | None = None) -> typer.models.
 def analyze(
     file: Annotated[
         Path,
-        typer.Argument(help="A confusion matrix, a trial table, or a folder of either."),
+        typer.Argument(
+            help="A confusion matrix, a trial table, or a folder of these or of results."
+        ),
     ],
     features: Annotated[
         Path | None,
@@ -35,7 +37,10 @@ def analyze(
     ] = None,
     by: Annotated[list[str] | None, _several("COLUMN", "Make a group of each value.")] = None,
     level: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Fit curves along this column.")
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Fit curves along this column. By default one of SNRs."
+        ),
     ] = None,
     unit: Annotated[
         str | None,
@@ -187,6 +192,7 @@ def analyze(
     if as_json:
         typer.echo(json.dumps(result.to_json(), indent=2, allow_nan=False))
     else:
+        print_answer(result.answer)
         _print_tables(result)
     if result.report:
         typer.echo(f"Report: {result.report}", err=as_json)
@@ -217,7 +223,8 @@ def _print_tables(result: "Analysis") -> None:
         } | cells
 
     groups = result.groups
-    print_table([named(g, accuracy_cells(g.accuracy)) for g in groups if not g.tracked], names=1)
+    at_one_level = [group for group in groups if not group.tracked and not group.levels]
+    print_table([named(g, accuracy_cells(g.accuracy)) for g in at_one_level], names=1)
     print_table([named(g, _curve_cells(g, curve)) for g in groups for curve in g.curves], names=2)
     print_table(_benefit_rows(result), names=3)
     rows = [

@@ -41,6 +41,8 @@ class Group:
     """Whether any of its trials are of adaptive tracks."""
     predicted: bool = False
     """Whether its trials are a predictor's, whose `gaps` are the errors of a prediction."""
+    benefits: Callable[[], pl.DataFrame] = field(default=pl.DataFrame, repr=False)
+    """Gives its rows of `contrasts`: how much easier than the baseline its conditions are."""
 
     @cached_property
     def accuracy(self) -> dict[str, Any]:
@@ -118,6 +120,8 @@ class Group:
         }
         if self.levels:
             found["levels"] = list(self.levels)
+        if len(benefits := self.benefits()):
+            found["benefits"] = benefits.to_dicts()
         has_information = self.information["transmitted_bits"][0] is not None
         if has_information and not isinstance(
             steps := sinfa(self.confusions, self.features), Undefined
@@ -141,6 +145,8 @@ class Analysis:
     """The trial table as it was read, for `logatome.analysis`. None for a matrix in per cent."""
     notes: Sequence[str]
     report: Path | None = None
+    answer: Sequence[str] = ()
+    """The paragraphs with which the report opens, if one was written."""
     _contrasts: Callable[[], pl.DataFrame] = pl.DataFrame
 
     @cached_property

@@ -1,10 +1,8 @@
 """Reading and analysing a confusion matrix or a trial table, with no study."""
 
-import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,36 +12,34 @@ from pydantic import ValidationError
 
 from logatome.analysis.accuracy import summarise
 from logatome.analysis.confusions import (
-    confusions,
     matrix_confusions,
 )
 from logatome.analysis.curves.criterion import read_criterion
-from logatome.analysis.curves.fitting import Cost, costs_by, fit_curves
-from logatome.analysis.curves.gaps import ladder_gaps
-from logatome.analysis.curves.rows import require
-from logatome.analysis.groups import in_order, of_side, predictors, sides
-from logatome.analysis.pools import pool_of, restricted_matrix, restricted_trials
+from logatome.analysis.pools import restricted_matrix
 from logatome.analysis.sampling import declare
-from logatome.analysis.tracks import on_track, with_tracks
+from logatome.analysis.tracks import with_tracks
+from logatome.commands.analysis_groups import (
+    analysis_of_trials,
+    checked_baseline,
+    groups_as_conditions,
+)
+from logatome.commands.analysis_levels import ladder_info, with_snr_as_level
 from logatome.commands.analysis_result import Analysis, Group
 from logatome.cores import limit
-from logatome.errors import LogatomeError, option, some_of
+from logatome.errors import LogatomeError, option
 from logatome.importers.features import read_features
 from logatome.importers.importer import Results
 from logatome.importers.reading import answer_files
 from logatome.importers.settings import ResultsSettings
 from logatome.importers.standalone import read_results
-from logatome.report.context import ConditionInfo, Context
+from logatome.report.context import Context
 from logatome.settings import listed
 from logatome.storage.digests import file_digest
 from logatome.storage.publishing import published_stamp, publishing
 from logatome.tables.write import write_result
-from logatome.trials import SCHEMA, attribute_columns, without_left_out
+from logatome.trials import attribute_columns
 
-MAX_GROUPS = 2000
 _PUBLICATION = "analyze"
-
-_MAX_COMPARED = 30
 
 Texts = str | Sequence[str]
 
@@ -75,7 +71,7 @@ def read_trials(
     source
         A table with the columns `word` and `response`, as a file or a Polars or pandas frame;
         the results of PsychoPy, jsPsych, Gorilla, Praat, E-Prime, APEX or HTK; a confusion
-        matrix; or a folder with a file for each listener.
+        matrix; a folder with a file for each listener; or the results folder of a study.
     level
         The column that holds the level of each trial, such as its signal-to-noise ratio.
     reject
@@ -126,7 +122,7 @@ def read_trials(
         | {"skip": skip, "per_cent": per_cent, "trials_per_row": trials_per_row}
         | {"alternatives": alternatives, "spoken_in": spoken_in, "encoding": encoding},
     )
-    read = read_results(source, settings, labels=labels)
+    read = read_results(_or_its_trials(source), settings, labels=labels)
     trials = read.trials
     if trials is None:
         assert read.matrix is not None
@@ -184,7 +180,8 @@ def analyze(
     by
         Columns for each of whose values the figures are computed apart.
     level
-        The column of levels, along which psychometric curves are fitted.
+        The column of levels, along which psychometric curves are fitted. By default the one
+        called `level`, or else the one with SNR in its name.
     unit
         The unit of the levels, unless the column's name tells it, as `snr_db` does.
     criterion
@@ -215,7 +212,7 @@ def analyze(
     -------
     Analysis
         The frames `accuracy` (0 to 1), `information` (bits), `curves`, `gaps` and `contrasts`,
-        the `trials` as they were read, and `notes` on what was left out.
+        the `trials` as they were read, `notes` on what was left out, and a report's `answer`.
 
     Examples
     --------
@@ -234,6 +231,7 @@ def analyze(
         | {"alternatives": alternatives, "spoken_in": spoken_in, "encoding": encoding},
     )
     path = Path(results) if isinstance(results, str | Path) else None
+    results = _or_its_trials(results)
     criterion = None if criterion is None else read_criterion(criterion)
     if tally_listener_sd is not None and not 0 <= tally_listener_sd < float("inf"):
         raise LogatomeError(
@@ -241,6 +239,9 @@ def analyze(
         )
     with limit(jobs):
         read = read_results(results, settings, labels=labels)
+        as_written: Mapping[float | None, str | None] = {}
+        if not level:
+            read, as_written = with_snr_as_level(results, settings, read)
         grouping = {name: read.column(name) for name in listed(by)}
         if level:
             read.column(level)
@@ -270,15 +271,23 @@ def analyze(
             )
             trials = with_tracks(trials)
             context = replace(
-                context, baseline=_baseline(trials, list(grouping.values()), baseline)
+                context, baseline=checked_baseline(trials, list(grouping.values()), baseline)
             )
-            analysis = _of_trials(trials, grouping, context)
+            analysis = analysis_of_trials(trials, grouping, context, as_written)
         if report and out is None:
             out = _free_folder(path)
         if out is not None:
-            _publish(analysis, list(grouping.values()), context, Path(out))
-            analysis = replace(analysis, report=Path(out) / "report.html")
+            answer = _publish(analysis, list(grouping.values()), context, Path(out))
+            analysis = replace(analysis, report=Path(out) / "report.html", answer=answer)
     return analysis
+
+
+def _or_its_trials(source: Any) -> Any:
+    """For the results folder of a study its `trials.csv`, and anything else as it is."""
+    is_path = isinstance(source, str | Path)
+    if is_path and all(Path(source, name).is_file() for name in ("trials.csv", "summary.csv")):
+        return Path(source, "trials.csv")
+    return source
 
 
 def _settings(
@@ -304,17 +313,6 @@ def _free_folder(results: Path | None) -> Path:
     )
 
 
-def _ladder_info(column: str, unit: str | None) -> ConditionInfo:
-    """What the name of a column of levels tells: `snr_db` is an SNR in dB."""
-    words = re.findall(r"[^\W_]+", column)
-    folded = [word.casefold() for word in words]
-    is_snr = "snr" in folded
-    if unit is None:
-        unit = "dB" if is_snr or "db" in folded else ""
-    named = " ".join(word for word in words if word.casefold() != unit.casefold())
-    return ConditionInfo("", "SNR" if is_snr else named or None, unit, True if is_snr else None)
-
-
 def _context(
     path: Path | None, read: Results, unit: str | None, given: Mapping[str, object]
 ) -> Context:
@@ -324,10 +322,10 @@ def _context(
         if read.trials is None
         else read.trials["condition"].unique(maintain_order=True).to_list()
     )
-    files = answer_files(path)[0] if path else []
+    files = answer_files(_or_its_trials(path))[0] if path else []
     return Context(
         title=path.resolve().name if path else "Results",
-        conditions=dict.fromkeys(conditions, _ladder_info(read.roles.get("level", ""), unit)),
+        conditions=dict.fromkeys(conditions, ladder_info(read.roles.get("level", ""), unit)),
         notes=read.notes,
         provenance={file.name: file_digest(file) for file in files if file.is_file()}
         | {f"Option {name}": str(value) for name, value in given.items() if value},
@@ -346,100 +344,8 @@ def _of_matrix(read: Results, context: Context) -> tuple[Analysis, Context]:
     return analysis, replace(context, notes=notes, phones=None, order=matrix.responses)
 
 
-def _of_trials(trials: pl.DataFrame, grouping: Mapping[str, str], context: Context) -> Analysis:
-    counting = without_left_out(trials)
-    if counting.is_empty():
-        raise LogatomeError("All trials are marked in the column `faulty` or `excluded_because`.")
-    kept, lost = restricted_trials(counting, context.phones)
-    notes = [*context.notes, *lost]
-    if marked := int(trials["count"].sum()) - int(counting["count"].sum()):
-        notes.append(f"Left out, as marked in `faulty` or `excluded_because`: {marked:,} trials.")
-    tracked = on_track(kept)
-    varying = {"condition": kept["condition"], "level": kept["level"].filter(~tracked)}
-    pooled = [
-        n for n, cells in varying.items() if n not in grouping.values() and cells.n_unique() > 1
-    ]
-    if pooled:
-        notes.append(
-            f"Each group pools every {' and '.join(pooled)}, which the report does not. "
-            f"To part them here too, use {option('by', pooled)}."
-        )
-    compared = _groups_as_conditions(kept, list(grouping.values()))
-    benefits = partial(context.contrasts, compared, context.baseline)
-    return Analysis(list(_groups(kept, grouping, context)), trials, notes, _contrasts=benefits)
-
-
-def _baseline(trials: pl.DataFrame, by: list[str], name: str | None) -> str | None:
-    """Check the `name` that the user gave as the baseline, and return its condition. It may also be
-    a value of the attribute in `by`, where those values are compared as conditions."""
-    if name is None:
-        return None
-    conditions = (
-        _groups_as_conditions(trials, by)["condition"].unique(maintain_order=True).to_list()
-    )
-    if by and f"{by[0]} {name}" in conditions:
-        return f"{by[0]} {name}"
-    require(name, conditions, "condition")
-    return name
-
-
-def _groups(trials: pl.DataFrame, grouping: Mapping[str, str], context: Context) -> Iterator[Group]:
-    by = list(dict.fromkeys(grouping.values()))
-    keys = in_order(trials.select(by).unique(maintain_order=True), by).rows() if by else [()]
-    if len(keys) > MAX_GROUPS:
-        raise LogatomeError(
-            f"{some_of(grouping)} would make {len(keys):,} groups, and the limit is {MAX_GROUPS:,}."
-        )
-    pool_name = pool_of(trials)
-    parts = trials.partition_by(by, as_dict=True) if by else {(): trials}
-    directions = {name: info.higher_is_easier for name, info in context.conditions.items()}
-    options: dict[str, Any] = {"higher_is_easier": directions, "criterion": context.criterion}
-    costs = _costs(trials.with_columns(set=pool_name), by, options)
-    for key in keys:
-        values = {name: key[by.index(column)] for name, column in grouping.items()}
-        rows = parts[key].select(SCHEMA.names()).with_columns(set=pool_name)
-        compared = [value for name, value in zip(by, key, strict=True) if name != "condition"]
-        several_sides = len(sides(rows)) > 1
-        by_pool = rows.partition_by("set", as_dict=True)
-        for (pool,), in_pool in by_pool.items():
-            has_levels = in_pool["level"].drop_nulls().n_unique() > 1
-            curves = fit_curves(in_pool, **options) if has_levels else []
-            gaps = ladder_gaps(in_pool, **options) if len(curves) > 1 else []
-            for side in sides(in_pool):
-                parted = {"listener": side} if several_sides else {}
-                parted |= {"set": str(pool)} if len(by_pool) > 1 else {}
-                heard = of_side(in_pool, side)
-                levels = heard["level"].drop_nulls().unique().sort()
-                yield Group(
-                    parted | values,
-                    confusions(heard),
-                    context.features,
-                    [curve for curve in curves if curve.listener == side],
-                    [gap for gap in gaps if gap.second == side],
-                    costs.get((pool, side, *compared), []),
-                    (levels[0], levels[-1]) if len(levels) > 1 else None,
-                    on_track(heard).any(),
-                    bool(predictors(heard)),
-                )
-
-
-def _costs(
-    trials: pl.DataFrame, by: list[str], options: Mapping[str, Any]
-) -> dict[tuple[str | None, ...], list[Cost]]:
-    """Each group's threshold against the rest, where the groups are values of one attribute."""
-    attributes = [name for name in by if name != "condition"]
-    if len(attributes) != 1 or attributes[0] not in attribute_columns(trials):
-        return {}
-    if not trials["level"].count() or not 1 < trials[attributes[0]].n_unique() <= _MAX_COMPARED:
-        return {}
-    costs: dict[tuple[str | None, ...], list[Cost]] = {}
-    for (pool,), rows in trials.partition_by("set", as_dict=True).items():
-        for cost in costs_by(rows, attributes[0], **options):
-            costs.setdefault((pool, cost.curve.listener, cost.curve.group), []).append(cost)
-    return costs
-
-
-def _publish(analysis: Analysis, by: list[str], context: Context, out: Path) -> None:
+def _publish(analysis: Analysis, by: list[str], context: Context, out: Path) -> list[str]:
+    """Write the report and its tables, and return the paragraphs of its answer."""
     from logatome.report.page import write_matrix_report, write_report
 
     trials = analysis.trials
@@ -447,20 +353,9 @@ def _publish(analysis: Analysis, by: list[str], context: Context, out: Path) -> 
         write_result(analysis.accuracy, folder / "groups.csv")
         write_result(analysis.information, folder / "information.csv")
         if trials is None:
-            write_matrix_report(analysis.groups[0].confusions, context, folder)
+            answer = write_matrix_report(analysis.groups[0].confusions, context, folder)
         else:
             write_result(summarise(trials), folder / "summary.csv")
             compared = replace(context, compare=[n for n in by if n in attribute_columns(trials)])
-            write_report(_groups_as_conditions(trials, by), compared, folder)
-
-
-def _groups_as_conditions(trials: pl.DataFrame, by: list[str]) -> pl.DataFrame:
-    """Turn the values of the one attribute in `by` into conditions, so that the report compares
-    them. This is done only for trials with a single condition and no levels."""
-    is_free = trials["condition"].n_unique() == 1 and not trials["level"].count()
-    if not is_free or len(by) != 1 or by[0] not in attribute_columns(trials):
-        return trials
-    values = trials[by[0]]
-    if values.n_unique() > _MAX_COMPARED:
-        return trials
-    return trials.drop(by).with_columns(condition=f"{by[0]} " + values.fill_null("not given"))
+            answer = write_report(groups_as_conditions(trials, by), compared, folder)
+    return answer

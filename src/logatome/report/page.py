@@ -1,5 +1,6 @@
 """The report: one HTML file that opens offline, with each figure and table also on its own."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -37,9 +38,10 @@ from logatome.trials import HUMAN, HUMANS, LEFT_OUT, SCHEMA, without_left_out
 
 _MORE = Paragraph(
     "adds, where the trials allow: confusions, information and gaps at each level; confusions at "
-    "equal accuracy; breakdowns in more conditions, with their tables; thresholds by attribute; "
-    "mixed models; agreement among listeners; and button slips. Ask for it with full_report = true "
-    "under [analysis] in a study, or with --full-report for analyze.",
+    "equal accuracy; matrices of phonetic features; breakdowns in more conditions, with their "
+    "tables; thresholds by attribute; the recordings that only one side got right; mixed models; "
+    "agreement among listeners; and button slips. Ask for it with full_report = true under "
+    "[analysis] in a study, or with --full-report for analyze.",
     lead="The full report",
 )
 
@@ -116,6 +118,7 @@ def _as_text(answer: Section) -> list[str]:
 def write_matrix_report(matrix: Confusions, context: Context, folder: Path) -> list[str]:
     """Write `report.html`, `figures/` and `tables/` for a confusion matrix in per cent, which has
     no trials. Returns the paragraphs of its answer."""
+    context = replace(context, full_report=True)  # one matrix has little to leave out
     labels, view = Labels([HUMANS], context), MatrixSet("", {HUMANS: matrix})
     results = [
         Section("confusions", TITLE, list(view_blocks(labels, view, lambda matrix: None))),

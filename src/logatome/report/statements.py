@@ -133,20 +133,30 @@ def _compared(data: ReportData, words: _Comparison, findings: Sequence[Finding])
 
 
 def _summed_up(data: ReportData, words: _Comparison, findings: Sequence[Finding]) -> Paragraph:
-    signs = [float(finding.estimate) > 0 for finding in findings if finding.is_sure]
+    """How many of the differences are sure, and the largest in each unit: of the sure ones, if
+    there are any."""
+    sure = [finding for finding in findings if finding.is_sure]
+    signs = [float(finding.estimate) > 0 for finding in sure]
+
+    def named(positive: bool) -> str:
+        alike = [f"“{f.condition}”" for f in sure if (float(f.estimate) > 0) == positive]
+        return joined(alike) if len(alike) <= MAX_LISTED else str(len(alike))
+
     usual = 2 * sum(signs) >= len(signs)
     most, total = signs.count(usual), len(findings)
     lead = words.tally(f"{most} of {total}", usual) if signs else words.none(total)
-    told = [f"The reverse holds in {len(signs) - most}."] if len(signs) > most else []
+    if 0 < most <= MAX_LISTED:
+        lead = f"{lead.removesuffix('.')}: {named(usual)}."
+    told = [f"The reverse holds in {named(not usual)}."] if len(signs) > most else []
     if signs and len(signs) < total:
-        told.append(f"In {total - len(signs)} no difference is shown.")
+        told.append(f"In the other {total - len(signs)} no difference is shown.")
     by_unit: dict[str, list[Finding]] = {}
-    for finding in (finding for finding in findings if finding.estimate.value is not None):
+    for finding in sure or (finding for finding in findings if finding.estimate.value is not None):
         unit = "points" if finding.in_points else data.info(finding.condition).unit or "level"
         by_unit.setdefault(unit, []).append(finding)
-    for unit, alike in list(by_unit.items())[:2]:
+    for n, (unit, alike) in enumerate(list(by_unit.items())[:2]):
         largest = max(alike, key=lambda finding: abs(float(finding.estimate)))
-        said = "".join(_difference(data, replace(words, than=False), largest, first=not told))
+        said = "".join(_difference(data, replace(words, than=False), largest, first=not n))
         subject = words.further(largest)
         which = f"The largest {words.noun}" + (f" in {unit}" if len(by_unit) > 1 else "")
         told.append(f"{which}: {subject[0].lower()}{subject[1:]} {said}")
@@ -296,8 +306,9 @@ def _scorer(data: ReportData, finding: Finding, *, short: bool) -> str:
         return f"{name} {'are' if are_many else 'is'} right on"
     if not are_many:
         return f"the threshold of {name} is"
-    how = "mean" if data.curves[finding.condition][side].tracked else "pooled"
-    return f"the {how} threshold of {name} is"
+    if data.curves[finding.condition][side].tracked:
+        return f"the mean threshold of {name} is"
+    return f"the threshold of all {name} together is"
 
 
 def _score(data: ReportData, finding: Finding) -> str:

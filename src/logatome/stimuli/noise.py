@@ -129,9 +129,14 @@ class Noise(Step):
                 f" modulated at {in_words(self.modulation_hz)} Hz "
                 f"to a depth of {in_words(self.depth)}"
             )
+        held = "one level" if self.level_db is None else f"{self.level_db:g} dBov"
+        end = f"ending {self.tail_s:g} s after the longest recording"
+        end = f"lasting {self.duration_s:g} s" if self.duration_s else end
+        channel = f"channel {self.channel}; " if self.channel else ""
         return (
-            f"mixed with {noise} at {in_words(self.snr_db)} dB SNR "
-            f"(speech level by ITU-T P.56; {self.hold} held at one level)"
+            f"mixed with {noise} at {in_words(self.snr_db)} dB SNR ({channel}speech level by ITU-T "
+            f"P.56; {self.hold} held at {held}; noise starting {self.lead_s:g} s before the "
+            f"recording and {end})"
         )
 
     def prepare(self, setup: StepSetup) -> Effect:

@@ -288,7 +288,8 @@ class Vocoder(Step):
 
     def describe(self) -> str:
         return (
-            f"noise-vocoded with {in_words(self.channels)} channels "
+            f"noise-vocoded with {in_words(self.channels)} channels from {self.low_hz:g} Hz "
+            f"{f'to {self.high_hz:g} Hz ' if self.high_hz else 'up '}"
             f"and envelopes up to {in_words(self.envelope_hz)} Hz"
         )
 
@@ -356,6 +357,7 @@ class Reverb(Step):
 
     def describe(self) -> str:
         room = f"convolved with the impulse response {self.file.name}"
+        room += f" (channel {self.channel})" if self.channel else ""
         if self.drr_db is None:
             return room
         return f"{room} at a direct-to-reverberant ratio of {in_words(self.drr_db)} dB"

@@ -13,6 +13,7 @@ from logatome.design.track_levels import describe_tracks
 from logatome.engine.machine_trials import MachineTrials
 from logatome.errors import LogatomeError, counted, some_of
 from logatome.importers.features import read_features
+from logatome.machines.hmm.settings import HmmSettings
 from logatome.machines.protocol import Machine
 from logatome.report.context import ConditionInfo, Context, MachineInfo, Reference
 from logatome.stimuli.conditions import Condition
@@ -23,6 +24,16 @@ from logatome.study.drift import Drift
 from logatome.study.opened import OpenStudy
 from logatome.study.stored_plan import StoredPlan
 from logatome.trials import StimulusKey
+
+_KINDS = {
+    "hmm": "a hidden Markov model",
+    "mlp": "a small neural network",
+    "discriminant": "a linear classifier",
+    "encoder": "a pretrained neural network with a classifier on top",
+    "pretrained": "a published neural recogniser",
+    "ensemble": "a combination of other recognisers",
+}
+"""What the built-in types of machine are, for a reader who does not know them."""
 
 _MEYER_HUMAN: dict[str, dict[str, float]] = {
     "p": {"p": 97.1, "b": 2.5, "f": 0.5},
@@ -83,7 +94,10 @@ def study_context(
     return Context(
         title=study.settings.title,
         words=corpus.words,
-        conditions={name: _condition(c) for name, c in _as_heard(study, drift).items()},
+        conditions={
+            name: _condition(c, study.renderer(name).headroom_db if name in rendered else 0)
+            for name, c in _as_heard(study, drift).items()
+        },
         machines={name: _machine(study, name, machines) for name in study.settings.machines},
         features=read_features(analysis.features, targets) if analysis.features else None,
         phones=analysis.phones,
@@ -113,15 +127,18 @@ def _as_heard(study: OpenStudy, drift: Drift) -> dict[str, Condition]:
     return conditions
 
 
-def _condition(condition: Condition) -> ConditionInfo:
+def _condition(condition: Condition, gain_db: float) -> ConditionInfo:
     if (ladder := condition.ladder) is None:
-        return ConditionInfo(condition.describe(), is_clean=condition.is_clean, levels=[None])
+        return ConditionInfo(
+            condition.describe(), is_clean=condition.is_clean, levels=[None], gain_db=gain_db
+        )
     return ConditionInfo(
         condition.describe(),
         ladder.parameter,
         ladder.unit,
         ladder.higher_is_easier,
         levels=condition.levels,
+        gain_db=gain_db,
     )
 
 
@@ -131,7 +148,7 @@ def _machine(study: OpenStudy, name: str, trials: MachineTrials) -> MachineInfo:
     unvoiced = machine.model_dump() | {"voicing": False}
     twins = (n for n, other in machines.items() if n != name and other.model_dump() == unvoiced)
     return MachineInfo(
-        description=f'of type "{machine.type}"' if failure else machine.describe(),
+        description=f'of type "{machine.type}"' if failure else _described(study, machine),
         train=machine.train if _learns_from_talkers(machine) else None,
         adapted=machine.adapt,
         semi_open=machine.choice == "semi-open",
@@ -139,7 +156,14 @@ def _machine(study: OpenStudy, name: str, trials: MachineTrials) -> MachineInfo:
         failure=failure,
         adds_voicing_to=next(twins, None) if getattr(machine, "voicing", False) else None,
         few_talkers=None if failure else _few_talkers(study, machine),
+        kind=_KINDS.get(machine.type, ""),
     )
+
+
+def _described(study: OpenStudy, machine: Machine) -> str:
+    if isinstance(machine, HmmSettings):
+        return machine.describe(list(study.tested_corpus.words.values()))
+    return machine.describe()
 
 
 def _few_talkers(study: OpenStudy, machine: Machine) -> int | None:
@@ -160,14 +184,16 @@ def _learns_from_talkers(machine: Machine) -> bool:
 
 def _methods(study: OpenStudy, machines: MachineTrials) -> list[str]:
     corpus, plan = study.tested_corpus, study.frozen_plan
-    sizes = sorted({len(words) for words in corpus.closed_sets.values()})
-    sets = len(corpus.closed_sets)
+    words = {recording.word for recording in corpus.testable}
+    used = {corpus.words[word].set for word in words}
+    sizes, sets = sorted({len(corpus.closed_sets[name]) for name in used}), len(used)
+    talkers = {recording.talker for recording in corpus.testable}
     source = "listening plan" if plan and not plan.today else "corpus"
     sentences = [
         f"The {source} held {len(corpus.testable):,} "
         f"{'synthesised ' if study.settings.corpus.synthetic else ''}recordings of "
-        f"{sum(map(len, corpus.closed_sets.values()))} words by "
-        f"{counted(len(corpus.talkers), 'talker')}, sampled at {corpus.rate_hz / 1000:g} kHz.",
+        f"{counted(len(words), 'word')} by "
+        f"{counted(len(talkers), 'talker')}, sampled at {corpus.rate_hz / 1000:g} kHz.",
         f"The words formed {f'{sets} closed sets' if sets > 1 else 'one closed set'} "
         f"of {' or '.join(map(str, sizes))} alternatives.",
     ]

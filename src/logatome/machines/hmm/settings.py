@@ -85,17 +85,21 @@ class HmmSettings(Machine):
             return ends
         return [Normalised(end, keeps_noise=self.train != "clean") for end in ends]
 
-    def describe(self) -> str:
+    def describe(self, words: Sequence[Word] = ()) -> str:
+        """With the `words` that it learnt, it says only how many states these got."""
         default = self.recipe == "default"
         kind = "phone" if self.share_phones else "whole-word"
         states = f"{self.states or USUAL_STATES} states a word"
-        if self._counts_by_phones:
-            states = f"{self.states_per_phone} states a phone (without phones, {states})"
+        has_phones = {bool(word.phones) for word in words} or {True, False}
+        if self._counts_by_phones and True in has_phones:
+            otherwise = f" (without phones, {states})" if False in has_phones else ""
+            states = f"{self.states_per_phone} states a phone{otherwise}"
+        small = f"sets with up to {_DISCRIMINATIVE_PAIRS:,} pairs of an example and a word"
         extras = {
             "HTK's classic recipe": not default,
             "a silence model, a linear discriminant projection and word durations": default,
             "discriminative training": self.discriminative,
-            "discriminative training on small sets": default and self.discriminative is None,
+            f"discriminative training on {small}": default and self.discriminative is None,
             "vocal tract length normalisation": self.vtln,
         }
         return (

@@ -127,6 +127,6 @@ class Encoder(NetworkMachine):
         if self.layers:
             layers = "layer " + " and ".join(map(str, self.layers))
         return (
-            f"the frozen encoder of {self.model_name}, with linear discriminant analysis "
+            f"the frozen encoder of {self.model_and_revision}, with linear discriminant analysis "
             f"(shrinkage {self.shrinkage:g}) of {layers}, averaged over each third of the word"
         )

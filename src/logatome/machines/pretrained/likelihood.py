@@ -112,9 +112,9 @@ class Pretrained(NetworkMachine):
 
     def describe(self) -> str:
         return (
-            f"{self.model_name} as published, choosing the alternative with the highest likelihood "
-            f"summed over its spellings, with the peak normalised and {self.padding_s:g} s of "
-            "silence at each end"
+            f"{self.model_and_revision} as published, choosing the alternative with the highest "
+            "likelihood summed over its spellings, with the peak normalised and "
+            f"{self.padding_s:g} s of silence at each end"
         )
 
 

@@ -106,5 +106,11 @@ class NetworkMachine(Machine):
         """The model's name on the hub, or its folder's name without the path, for the report."""
         return Path(self.model).name if Path(self.model).is_absolute() else self.model
 
+    @property
+    def model_and_revision(self) -> str:
+        """The model's name with what identifies its weights, as a paper should give it."""
+        what = "digest" if Path(self.model).is_absolute() else "revision"
+        return f"{self.model_name} ({what} {model_digest(self.model)[:12]})"
+
     def outside_inputs(self) -> Sequence[str]:
         return [model_digest(self.model)]

@@ -19,6 +19,7 @@ from logatome.report.findings import Finding, Findings
 from logatome.report.naming import Labels
 from logatome.report.sections.accuracy import score_figure, target_figure
 from logatome.report.sections.cautions import cautions, warnings
+from logatome.report.sections.methods import TRAINING
 from logatome.report.statements import MAX_LISTED, called
 from logatome.report.wording import capital, joined, per_cent, two_places
 from logatome.trials import HUMANS, WRONG
@@ -29,9 +30,12 @@ _FEWEST_TO_COMPARE = 10
 """Trials. A difference that rests on fewer is left to the tables."""
 _FEWEST_BESIDE_MORE = 20
 """Trials. So is a figure that rests on fewer, if its side has twice as many elsewhere."""
+_LETTERS_IN_A_LINE = 88
 _LINES_ABOVE_FIGURE = 12
-"""With so many lines of about 100 letters, the figure still fits on a screen 800 pixels high."""
+"""With so many lines, the figure still fits on a screen 800 pixels high."""
 _MAX_SCORES = 6
+_ROUNDING = 0.1
+"""By so much the difference of two rounded figures can be off."""
 
 
 @dataclass(frozen=True)
@@ -239,8 +243,7 @@ class Answer:
         data = self.data
         told = [finding for statement in self.statements for finding in statement.findings]
         sides = [side for side in data.styles if any(finding.side == side for finding in told)]
-        infos = {s: data.context.machines.get(s) for s in sides if s in data.machines}
-        kinds = {side: info.kind for side, info in infos.items() if info and info.kind}
+        kinds = {side: kind for side in sides if (kind := _kind(data, side))}
         clauses = [
             f"{joined(names)} {'are each' if len(names) > 1 else 'is'} {kind}"
             for kind, alike in groupby(kinds, key=kinds.__getitem__)
@@ -262,16 +265,41 @@ class Answer:
         if differences and data.summary["rejected"].sum():
             yield "In a difference, the answer “could not tell” counts as a guess."
         if gaps:
-            yield "A gap is taken on the recordings that both heard."
+            yield f"Each comparison uses the recordings that both heard{self._if_unlike(gaps)}."
         elif data.machines and data.has_people:
             yield "People and recognisers have too few trials in common to state a gap."
         if not data.has_people:
             yield "No people have listened."
 
+    def _if_unlike(self, gaps: Sequence[Finding]) -> str:
+        """A clause for the reader who subtracts two scores and does not get the gap."""
+        scores = {
+            (f.side, f.condition, f.in_points): f.estimate.value for f in self.findings.scores
+        }
+        for gap in gaps:
+            sides = gap.side, str(self.findings.reference)
+            one, other = (scores.get((side, gap.condition, gap.in_points)) for side in sides)
+            if one is None or other is None or gap.estimate.value is None:
+                continue
+            if abs(abs(one - other) - abs(gap.estimate.value)) > _ROUNDING:
+                what = "accuracies" if gap.in_points else "thresholds"
+                return f", so a gap is not just the difference of the {what}"
+        return ""
+
+
+def _kind(data: ReportData, side: str) -> str:
+    """What a recogniser is, and how it was trained if any learnt from more than clean speech."""
+    infos = {name: info for name, info in data.context.machines.items() if name in data.machines}
+    if side not in infos:
+        return ""
+    is_unusual = len(data.places) > 1 and {i.train for i in infos.values()} - {"clean", None}
+    training = TRAINING.get(infos[side].train or "") if is_unusual else None
+    return " ".join(filter(None, [infos[side].kind, training]))
+
 
 def _lines(paragraphs: Sequence[Paragraph]) -> float:
     """About how many lines of the page these paragraphs fill, with the space between them."""
-    return sum((len(each.lead) + len(each.text)) // 100 + 1.5 for each in paragraphs)
+    return sum((len(each.lead) + len(each.text)) // _LETTERS_IN_A_LINE + 1.5 for each in paragraphs)
 
 
 def _what_a_threshold_is(data: ReportData, ladders: Sequence[str]) -> str:

@@ -88,7 +88,8 @@ def _methods(data: ReportData, compared: pl.DataFrame) -> list[str]:
     in_points = compared["unit"] == POINTS
     ways = ["the distance between thresholds"] * (not in_points.all())
     ways += ["the difference in accuracy"] * in_points.any()
-    pairs = [x for x in ("listener", "recording") if compared["paired_by"].str.contains(x).any()]
+    shared = ["listener", "recording"] if data.has_people else ["recording"]
+    pairs = [x for x in shared if compared["paired_by"].str.contains(x).any()]
     paired = f", paired by {' and '.join(pairs)} where the two shared them" if pairs else ""
     sentences = [
         f"The benefit of a condition over “{data.baseline}” was "

@@ -12,6 +12,7 @@ from logatome.analysis.pools import SEMI_OPEN
 from logatome.errors import some_of
 from logatome.report.blocks import (
     Block,
+    Column,
     Figure,
     Folded,
     Paragraph,
@@ -76,13 +77,9 @@ def breakdowns(findings: Findings) -> Section:
             grouping = replace(grouping, order=_in_order(values, grouping))
             rows = trials.select(*CORE, data.pool, value=grouping.value).drop_nulls("value")
             has_gaps = machine is not None and grouping.is_attribute
-            gaps = (
-                _gaps(data, rows, grouping, data.machines if full else [str(machine)])
-                if has_gaps
-                else None
-            )
+            gaps = _gap_table(data, rows, grouping, data.machines) if has_gaps and full else []
             views.append(Folded(grouping.name, list(_blocks(data, rows, grouping, gaps))))
-            if gaps is not None and len(values) <= MAX_LABELS and not _is_fold(trials, grouping):
+            if has_gaps and len(values) <= MAX_LABELS and not _is_fold(trials, grouping):
                 searched.append((grouping, rows))
     if set(conditions) & set(data.ladders):
         remarks.append("A ladder is pooled over the levels that most of its listeners heard.")
@@ -95,7 +92,7 @@ def breakdowns(findings: Findings) -> Section:
     blocks: list[Block] = [Paragraph(" ".join(remarks))] if views and remarks else []
     found = list(_widest_gap(data, searched, ranked[0], machine)) if machine and searched else []
     blocks += [*found, *choice("By", views)]
-    sure = [paragraph for paragraph in found if paragraph.lead == _DIFFER_MOST]
+    sure = [block for block in found if isinstance(block, Paragraph) and block.lead == _DIFFER_MOST]
     return Section("breakdowns", "Breakdowns", blocks, sure, [_METHODS] * bool(found))
 
 
@@ -161,16 +158,28 @@ def _sorted(table: pl.DataFrame, grouping: _Grouping) -> pl.DataFrame:
     return table.sort(pl.col("condition").rle_id(), _VALUE.cast(order), maintain_order=True)
 
 
-def _gaps(
+def _keys(data: ReportData, grouping: _Grouping) -> list[Column]:
+    value = text_column(grouping.name.capitalize(), "value", grouping.show)
+    return [*data.condition_columns(), value]
+
+
+def _gap_table(
     data: ReportData, rows: pl.DataFrame, grouping: _Grouping, machines: Sequence[str]
-) -> pl.DataFrame | None:
+) -> list[ReportTable]:
+    """The table of these machines' gaps at each value, if they have any."""
     rows = rows.filter(IS_HUMAN | SIDE.is_in(machines))
     gaps = accuracy_gap(rows, ["condition", "value"]).drop_nulls("value")
-    return _sorted(data.ordered(gaps, "machine"), grouping) if len(gaps) else None
+    table = ReportTable(
+        f"gap-by-{grouping.name}",
+        f"The fair gap by {grouping.name}: people minus the machine. {CREDIT}",
+        _sorted(data.ordered(gaps, "machine"), grouping),
+        [*_keys(data, grouping), data.side_column("Machine", "machine"), *GAP_COLUMNS],
+    )
+    return [with_basis(table)] if len(gaps) else []
 
 
 def _blocks(
-    data: ReportData, rows: pl.DataFrame, grouping: _Grouping, gaps: pl.DataFrame | None
+    data: ReportData, rows: pl.DataFrame, grouping: _Grouping, gaps: Sequence[ReportTable]
 ) -> Iterator[Block]:
     table = _sorted(data.ordered(accuracy(rows, ["condition", "value"])), grouping)
     views = [
@@ -178,25 +187,11 @@ def _blocks(
         for label, part in _views(data, rows, table)
     ]
     yield from choice("Show", views)
-    keys = [
-        *data.condition_columns(),
-        text_column(grouping.name.capitalize(), "value", grouping.show),
-    ]
-    tables = []
     if data.context.full_report:
         caption = f"Accuracy by {grouping.name}, with 95 % intervals."
-        columns = [*keys, data.side_column(), *ACCURACY_COLUMNS]
-        tables.append(ReportTable(f"accuracy-by-{grouping.name}", caption, table, columns))
-    if gaps is not None:
-        caption = f"The fair gap by {grouping.name}: people minus the machine. {CREDIT}"
-        columns = [
-            *keys,
-            data.side_column("Machine", "machine"),
-            *GAP_COLUMNS,
-        ]
-        tables.append(ReportTable(f"gap-by-{grouping.name}", caption, gaps, columns))
-    if tables:
-        yield Folded("As tables", list(map(with_basis, tables)))
+        columns = [*_keys(data, grouping), data.side_column(), *ACCURACY_COLUMNS]
+        shown = ReportTable(f"accuracy-by-{grouping.name}", caption, table, columns)
+        yield Folded("As tables", [with_basis(shown), *gaps])
 
 
 def _views(
@@ -239,7 +234,7 @@ def _figure(data: ReportData, table: pl.DataFrame, grouping: _Grouping, view: st
 
 def _widest_gap(
     data: ReportData, searched: list[tuple[_Grouping, pl.DataFrame]], condition: str, machine: str
-) -> Iterator[Paragraph]:
+) -> Iterator[Block]:
     """A paragraph that names the talker, word or other attribute value at which the best machine's
     gap to people is significantly larger than elsewhere, or says that there is none.
 
@@ -248,7 +243,7 @@ def _widest_gap(
     comparisons = sum(len(grouping.order) for grouping, _ in searched)
     compared = pl.col("condition").eq(condition) & (IS_HUMAN | SIDE.eq(machine))
     found = [
-        (grouping, row)
+        (grouping, rows, row)
         for grouping, rows in searched
         for row in outstanding_gaps(
             rows.filter(compared), "value", comparisons=comparisons
@@ -264,7 +259,7 @@ def _widest_gap(
             lead="No gap stands out",
         )
         return
-    grouping, row = max(found, key=lambda each: max(each[1]["ci_low"], -each[1]["ci_high"]))
+    grouping, rows, row = max(found, key=lambda each: max(each[2]["ci_low"], -each[2]["ci_high"]))
     interval = between(row["ci_low"], row["ci_high"])
     yield Paragraph(
         f"for the {grouping.name} “{grouping.show(row['value'])}”{inside}: "
@@ -274,3 +269,5 @@ def _widest_gap(
         f"Elsewhere it is {points(row['gap_elsewhere'])} points.",
         lead=_DIFFER_MOST,
     )
+    if not data.context.full_report:  # which has this table among the others
+        yield Folded(f"The gap by {grouping.name}", _gap_table(data, rows, grouping, [machine]))

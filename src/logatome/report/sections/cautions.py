@@ -8,8 +8,7 @@ from logatome.analysis.groups import CREDITED, SIDE
 from logatome.errors import counted, some_of
 from logatome.report.blocks import Caveat, Paragraph
 from logatome.report.data import ReportData
-from logatome.report.sections.methods import TRAINING
-from logatome.report.wording import per_cent, sentence
+from logatome.report.wording import per_cent
 
 _MAX_NOTES = 6
 _POOR, _CEILING = 2 / 3, 0.98
@@ -108,8 +107,8 @@ def warnings(data: ReportData) -> Iterator[Caveat]:
 
 
 def _labels(data: ReportData) -> Iterator[Paragraph]:
-    """Notes on what makes a comparison unusual: adapted or semi-open machines, training in noise,
-    and imported answers."""
+    """Notes on what makes a comparison unusual: adapted or semi-open machines, and imported
+    answers."""
     machines = {n: info for n, info in data.context.machines.items() if n in data.styles}
     if adapted := [name for name, info in machines.items() if info.adapted]:
         yield Caveat(
@@ -122,13 +121,6 @@ def _labels(data: ReportData) -> Iterator[Paragraph]:
             f"{some_of(semi_open)} chose among all the words at once, not within the closed set.",
             lead="Semi-open:",
         )
-    trained = {name: info.train for name, info in machines.items() if info.train}
-    if set(trained.values()) - {"clean"} and len(data.places) > 1:
-        ways = (
-            sentence(f"{TRAINING[way]}: {some_of(n for n in trained if trained[n] == way)}")
-            for way in dict.fromkeys(trained.values())
-        )
-        yield Paragraph(" ".join(ways))
     for name, info in machines.items():
         yield from (Caveat(note, lead=f"{name}:") for note in info.notes[:_MAX_NOTES])
         if more := len(info.notes[_MAX_NOTES:]):
@@ -144,7 +136,7 @@ def _labels(data: ReportData) -> Iterator[Paragraph]:
     if unverified and (data.context.stimulus or len(data.styles) > 1):
         whose = (f"{data.mention(s)} ({unverified[s]:,})" for s in data.styles if s in unverified)
         yield Caveat(
-            f"Answers of {some_of(whose)} were imported without a digest of the sound, so their "
-            "stimuli could not be verified.",
+            f"Answers of {some_of(whose)} were collected elsewhere, so their stimuli could not be "
+            "verified.",
             lead="Imported answers.",
         )

@@ -43,7 +43,7 @@ def confusions(data: ReportData, views: Sequence[MatrixSet], left_out: int) -> S
     ]
     contents = data.lists.fill()
     blocks = [*([Paragraph(contents)] if contents else []), *choice("Show", shown_views)]
-    if left_out:
+    if left_out and set(data.styles) - set(data.without_responses):
         keys_of_cell = SIDE, *PLACE, data.pool, "target", "response_target"
         counts = data.all_trials.group_by(keys_of_cell, maintain_order=True).agg(pl.sum("count"))
         caption = "The counts in every condition and at every level are in one file."

@@ -11,6 +11,7 @@ from logatome.analysis.estimate import Undefined
 from logatome.analysis.features import feature_matrices
 from logatome.analysis.information import information as information_of
 from logatome.analysis.sinfa import sinfa
+from logatome.corpus.words import REJECTION
 from logatome.report.blocks import (
     Block,
     Column,
@@ -21,6 +22,7 @@ from logatome.report.blocks import (
     ReportTable,
     Section,
     choice,
+    walk,
 )
 from logatome.report.data import ReportData
 from logatome.report.matrix_sets import MatrixSet
@@ -32,6 +34,7 @@ from logatome.report.wording import (
     count_column,
     figure_cell,
     figure_column,
+    joined,
     main_column,
     per_cent,
     points,
@@ -39,13 +42,6 @@ from logatome.report.wording import (
     three_places,
 )
 from logatome.tables.text import normal
-
-_METHODS = (
-    "Transmitted information (Miller and Nicely, 1955) was computed over target phones, pooling "
-    "only closed sets with the same targets, with a rejection as one more response; where there "
-    "were counts, it was also corrected for few trials (Chao, Wang and Jost, 2013) and, by the "
-    "jackknife, for few listeners and talkers."
-)
 
 
 def information(
@@ -66,7 +62,29 @@ def information(
             for view in views
         ],
     )
-    return Section("information", "Information", blocks, methods=[_METHODS])
+    return Section("information", "Information", blocks, methods=list(_methods(views, blocks)))
+
+
+def _methods(views: Sequence[MatrixSet], blocks: Sequence[Block]) -> Iterator[str]:
+    """Sentences on the estimates that the tables among `blocks` hold."""
+    tables = [block.numbers for block in walk(blocks) if isinstance(block, ReportTable)]
+    made = {cells.name for table in tables for cells in table if cells.count()}
+    if "transmitted_bits" not in made:
+        return
+    matrices = [matrix for view in views for matrix in view.matrices.values()]
+    clauses = ["Transmitted information (Miller and Nicely, 1955) was computed from the confusions"]
+    if any(view.levels for view in views):
+        clauses.append("on a ladder at levels near each listener's threshold")
+    if any(REJECTION in matrix.responses for matrix in matrices):
+        clauses.append("with a rejection as one more response")
+    yield f"{', '.join(clauses)}."
+    if "corrected_bits" in made:
+        rows = [matrix.source.sample.rows for matrix in matrices if matrix.source]
+        few = [f"{n}s" for n in ("listener", "talker") if any(r[n].n_unique() > 1 for r in rows)]
+        jackknife = f" and, by the jackknife, for few {joined(few)}" if few else ""
+        yield f"It was corrected for few trials (Chao, Wang and Jost, 2013){jackknife}."
+    if "step" in made:
+        yield "Features were ranked by sequential information analysis (Wang and Bilger, 1973)."
 
 
 def _columns() -> list[Column]:
@@ -115,8 +133,9 @@ def _details(labels: Labels, view: MatrixSet) -> Iterator[Block]:
                 by_feature.setdefault(feature, {})[side] = merged
     for reason in dict.fromkeys(reasons):
         yield Paragraph(f"Phonetic features are undefined, because {reason}.")
-    if by_feature:
+    if by_feature and labels.context.full_report:
         yield Folded("Matrices of phonetic features", list(_features(labels, view, by_feature)))
+    if by_feature:
         yield Folded("Sequential information analysis (SINFA)", list(_sinfa(labels, view)))
 
 

@@ -1,13 +1,14 @@
 """A methods paragraph for a paper, and what is needed to repeat the study."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 
 import polars as pl
 
 from logatome.analysis.groups import IS_HUMAN, SIDE
-from logatome.errors import counted, some_of
+from logatome.errors import counted
 from logatome.report.blocks import Block, Heading, Paragraph, ReportTable, Section
 from logatome.report.context import Context
 from logatome.report.data import ReportData
@@ -69,18 +70,20 @@ def provenance(context: Context) -> Section:
 def on_intervals(data: ReportData, what: str, bases: Iterable[tuple[str, str]]) -> str:
     """A sentence on what the intervals of some figures treat as a random sample. `bases` pairs a
     side with such a sample, as in "listeners and talkers"."""
-    whose: dict[str, dict[str, None]] = {}
+    of_side: dict[str, Counter[str]] = {}
     for side, basis in bases:
-        whose.setdefault(re.sub(r" \(assumed.*?\)", "", basis), {})[side] = None
-    clauses = []
-    for basis, sides in whose.items():
-        sample, _, talkers = basis.partition(", for these ")
-        names = [f"“{data.name(s)}”" if s in data.machines else data.mention(s) for s in sides]
-        clauses.append(
-            sample
-            + (f" for {some_of(names)}" if len(whose) > 1 else "")
-            + (f" (and hold for these {talkers} alone)" if talkers else "")
-        )
+        sample, _, talkers = re.sub(r" \(assumed.*?\)", "", basis).partition(", for these ")
+        of_side.setdefault(side, Counter())[sample + f" (of these {talkers})" * bool(talkers)] += 1
+    whose: dict[str, list[str]] = {}
+    for side, samples in of_side.items():
+        usual, *others = (sample for sample, _ in samples.most_common())
+        elsewhere = f" (in some rows {' or '.join(others)})" if others else ""
+        name = f"“{data.name(side)}”" if side in data.machines else data.mention(side)
+        whose.setdefault(usual + elsewhere, []).append(name)
+    clauses = (
+        f"for {joined(names)}, {samples}" if len(whose) > 1 else samples
+        for samples, names in whose.items()
+    )
     return f"The 95 % intervals of {what} treat as random samples: {'; '.join(clauses)}."
 
 
@@ -110,14 +113,16 @@ def _people(data: ReportData) -> Iterator[str]:
     people = data.all_trials.select(names).filter(IS_HUMAN)
     if people.is_empty():
         return
-    person = ("person", "people") if data.context.pooled == "People" else ("listener", None)
+    many = data.mention(HUMANS)
+    person = "person" if many == "people" else many.removesuffix("s")
     named = people["listener"].drop_nulls().n_unique()
-    who = counted(named, *person) if named else data.context.pooled
+    who = counted(named, person, many) if named else data.context.pooled
     who += " and others who are not named" if named and data.people_count is None else ""
     files = people["file"].drop_nulls().n_unique()
     heard = [f"“{name}”" for name in data.conditions if (HUMANS, name) in data.heard]
-    listened = f" listened to {counted(files, 'recording')}" if files else " listened"
-    listened += f" in {some_of(heard, most=30)}" if len(data.conditions) > 1 else ""
+    verb = "listened to" if many == "people" else "heard"
+    listened = f" {verb} {counted(files, 'recording') if files else 'the words'}"
+    listened += f" in {joined(heard)}" if len(data.conditions) > 1 else ""
     yield f"{who}{listened}, and gave {counted(int(people['count'].sum()), 'answer')}."
     for name in (name for name in data.ladders if (HUMANS, name) in data.heard):
         yield from _levels(data, name, people.filter(condition=name)["level"])

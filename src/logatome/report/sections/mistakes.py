@@ -76,7 +76,7 @@ def mistakes(findings: Findings, views: Sequence[MatrixSet]) -> Section:
         blocks = [
             *_finding(data, machine, patterns),
             *_patterns(data, view, machine, patterns),
-            *_one_sided(data, view, machine, rows),
+            *(_one_sided(data, view, machine, rows) if data.context.full_report else ()),
         ]
         compared.append(Folded(data.name(machine) + view.aside, blocks))
         if not isinstance(patterns, Undefined):
