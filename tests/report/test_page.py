@@ -172,7 +172,8 @@ def test_people_at_ceiling_leave_figures_undefined_with_the_reason(tmp_path):
         response_target=pl.when(is_human).then("target").otherwise("response_target"),
     )
     page = report(perfect, context, tmp_path)
-    assert "People made no errors to divide by" in page["accuracy"]
+    assert "every row: “Relative errors”. People made no errors to divide by" in page["accuracy"]
+    assert "undefined" not in (tmp_path / "tables/gap.tex").read_text(encoding="utf-8")
     assert "People are at ceiling" in page["mistakes"]
 
 

@@ -9,7 +9,7 @@ import logatome
 STUDY = """words = "words.csv"
 only = { set = ["a"], talker = ["ann", "bob", "cyd"] }
 [conditions]
-mild = [{ type = "function", function = "aid.py:squeeze", options = { ratio = 2, key = "s3cret" } }]
+mild = [{ type = "function", function = "aid.py:squeeze", options = { ratio = 2, key = "s3c" } }]
 strong = [{ type = "function", function = "aid.py:squeeze", options = { ratio = 8 } }]
 noise = [{ type = "noise", kind = "white", snr_db = 0, lead_s = 0.1 }]
 [[responses]]
@@ -46,8 +46,6 @@ def test_what_was_done_is_said(result, fact):
     assert fact in Page(result.folder)["methods"]
 
 
-@pytest.mark.parametrize(
-    "text", ["s3cret", "rejection", "states a phone", "threshold", "sequential"]
-)
+@pytest.mark.parametrize("text", ["s3c", "rejection", "states a phone", "threshold", "sequential"])
 def test_what_was_not_done_is_not(result, text):
     assert text not in Page(result.folder)["methods"]

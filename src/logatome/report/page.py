@@ -13,6 +13,7 @@ from logatome.report.anonymity import with_people_grouped
 from logatome.report.blocks import Paragraph, Section
 from logatome.report.context import Context
 from logatome.report.data import ReportData
+from logatome.report.empty_columns import without_empty_columns
 from logatome.report.findings import Findings
 from logatome.report.matrix_sets import MatrixSet, choose_matrix_sets, within
 from logatome.report.naming import Labels
@@ -97,7 +98,7 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
         provenance(context),
     ]
     write_sections(
-        [section for section in sections if section.blocks],
+        [without_empty_columns(section) for section in sections if section.blocks],
         folder,
         title=context.title,
         facts=_facts(data),

@@ -142,7 +142,7 @@ def _thresholds(
             *(checks if has_checks else []),
         ],
     )
-    if len({curve.listener for curve in people}) > 1:
+    if len({curve.listener for curve in people}) > 1 and any(curve.fit for curve in people):
         table = data.ordered(estimate_table(map(_curve_row, people)))
         ladder, unit = data.ladder_columns(table)
         figures, caption = [*_curve_columns(unit), ceiling], "The curve of each listener."

@@ -102,6 +102,10 @@ def information_blocks(labels: Labels, view: MatrixSet) -> Iterator[Block]:
     """The table of transmitted information for a set of matrices, under a plot if there are
     phonetic features."""
     table = information_table(view.matrices, labels.context.features)
+    if not table["transmitted_bits"].count():
+        why = joined(table["undefined"].drop_nulls().unique(maintain_order=True).to_list())
+        yield Paragraph(f"Transmitted information{view.aside} is undefined, because {why}.")
+        return
     features = table["feature"].unique(maintain_order=True).to_list()
     if len(features) > 1:
         how = "corrected for small samples, with 95 % intervals"
