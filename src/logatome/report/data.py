@@ -171,15 +171,15 @@ class ReportData(Labels):
     def by_weight(self) -> list[str]:
         """The conditions in the order in which the report takes them up, the main one first.
 
-        In order of importance: the first side, which is people if there are any, heard it at least
-        half as often as any other condition; most sides heard it; it has curves; it comes early.
+        In order of importance: the first side, which is people if there are any, heard it most
+        often, within a factor of two; most sides heard it; it has curves; it comes early.
         """
         counts = {n: self.heard.get((next(iter(self.styles)), n), 0) for n in self.conditions}
 
         def rank(name: str) -> tuple[float, ...]:
             sides = sum((side, name) in self.heard for side in self.styles)
-            share = min(counts[name] / max(counts.values()), 0.5)
-            return -share, -sides, name not in self.curves
+            halvings = ((max(counts.values()) - 1) // max(counts[name], 1) // 2).bit_length()
+            return not counts[name], halvings, -sides, name not in self.curves
 
         return sorted(self.conditions, key=rank)
 
