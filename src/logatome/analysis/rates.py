@@ -9,13 +9,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaincinv, log_ndtr, ndtr, ndtri, stdtr, stdtrit
+from scipy.special import expit, gammaincinv, log_ndtr, logit, ndtr, ndtri, stdtr, stdtrit
 
-from logatome.analysis.groups import Floats, ratio
+from logatome.analysis.groups import Codes, Floats, ratio, sums
 from logatome.analysis.sampling import Sample
 from logatome.analysis.variance import SamplingVariance, Z
 
 _TINY = 1e-12
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
+_WEIGHTS /= _WEIGHTS.sum()
 
 
 def wilson(rate: Floats, trials: Floats, z: Floats | float = Z) -> tuple[Floats, Floats]:
@@ -30,6 +32,37 @@ def wilson(rate: Floats, trials: Floats, z: Floats | float = Z) -> tuple[Floats,
     return np.where(rate > 0.5, 1 - far, near), np.where(rate > 0.5, 1 - near, far)
 
 
+def logit_normal_reach(group: Codes, events: Floats, trials: Floats, *, groups: int) -> Floats:
+    """How far the 95 % profile-likelihood limit of a rare event's rate lies above its estimate, in
+    log odds, if the log odds of clusters such as talkers are normal. 0 without two clusters.
+
+    Near the ceiling a few talkers or listeners make most errors, and a sample that has none of them
+    shows a small variance. The spread of its log odds still shows that they exist. The arguments
+    have a value for each cluster, whose empirical logit (Haldane 1956) is weighted by its trials.
+    """
+    weight = ratio(trials, sums(group, trials, groups)[group])
+    hits, misses = events + 0.5, trials - events + 0.5
+    log_odds = np.log(hits / misses)
+    mean = sums(group, weight * log_odds, groups)
+    seen, noise, inverse_number = (
+        sums(group, weight * each, groups)[:, None]
+        for each in ((log_odds - mean[group]) ** 2, 1 / hits + 1 / misses, weight)
+    )
+    # The likelihood allows each total variance, from the likeliest up, a highest mean.
+    likeliest, allowed = np.maximum(seen, noise).clip(_TINY), Z**2 * inverse_number
+    growth = np.linspace(0, 1, 13) * (np.sqrt(2 * allowed) + allowed / 2)
+    variance = likeliest * np.exp(growth)
+    room = variance * (allowed - growth + seen / likeliest) - seen
+
+    def overall(centre: Floats, total: Floats) -> Floats:
+        spread = np.sqrt(np.maximum(total - noise, 0))
+        return logit(expit(centre[..., None] + spread[..., None] * _NODES) @ _WEIGHTS)
+
+    highest = overall(mean[:, None] + np.sqrt(np.maximum(room, 0)), variance)
+    reach = np.where(room >= 0, highest - overall(mean[:, None], likeliest), 0).max(axis=1)
+    return np.where(inverse_number[:, 0] < 1 - 1e-9, reach, 0)
+
+
 @dataclass(frozen=True)
 class Rate:
     """A rate, such as accuracy, in each group of a sample, with each trial's influence on it."""
@@ -39,11 +72,13 @@ class Rate:
     influence: Floats
     trials: Floats
     """The number of trials that the sample takes as independent."""
+    among: Floats | None = None
+    """The weight of each row's trials, if they are weighted."""
 
     @classmethod
     def of(cls, sample: Sample, score: Floats, among: Floats | None = None) -> "Rate":
         """The mean of `score`, with each trial weighted by `among` if that is given."""
-        return cls(sample, *sample.mean(score, among), sample.independent_trials(among))
+        return cls(sample, *sample.mean(score, among), sample.independent_trials(among), among)
 
     def of_people(self, among: Floats | None = None) -> "Rate":
         """A copy of the rate in which all trials count as independent, even those on one stimulus.
@@ -69,7 +104,8 @@ class Rate:
     def interval(self) -> tuple[Floats, Floats]:
         """Wilson's 95 % interval at Korn and Graubard's (1998) effective sample size, which allows
         for the clustered variance and its degrees of freedom. With up to three events the near
-        limit is Poisson's, as Brown, Cai and DasGupta (2001) advise."""
+        limit is Poisson's, as Brown, Cai and DasGupta (2001) advise. The far limit is the
+        `logit_normal_reach` where that is further."""
         rare = np.clip(np.minimum(self.value, 1 - self.value), 0, 0.5)
         size = np.minimum(self.effective_trials((self.spread.margin / Z) ** 2), self.sample.trials)
         size = np.where(rare > _TINY, size, _unanimous_trials(self.sample, self.trials))
@@ -77,8 +113,22 @@ class Rate:
         events = rare * self.trials
         poisson = ratio(gammaincinv(np.maximum(events, _TINY), 0.05), self.trials)
         near = np.where(np.rint(events) <= 3, np.minimum(near, poisson), near)
+        far = np.maximum(far, expit(logit(rare) + self._reach()))
         is_high = self.value > 0.5
         return np.where(is_high, 1 - far, near), np.where(is_high, 1 - near, far)
+
+    def _reach(self) -> Floats:
+        """The furthest `logit_normal_reach` of listeners, talkers and sampled words."""
+        sample, cells = self.sample, self.sample.cells
+        weight = cells.weight if self.among is None else cells.adding @ self.among
+        share = ratio(weight, sums(cells.group, weight)[cells.group])
+        hits = share * self.value[cells.group] + cells.adding @ self.influence
+        rare = np.where(self.value[cells.group] > 0.5, share - hits, hits).clip(0, share)
+        counts = np.column_stack([rare, share]) * self.trials[cells.group, None]
+        reach = np.zeros(sample.groups)
+        for group, totals in sample.by_cluster(counts):
+            reach = np.maximum(reach, logit_normal_reach(group, *totals.T, groups=sample.groups))
+        return reach
 
 
 def _unanimous_trials(sample: Sample, trials: Floats) -> Floats:

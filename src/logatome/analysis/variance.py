@@ -7,6 +7,7 @@ correction and degrees of freedom, and their sum has Satterthwaite's (1946).
 docs/methods.md gives the formulas.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -132,6 +133,7 @@ class _Clusters:
         cells = sample.cells
         cluster, row = combined(cells.group, *codes)
         group, weight = cells.group[row], cells.weight * used
+        self.group, self.adding = group, Adding(cluster, used * np.ones(len(cluster)))
         self._by_group = Adding(group, size=sample.groups)
         size = sums(cluster, weight)
         self.number = self._by_group @ (size > 0)
@@ -288,6 +290,17 @@ class ClusteredSample:
             SamplingVariance(shaped(variance), shaped(df), shaped(squares)),
             {name: Component(*map(shaped, arrays)) for name, arrays in parts.items()},
         )
+
+    def by_cluster(self, amounts: Floats) -> Iterator[tuple[Codes, Floats]]:
+        """Sum `amounts` (cells, figures) by listener, by talker and by word, as far as each is a
+        sample. For each way, yields the group of each cluster and its sums."""
+        listeners, speech, _ = self._clusters
+        ways = [(listeners, self.listeners > 1), (speech, ~self.few_talkers)]
+        if self.words_sampled:
+            ways.append((self._words[0], self._words[0].number > 1))
+        for clusters, is_sampled in ways:
+            if (kept := is_sampled[clusters.group]).any():
+                yield clusters.group[kept], (clusters.adding @ amounts)[kept]
 
     def independent(self, figures: Floats) -> Floats:
         """The variance, (groups, figures), of influences (rows, figures) of independent trials."""
