@@ -1,7 +1,9 @@
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from scipy import stats
+from scipy.special import expit, logit
 from support.published_trials import consonants_in_noise, hillenbrand_with_htk
 from support.simulated_trials import Population, table
 
@@ -56,6 +58,34 @@ def test_a_perfect_score_is_not_certain():
     row = accuracy(table(rows, "listener talker word response count")).row(0, named=True)
     assert row["ci_high"] == 1
     assert 0.98 < row["ci_low"] < stats.binomtest(720, 720).proportion_ci().low
+
+
+@pytest.mark.parametrize("way", ["talker", "listener"])
+def test_the_far_limit_is_that_of_the_profile_likelihood_of_normal_log_odds(way):
+    errors = np.array([0, 1, 1, 2, 3, 5, 8, 13, 20, 30])
+    rows = [(n, "a", *cell) for n, k in enumerate(errors) for cell in (("a", 400 - k), ("b", k))]
+    row = accuracy(table(rows, f"{way} word response count")).row(0, named=True)
+
+    log_odds = np.log((errors + 0.5) / (400.5 - errors))
+    noise = np.mean(1 / (errors + 0.5) + 1 / (400.5 - errors))
+    mean, sd = np.meshgrid(np.linspace(-6, -3, 150), np.linspace(0, 3, 150))
+    fit = stats.norm.logpdf(log_odds[:, None, None], mean, np.sqrt(sd**2 + noise)).sum(axis=0)
+    normal = stats.norm.ppf((np.arange(500) + 0.5) / 500)[:, None]
+    allowed = fit > fit.max() - stats.chi2.ppf(0.95, 1) / 2
+    rates = logit(expit(mean[allowed] + sd[allowed] * normal).mean(axis=0))
+    reach = rates.max() - rates[fit[allowed].argmax()]
+    assert logit(row["accuracy"]) - logit(row["ci_low"]) == pytest.approx(reach, rel=0.04)
+
+
+def test_a_large_table_in_runs_gives_what_it_gives_shuffled():
+    trials = Population().trials(np.random.default_rng(3), runs=8)
+    trials = trials.with_columns(pl.col("talker").replace("0", None))
+    assert len(trials) > 10_000
+    in_runs, shuffled = (
+        accuracy(rows, "run").sort("side", "run")
+        for rows in (trials, trials.sample(fraction=1, shuffle=True, seed=0))
+    )
+    assert_frame_equal(in_runs, shuffled)
 
 
 def test_a_breakdown_gives_what_each_part_gives_alone():

@@ -33,6 +33,8 @@ CORE = (
 )
 """The columns that most analyses read. They copy rows, and the others would double the memory."""
 
+_MANY_ROWS = 10_000
+
 _MARKS = ("faulty", "excluded_because")
 
 STIMULUS = ("file", "word", "condition", "level")
@@ -154,10 +156,27 @@ def number(rows: pl.DataFrame, by: Sequence[str | pl.Expr]) -> tuple[Codes, Code
     keys = rows.select(
         (pl.col(key) if isinstance(key, str) else key).alias(str(i)) for i, key in enumerate(by)
     )
+    keys, lengths = without_repeats(keys)
     first = keys.with_row_index().select(pl.col("index").first().over(keys.columns))
     firsts = first.to_series().to_numpy()
-    is_first = firsts == np.arange(len(rows))
-    return (np.cumsum(is_first) - 1)[firsts], np.flatnonzero(is_first)
+    is_first = firsts == np.arange(len(keys))
+    group = (np.cumsum(is_first) - 1)[firsts]
+    if lengths is None:
+        return group, np.flatnonzero(is_first)
+    return np.repeat(group, lengths), (np.cumsum(lengths) - lengths)[is_first]
+
+
+def without_repeats(keys: pl.DataFrame) -> tuple[pl.DataFrame, Codes | None]:
+    """The first row of each run of equal rows, and the lengths of the runs; or all rows and None,
+    where that saves little. Trials come in runs of one listener or condition, and to compare
+    neighbours is several times as quick as to hash them."""
+    if len(keys) < _MANY_ROWS:
+        return keys, None
+    changes = keys.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series()
+    starts = np.append(0, np.flatnonzero(changes[1:].to_numpy()) + 1)
+    if 2 * len(starts) > len(keys):
+        return keys, None
+    return keys[starts], np.diff(starts, append=len(keys))
 
 
 def values(rows: pl.DataFrame, expression: str | pl.Expr) -> Floats:
@@ -173,7 +192,7 @@ def sums(codes: Codes, amounts: np.ndarray, size: int = 0) -> Floats:
 def ratio(above: Floats, below: Floats) -> Floats:
     """`above / below`, and 0 where `below` is 0. A reported number must be undefined there
     instead."""
-    if np.all(below):
+    if np.count_nonzero(below) == np.size(below):
         return above / below
     return np.divide(above, below, out=np.zeros(np.broadcast(above, below).shape), where=below != 0)
 

@@ -14,7 +14,7 @@ from scipy.special import digamma, entr
 
 from logatome.analysis.confusions import MatrixTrials
 from logatome.analysis.groups import Codes, Floats, ratio, sums, values
-from logatome.analysis.rates import Rate
+from logatome.analysis.rates import unseen_rate
 from logatome.analysis.sampling import Sample
 from logatome.analysis.variance import NOBODY, combined
 
@@ -169,8 +169,8 @@ class InformationError:
     def __init__(self, source: MatrixTrials) -> None:
         self.source, self.sample = source, source.sample
         self._clusters = list(_ways_to_cluster(self.sample))
-        never = Rate.of(self.sample, np.zeros(len(source.row)))
-        self._unseen_rate = min(float(never.interval()[1][0]), 0.5)
+        unseen = unseen_rate(self.sample, self.sample.independent_trials())
+        self._unseen_rate = min(float(unseen[0]), 0.5)
 
     def estimate(
         self, classes: Codes, blocks: Codes, pointwise: Floats, entropy: float

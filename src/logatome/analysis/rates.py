@@ -32,7 +32,7 @@ def wilson(rate: Floats, trials: Floats, z: Floats | float = Z) -> tuple[Floats,
     return np.where(rate > 0.5, 1 - far, near), np.where(rate > 0.5, 1 - near, far)
 
 
-def logit_normal_reach(group: Codes, events: Floats, trials: Floats, *, groups: int) -> Floats:
+def logit_normal_reach(group: Codes, events: Floats, trials: Floats, groups: int) -> Floats:
     """How far the 95 % profile-likelihood limit of a rare event's rate lies above its estimate, in
     log odds, if the log odds of clusters such as talkers are normal. 0 without two clusters.
 
@@ -123,11 +123,12 @@ class Rate:
         weight = cells.weight if self.among is None else cells.adding @ self.among
         share = ratio(weight, sums(cells.group, weight)[cells.group])
         hits = share * self.value[cells.group] + cells.adding @ self.influence
-        rare = np.where(self.value[cells.group] > 0.5, share - hits, hits).clip(0, share)
+        rare = np.where(self.value[cells.group] > 0.5, share - hits, hits)
         counts = np.column_stack([rare, share]) * self.trials[cells.group, None]
         reach = np.zeros(sample.groups)
         for group, totals in sample.by_cluster(counts):
-            reach = np.maximum(reach, logit_normal_reach(group, *totals.T, groups=sample.groups))
+            events, trials = np.clip(totals[:, 0], 0, totals[:, 1]), totals[:, 1]
+            reach = np.maximum(reach, logit_normal_reach(group, events, trials, sample.groups))
         return reach
 
 

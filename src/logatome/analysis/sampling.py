@@ -18,6 +18,7 @@ from logatome.analysis.groups import (
     ratio,
     sums,
     values,
+    without_repeats,
 )
 from logatome.analysis.variance import NOBODY, Adding, ClusteredSample, SamplingVariance, combined
 
@@ -69,13 +70,16 @@ def basis_in_words(sampled: Sequence[str], talkers: int) -> str:
 def encode(column: pl.Series) -> tuple[Codes, pl.Series]:
     """Number the names in a column as they first appear, with `NOBODY` for a missing one. Returns
     the code of each row, and the names."""
-    text = column.cast(pl.String)
-    ids = text.cast(pl.Categorical).to_physical().cast(pl.Int64).fill_null(NOBODY)
-    first, found = ids.arg_unique().to_numpy(), ids.to_numpy()
-    first = first[found[first] != NOBODY]
-    codes = np.full(found.max(initial=0) + 2, NOBODY)  # NOBODY indexes the last, spare place
-    codes[found[first]] = np.arange(len(first))
-    return codes[found], text[first]
+    runs, lengths = without_repeats(column.cast(pl.String).to_frame("name"))
+    text = runs.to_series()
+    ids = text.cast(pl.Categorical).to_physical()
+    first = ids.arg_unique()
+    first = first.filter(ids.gather(first).is_not_null())
+    found = (ids + 1).fill_null(0).to_numpy()
+    code_of = np.full(found.max(initial=0) + 1, NOBODY)
+    code_of[found[first.to_numpy()]] = np.arange(len(first))
+    codes = code_of.take(found)
+    return codes if lengths is None else np.repeat(codes, lengths), text.gather(first)
 
 
 class Sample(ClusteredSample):
@@ -101,8 +105,8 @@ class Sample(ClusteredSample):
         super().__init__(
             listener=encode(rows["listener"])[0],
             talker=encode(rows["talker"])[0],
-            file=encode(rows["file"])[0],
-            word=encode(rows["word"])[0],
+            file=lambda: encode(rows["file"])[0],
+            word=lambda: encode(rows["word"])[0],
             count=values(rows, "count"),
             group=group,
             part=number(rows, parts)[0] if parts else None,

@@ -9,15 +9,19 @@ from logatome.analysis.groups import (
     CREDITED,
     IS_HUMAN,
     REJECTED,
+    Codes,
     Floats,
     Frame,
     number,
+    ratio,
+    sums,
     trial_table,
     values,
 )
 from logatome.analysis.multiple import with_holm
 from logatome.analysis.rates import Rate
 from logatome.analysis.sampling import Sample
+from logatome.analysis.variance import combined
 from logatome.trials import SCHEMA
 
 FEWEST_TRIALS = 20
@@ -56,7 +60,7 @@ def screen_listeners(trials: Frame) -> pl.DataFrame:
     sample = Sample(rows, ["listener"])
     rate = Rate.of(sample, values(rows, CREDITED))
     low, high = rate.interval()
-    rows = _beside_peers(rows)
+    rows = _beside_peers(sample)
     guess, peers, fast = 1 / pl.col("alternatives"), pl.col("_peers"), pl.col("rt_ms") < FAST_MS
     compared, timed = _COUNT * peers.is_not_null(), pl.col("rt_ms").is_not_null()
     # What a listener would score who guessed on half of the trials, and else did as their peers.
@@ -87,28 +91,29 @@ def screen_listeners(trials: Frame) -> pl.DataFrame:
     return _flagged(table).drop("^_.*$").sort("listener")
 
 
-def _beside_peers(rows: pl.DataFrame) -> pl.DataFrame:
-    """Add to each trial what other people did in its place.
+def _beside_peers(sample: Sample) -> pl.DataFrame:
+    """The trials of a `sample` by listener, with what other people did in their place.
 
     `_peers` is their score in `_peer_trials` on the same stimulus or, where nobody else heard it,
     in the same condition, level and closed set. `_usual_ms` and `_usual_fast` are the median
     listener's time and share of fast answers in that condition and level, if there are three
     listeners. Adaptive tracks hold everybody near one accuracy, so their levels count as one.
     """
-    rows = rows.with_columns(_level=pl.when(pl.col("track").is_null()).then("level"))
+    rows = sample.rows.with_columns(_level=pl.when(pl.col("track").is_null()).then("level"))
     place = ["condition", "_level"]
 
-    def of_others(amount: pl.Expr, keys: list[str]) -> pl.Expr:
-        return amount.sum().over(keys) - amount.sum().over(*keys, "listener")
+    alike = number(rows, [*place, "set"])[0]
+    stimulus = combined(alike, sample.word, sample.file)[0]
+    amounts = sample.count * values(rows, CREDITED), sample.count
 
-    rows = rows.with_columns(_alike=number(rows, [*place, "set"])[0])
-    rows = rows.with_columns(_stimulus=number(rows, ["_alike", "word", "file"])[0])
-    same, alike = ["_stimulus"], ["_alike"]
-    rows = rows.with_columns(_score=CREDITED * _COUNT, _same=of_others(_COUNT, same))
-    scored, heard = (
-        pl.when(pl.col("_same") > 0).then(of_others(x, same)).otherwise(of_others(x, alike))
-        for x in (pl.col("_score"), _COUNT)
-    )
+    def of_others(codes: Codes) -> Floats:
+        """The score and the trials of other listeners, among the rows with each row's code."""
+        own = combined(codes, sample.group)[0]
+        return np.stack([sums(codes, each)[codes] - sums(own, each)[own] for each in amounts])
+
+    others = of_others(stimulus)
+    scored, heard = others if others[1].all() else np.where(others[1], others, of_others(alike))
+    peers = pl.Series(np.where(heard > 0, ratio(scored, heard).clip(0, 1), np.nan)).fill_nan(None)
     usual = (
         rows.drop_nulls("rt_ms")
         .group_by(*place, "listener")
@@ -117,14 +122,8 @@ def _beside_peers(rows: pl.DataFrame) -> pl.DataFrame:
         .group_by(place)
         .agg(pl.col("_usual_ms", "_usual_fast").median())
     )
-    return (
-        rows.with_columns(_peers=scored, _peer_trials=heard)
-        .with_columns(
-            _peers=pl.when(pl.col("_peer_trials") > 0).then(
-                (pl.col("_peers") / pl.col("_peer_trials")).clip(0, 1)
-            )
-        )
-        .join(usual, on=place, how="left", nulls_equal=True, maintain_order="left")
+    return rows.with_columns(_peers=peers, _peer_trials=heard).join(
+        usual, on=place, how="left", nulls_equal=True, maintain_order="left"
     )
 
 

@@ -115,9 +115,9 @@ def with_tracks(trials: Frame) -> pl.DataFrame:
     unnamed = pl.col("track").is_null() & pl.col("level").is_not_null()
     if not trials.select(unnamed.any()).item():
         return trials
-    order = pl.selectors.by_name("session", "trial", require_all=False)
+    order = [name for name in ("session", "trial") if name in trials and trials[name].count()]
     rows = trials.select(
-        "listener", "condition", "level", "count", order, SIDE, right=CORRECT, unnamed=unnamed
+        "listener", "condition", "level", "count", *order, SIDE, right=CORRECT, unnamed=unnamed
     ).with_row_index("row")
     if (key := digest(rows.hash_rows().to_numpy().data)) in _SEARCHED:
         return trials
@@ -151,7 +151,7 @@ def _follows_answers(heard: pl.DataFrame) -> bool:
     On a fixed ladder, however it is ordered, the levels to come owe nothing to an answer. Trials
     are compared at one level because even a shuffled ladder tends to get harder after an easy one.
     """
-    times_heard = heard.group_by("listener", "level").len()["len"]
+    times_heard = np.bincount(number(heard, ["listener", "level"])[0])
     if times_heard.min() == times_heard.max() != 1:  # a balanced design
         return False
     listener, level, right = (

@@ -7,7 +7,7 @@ correction and degrees of freedom, and their sum has Satterthwaite's (1946).
 docs/methods.md gives the formulas.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -26,6 +26,9 @@ FEWEST_TALKERS = 4
 
 NOBODY = -1
 """The code of a listener, talker or recording that is not named."""
+
+_SMALL_MATRIX = 100_000
+"""Up to so many cells, a dense matrix is quicker than a sparse one."""
 
 
 @dataclass(frozen=True)
@@ -69,13 +72,16 @@ def combined(*codes: np.ndarray) -> tuple[Codes, Codes]:
     joint, size = np.zeros(len(codes[0]), np.intp), 1
     for code in codes:
         width = int(code.max(initial=0)) + 2
-        joint, size = joint * width + code + 1, size * width
+        joint *= width
+        joint += code
+        joint += 1
+        size *= width
         if size > 8 * len(joint):
             found, joint = np.unique(joint, return_inverse=True)
             size = len(found)
     present = np.bincount(joint) > 0
     joint = (np.cumsum(present) - 1)[joint]
-    rows = np.empty(present.sum(), np.intp)
+    rows = np.empty(np.count_nonzero(present), np.intp)
     rows[joint] = np.arange(len(joint))
     return joint, rows
 
@@ -150,6 +156,10 @@ class _Clusters:
         own = sums(cluster[cell_row], leverage**2)
         if len(cell_row) == len(row) and sample.parts == sample.groups:
             shared = (self._by_group @ own) ** 2
+        elif sample.groups == 1 and max(len(row), sample.parts) * sample.parts <= _SMALL_MATRIX:
+            dense = np.zeros((len(row), sample.parts))
+            dense[cluster[cell_row], part] = leverage
+            shared = ((dense.T @ dense) ** 2).sum().reshape(1)
         else:
             by_part = csc_array((leverage, (cluster[cell_row], part)), (len(row), sample.parts))
             shared = sums(sample.group_of_part, (by_part.T @ by_part).power(2).sum(axis=1))
@@ -179,6 +189,16 @@ class _Clusters:
         return self._by_group @ totals**2
 
 
+class _NoClusters(_Clusters):
+    """Stands for the listeners where there is at most one, so that nothing is summed for them."""
+
+    def __init__(self, groups: int) -> None:
+        self.group, self.number, self.df = np.zeros(0, np.intp), np.zeros(groups), np.ones(groups)
+
+    def variance(self, influence: Floats) -> Floats:
+        return np.zeros((len(self.df), influence.shape[1]))
+
+
 @dataclass(frozen=True)
 class Component:
     """What one source, such as the listeners, adds to a variance, and the degrees of freedom with
@@ -204,6 +224,7 @@ class ClusteredSample:
     - `part` tells apart the means within a group, where a figure combines several: the two
       conditions of a difference, or the two curves of a gap. Each part's influences add up to 0.
     - `words_sampled` makes the words a third sample. Otherwise they are the test.
+    - `file` and `word` may be functions that return the codes, since most samples need neither.
     """
 
     def __init__(
@@ -211,15 +232,15 @@ class ClusteredSample:
         *,
         listener: Codes,
         talker: Codes,
-        file: Codes,
-        word: Codes,
+        file: Codes | Callable[[], Codes],
+        word: Codes | Callable[[], Codes],
         count: Floats,
         weight: Floats | None = None,
         group: Codes | None = None,
         part: Codes | None = None,
         words_sampled: bool = False,
     ) -> None:
-        self.listener, self.talker, self.file, self.word = listener, talker, file, word
+        self.listener, self.talker, self._file, self._word = listener, talker, file, word
         self.count, self.weight = count, count if weight is None else weight
         self.group = np.zeros(len(count), np.intp) if group is None else group
         self.groups = int(self.group.max(initial=-1)) + 1
@@ -228,6 +249,16 @@ class ClusteredSample:
         self.words_sampled = words_sampled
         self._by_group = Adding(self.group, count, self.groups)
         self.trials = self._by_group @ np.ones(len(count))
+
+    @cached_property
+    def file(self) -> Codes:
+        """The code of each row's recording."""
+        return self._file() if callable(self._file) else self._file
+
+    @cached_property
+    def word(self) -> Codes:
+        """The code of each row's word."""
+        return self._word() if callable(self._word) else self._word
 
     def spread(self, influence: Floats) -> SamplingVariance:
         """The sampling variance of figures in each group.
@@ -284,7 +315,9 @@ class ClusteredSample:
             df[is_wider] = np.maximum(stdtridf(0.975, t[is_wider]), 1)
 
         def shaped(array: Floats) -> Floats:
-            return np.broadcast_to(array, variance.shape).reshape(self.groups, *influence.shape[1:])
+            if array.shape != variance.shape:
+                array = np.broadcast_to(array, variance.shape)
+            return array.reshape(self.groups, *influence.shape[1:])
 
         return (
             SamplingVariance(shaped(variance), shaped(df), shaped(squares)),
@@ -315,10 +348,12 @@ class ClusteredSample:
     def cells(self) -> _Cells:
         """The rows joined into as few cells as the variance allows, which saves much work."""
         cell, row = self._pairs
+        file = word = np.full(len(row), NOBODY)
         if self.words_sampled or self.few_talkers.any():
             cell, row = combined(cell, self.file, self.word)
-        codes = self.group, self.part, self.listener, self.talker, self.file, self.word
-        return _Cells(Adding(cell, self.count), sums(cell, self.weight), *(c[row] for c in codes))
+            file, word = self.file[row], self.word[row]
+        codes = (each[row] for each in (self.group, self.part, self.listener, self.talker))
+        return _Cells(Adding(cell, self.count), sums(cell, self.weight), *codes, file, word)
 
     @cached_property
     def listeners(self) -> np.ndarray:
@@ -398,10 +433,12 @@ class ClusteredSample:
     @cached_property
     def _clusters(self) -> tuple[_Clusters, _Clusters, _Clusters]:
         (speech, stratum), listener = self._speech, self.cells.listener
-        named = listener != NOBODY
+        named, by_speech = listener != NOBODY, _Clusters(self, speech, stratum=stratum)
+        if not named.any() or (self.listeners < 2).all():
+            return _NoClusters(self.groups), by_speech, _NoClusters(self.groups)
         return (
             _Clusters(self, listener, used=named),
-            _Clusters(self, speech, stratum=stratum),
+            by_speech,
             _Clusters(self, listener, speech, used=named, stratum=stratum),
         )
 

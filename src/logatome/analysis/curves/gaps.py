@@ -11,7 +11,7 @@ from logatome.analysis.curves.fitting import Request, fit_all
 from logatome.analysis.curves.influence import Term, spread_of, with_interval
 from logatome.analysis.curves.rows import Directions, on_shared_recordings, require, split_ladders
 from logatome.analysis.estimate import Estimate
-from logatome.analysis.groups import Floats, Frame
+from logatome.analysis.groups import Floats, Frame, ratio
 from logatome.trials import HUMANS
 
 
@@ -145,30 +145,43 @@ def epsi(first: Curve, second: Curve) -> Estimate:
         return Estimate(
             reason="it needs accuracies at fixed levels, which adaptive tracks do not give"
         )
-    sizes = len(first.sample.levels), len(second.sample.levels)
-    # Each accuracy is moved by its standard error, which smooths over the kinks of the distance.
-    nudges = np.sqrt(np.concatenate([first.sample.noise, second.sample.noise]))
-    moves = np.vstack([np.zeros(sum(sizes)), np.diag(nudges), -np.diag(nudges)])
-    sides = [
-        _rising(curve, curve.sample.accuracy + move)
-        for curve, move in zip((first, second), np.hsplit(moves, [sizes[0]]), strict=True)
-    ]
-    (first_levels, first_accuracy), (second_levels, second_accuracy) = sides
-    if min(np.ptp(first_accuracy[0]), np.ptp(second_accuracy[0])) < 1e-6:
+    (first_levels, first_accuracy), (second_levels, second_accuracy) = (
+        _rising(curve, curve.sample.accuracy[None]) for curve in (first, second)
+    )
+    if min(np.ptp(first_accuracy), np.ptp(second_accuracy)) < 1e-6:
         return Estimate(reason="one of the curves does not fall along the ladder")
-    span = min(np.ptp(first_levels), np.ptp(second_levels))
+    span, split = min(np.ptp(first_levels), np.ptp(second_levels)), [len(first.sample.levels)]
     step = 0.5 if 10 <= span <= 100 else span / 60
-    found = mean_distance(first_levels, first_accuracy, second_levels, second_accuracy, step=step)
-    if np.isnan(found[0]):
+
+    def moved_by(moves: Floats) -> Floats:
+        """The distance after each row of `moves` is added to the accuracies of both curves."""
+        one, other = (
+            _rising(curve, curve.sample.accuracy + move)
+            for curve, move in zip((first, second), np.hsplit(moves, split), strict=True)
+        )
+        return mean_distance(*one, *other, step=step)
+
+    # Each accuracy is moved by its standard error, which smooths over the kinks of the distance.
+    noise = np.concatenate([first.sample.noise, second.sample.noise])
+    nudges = np.diag(np.sqrt(noise))
+    found = moved_by(np.vstack([np.zeros_like(noise), nudges, -nudges]))
+    value, (up, down) = float(found[0]), found[1:].reshape(2, -1)
+    if np.isnan(value):
         return _apart(first_levels, first_accuracy[0], second_levels, second_accuracy[0])
     if np.isnan(found).any():
-        return Estimate(
-            float(found[0]), reason="the curves share too few accuracies for an interval"
-        )
-    up, down = found[1:].reshape(2, -1)
-    weights = np.vsplit(((up - down) / (2 * nudges))[:, None], [sizes[0]])
-    terms = Term.of(first.sample, weights[0]), Term.of(second.sample, weights[1])
-    return with_interval(found[0], spread_of(*terms))
+        return Estimate(value, reason="the curves share too few accuracies for an interval")
+    gradient = (up - down) / (2 * np.sqrt(noise))
+    weights = np.vsplit(gradient[:, None], split)
+    spread = spread_of(Term.of(first.sample, weights[0]), Term.of(second.sample, weights[1]))
+
+    # The distance bends where a curve is flat. So the delta method gets its second-order term, and
+    # each limit is also sought in the least favourable direction (DiCiccio and Efron 1992).
+    spread = spread.plus(((up + down - 2 * value) ** 2).sum(keepdims=True) / 2)
+    if np.isnan(margin := spread.margin[0]):
+        return with_interval(value, spread)
+    move = margin * ratio(noise * gradient, noise @ gradient**2)
+    ends = [value - margin, value + margin, *moved_by(np.vstack([-move, move]))]
+    return Estimate(value, float(np.nanmin(ends)), float(np.nanmax(ends)))
 
 
 def _rising(curve: Curve, accuracy: Floats) -> tuple[Floats, Floats]:

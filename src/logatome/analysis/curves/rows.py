@@ -1,7 +1,8 @@
 """The trial table as arrays of numbers, cut into conditions and listeners."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -62,18 +63,23 @@ class Rows:
     assumptions: Assumptions
 
     def __getitem__(self, which: NDArray[np.bool_] | Codes) -> "Rows":
+        if which.dtype == bool and which.all():
+            return self
         at = np.flatnonzero(which) if which.dtype == bool else which
-        columns = {name: column[at] for name, column in vars(self).items() if name != "assumptions"}
+        columns = {name: getattr(self, name)[at] for name in _COLUMNS}
         return Rows(**columns, assumptions=self.assumptions)
 
     def __len__(self) -> int:
         return len(self.level)
 
-    @property
+    @cached_property
     def tested(self) -> Floats:
         """The different levels in rising order, without quiet."""
         levels = np.unique(self.level)
         return levels[np.isfinite(levels)]
+
+
+_COLUMNS = [field.name for field in fields(Rows) if field.name != "assumptions"]
 
 
 @dataclass(frozen=True)
@@ -100,7 +106,15 @@ class ConditionTrials:
             return self.pooled[listener]
         if listener not in self.people:
             return None
-        return self.pooled[HUMANS][self.pooled[HUMANS].listener == self.people[listener]]
+        order, codes = self._by_person
+        start, end = np.searchsorted(codes, [self.people[listener], self.people[listener] + 1])
+        return self.pooled[HUMANS][order[start:end]]
+
+    @cached_property
+    def _by_person(self) -> tuple[Codes, Codes]:
+        """The order that sorts people's trials by listener, and the listeners in that order."""
+        order = np.argsort(listener := self.pooled[HUMANS].listener, kind="stable")
+        return order, listener[order]
 
 
 def split_ladders(
@@ -153,7 +167,7 @@ def split_ladders(
     predicting = frozenset(predictors(trials))
     ladders, unclear = {}, []
     for code, name in enumerate(conditions):
-        here = np.flatnonzero(condition == code)
+        here = condition == code
         rows, sides = everything[here], side[here]
         by_side = {side_names[int(code)]: rows[sides == code] for code in np.unique(sides)}
         pooled = dict(sorted(by_side.items(), key=lambda item: item[0] != HUMANS))
