@@ -10,6 +10,7 @@ from support.small_study import GLIDES, RATE_HZ, TALKERS, cli, make_study, say, 
 import logatome
 from logatome.corpus.faults.acoustic import judge_corpus, judge_take
 from logatome.corpus.faults.measures import measure
+from logatome.machines.hmm import Hmm
 from logatome.study.study import open_study
 
 
@@ -42,6 +43,24 @@ def test_late_starts_and_second_words_are_found_amid_silence(studies, tmp_path, 
     assert counts.pop("untouched")[0] <= 0.005 * len(some)
     assert len(counts) >= 2
     assert all(found >= 0.8 * total for found, total in counts.values()), counts
+
+
+def test_a_large_corpus_is_learnt_from_a_sample_and_all_of_it_is_checked(tmp_path, monkeypatch):
+    for name, value in {"_PLENTY": 8, "_EXAMPLES": 24, "_LARGE": 8}.items():
+        monkeypatch.setattr(f"logatome.commands.check.{name}", value)
+    sizes, learn = [], Hmm.learn
+
+    def counting(self, examples, *others, **options):
+        sizes.append(len(examples.words))
+        return learn(self, examples, *others, **options)
+
+    monkeypatch.setattr(Hmm, "learn", counting)
+    make_study(tmp_path, takes=10)
+    write_wav(tmp_path / "audio/bob_low_0.wav", say("high", "bob", 99))
+    assert ("bob_low_0.wav", "wrong-word") in logatome.check(tmp_path).faults[
+        "file", "fault"
+    ].rows()
+    assert (len(sizes), sum(sizes)) == (2, 24 * len(GLIDES))
 
 
 def test_a_quiet_style_is_no_fault_but_one_quiet_take_is(tmp_path):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from logatome.engine.jobs import plan_jobs
 from logatome.engine.machine_trials import run_machines
 from logatome.errors import LogatomeError
 from logatome.machines.hmm import Hmm
-from logatome.seeds import derive_seed
+from logatome.seeds import derive_rng, derive_seed
 from logatome.stimuli.conditions import Condition
 from logatome.stimuli.loudness import prepare
 from logatome.storage.publishing import publishing
@@ -32,6 +33,8 @@ from logatome.trials import CLEAN, HUMAN
 
 _CHUNK = 128
 _PLENTY = 500  # recordings of a word, from which half of the talkers are enough to learn it
+_EXAMPLES = 200  # of each word, which are then drawn for training
+_LARGE = 5000  # recordings, from which discriminative training would take most of the time
 
 
 @dataclass(frozen=True)
@@ -122,19 +125,21 @@ def examine(study: OpenStudy) -> CheckResult:
 
 
 def _measure(corpus: Corpus, seed: int) -> Measures:
-    def measure_chunk(chunk: Sequence[Recording]) -> Measures:
-        cuts = [derive_seed(seed, "cut", recording.file) / 2**63 for recording in chunk]
-        return measure([corpus.load(recording) for recording in chunk], corpus.rate_hz, cuts)
-
-    first = measure_chunk(corpus.recordings[:_CHUNK])  # loads the kernels, so it is not timed
+    work = partial(_measure_chunk, corpus, seed)
+    first = work(corpus.recordings[:_CHUNK])  # loads the kernels, so it is not timed
     rest = cores.map_chunks(
-        measure_chunk,
+        work,
         corpus.recordings[_CHUNK:],
         size=_CHUNK,
         title="Measuring the recordings",
         alone_below_s=5e-4,
     )
     return np.concatenate([first, *rest])
+
+
+def _measure_chunk(corpus: Corpus, seed: int, chunk: Sequence[Recording]) -> Measures:
+    cuts = [derive_seed(seed, "cut", recording.file) / 2**63 for recording in chunk]
+    return measure([corpus.load_exact(recording) for recording in chunk], corpus.rate_hz, cuts)
 
 
 def _recognise(
@@ -150,9 +155,10 @@ def _recognise(
     seed, cache = study.settings.seed, study.cache
     folds = make_folds(Split(folds=2) if plenty else Split(), corpus, seed=seed)
     clean = {CLEAN: prepare(corpus, Condition(CLEAN), seed=seed, cache=cache)}
-    machines = {"check": Hmm(type="hmm")}
+    machines = {"check": Hmm(discriminative=False if len(corpus.recordings) >= _LARGE else None)}
+    unused = _beyond_enough(corpus.recordings, seed) if plenty else frozenset()
     trials = run_machines(
-        plan_jobs(corpus, machines, folds, clean, stored={}, seed=seed, cache=cache)
+        plan_jobs(corpus, machines, folds, clean, stored={}, seed=seed, cache=cache, faulty=unused)
     )
     if trials.rows is None:
         notes.append(f"No recogniser looked for wrong words: {trials.failures['check']}")
@@ -169,6 +175,16 @@ def _recognise(
                 corpus.closed_sets[name],
             )
     return assemble([trials.rows], corpus), flags
+
+
+def _beyond_enough(recordings: Sequence[Recording], seed: int) -> frozenset[str]:
+    """The files that are left over when `_EXAMPLES` of each word are drawn for training."""
+    drawn, rest = Counter[str](), []
+    for position in derive_rng(seed, "examples").permutation(len(recordings)).tolist():
+        drawn[word := recordings[position].word] += 1
+        if drawn[word] > _EXAMPLES:
+            rest.append(recordings[position].file)
+    return frozenset(rest)
 
 
 def _people(study: OpenStudy, notes: list[str]) -> pl.DataFrame | None:

@@ -255,7 +255,7 @@ def test_keys_give_verdicts_go_back_and_resume(reviewed):
 
     # The verdicts are listed, and can be cleared there or beside the recording.
     rows = page.locator(".judged tbody tr")
-    expect(rows).to_have_text([f"{EMPTY}upEmptyListenClear", f"{CLIPPED}lowLevelListenClear"])
+    expect(rows).to_have_text([f"up {EMPTY}EmptyListenClear", f"low {CLIPPED}LevelListenClear"])
     page.get_by_role("button", name=f"Clear the verdict on {EMPTY}").click()
     sees("1 of 3 recordings")
     page.mouse.down(click_count=2)  # the rest of a double click, now over the next row

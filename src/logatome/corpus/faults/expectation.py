@@ -10,19 +10,25 @@ Groups = NDArray[np.intp]
 """For each recording, the integer code of its group, such as its word or its talker."""
 
 _DEGREES = 6  # of Student's t: real recordings are odd far more often than a Gaussian allows
+_ENOUGH = 2000  # rows, which give a standard deviation to within about 2 %
 _POOLING = 30  # recordings' worth of the corpus's covariance that each word's starts from
 
 
 def robust_sd(values: Matrix) -> Matrix:
     """A standard deviation of each column that outliers do not move. It is scaled from the 80th
-    percentile of the absolute deviations from the median."""
+    percentile of the absolute deviations from the median. Of many rows, a sample is used."""
+    if len(values) > _ENOUGH:
+        values = values[np.random.default_rng(0).choice(len(values), _ENOUGH, replace=False)]
     deviation = np.abs(values - np.median(values, axis=0))
     return np.maximum(np.quantile(deviation, 0.8, axis=0) / 1.2816, 1e-6)
 
 
 def group_sums(values: Matrix, groups: Groups, size: int) -> Matrix:
     """Sum the rows of `values` within each of `size` groups, giving the shape (size, columns)."""
-    return np.stack([np.bincount(groups, column, size) for column in values.T], axis=1)
+    columns = values.shape[1]
+    cells = groups[:, None] * columns + np.arange(columns)
+    sums = np.bincount(cells.ravel(), values.ravel(), size * columns)
+    return np.asarray(sums, np.float64).reshape(size, columns)
 
 
 def group_effects(values: Matrix, groups: Groups, size: int) -> tuple[Matrix, Matrix]:

@@ -1,12 +1,13 @@
 """The acoustic measures of recordings, from which their faults are found."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
 from logatome.audio.features.mfcc import mel_filterbank
-from logatome.audio.files import Pcm, Samples
+from logatome.audio.files import Exact
 from logatome.audio.framing import HOP_MS, Framing
 from logatome.corpus.faults.expectation import Matrix
 
@@ -58,22 +59,28 @@ _VOWEL_DB = 20  # below the loudest
 _AUDIBLE_DB = 7  # above the background, in any band
 
 
-def measure(recordings: Sequence[Samples], rate_hz: int, cuts: Sequence[float]) -> Measures:
+def measure(recordings: Sequence[Exact], rate_hz: int, cuts: Sequence[float]) -> Measures:
     """Measure each recording. `cuts` holds a random number from 0 to 1 for each, which sets how
     much of the word a simulated truncation removes."""
     from logatome.audio._simd.spectra import analyse
+    from logatome.audio.features.full_scale import to_full_scale
 
     framing = Framing(rate_hz)
     weights = mel_filterbank(framing, channels=_BANDS, low_hz=80, high_hz=min(rate_hz / 2, 8000))
     shortest = framing.length + _SHORTEST * framing.hop
-    scaled, gains, piled = zip(*(_prepared(each, shortest) for each in recordings), strict=True)
+    prepared = (to_full_scale(each, shortest=shortest) for each in recordings)
+    scaled, gains, piled = zip(*prepared, strict=True)
     groups = list(analyse(scaled, framing, weights))
     counts = np.concatenate([bands.counts for bands in groups])
     power = np.hstack([np.vstack([bands.values, bands.energy]) for bands in groups])
     levels_db = np.full((_BANDS + 1, len(counts), counts.max()), -np.inf, np.float32)
-    levels_db[:, np.arange(counts.max()) < counts[:, None]] = 10 * np.log10(power + 1)
+    power_db = np.split(
+        np.log(power + 1) * np.float32(10 / np.log(10)), np.cumsum(counts)[:-1], axis=1
+    )
+    for row, own_db in enumerate(power_db):
+        levels_db[:, row, : counts[row]] = own_db
 
-    smooth_db = sum(_shifted(levels_db)[1:], _shifted(levels_db)[0]) / _SMOOTH
+    smooth_db = reduce(np.add, _shifted(levels_db)) / np.float32(_SMOOTH)
     loudest_db = smooth_db.max(axis=2)
     background_db = _background(smooth_db, levels_db)
     measures = np.zeros(len(counts), MEASURES)
@@ -114,25 +121,6 @@ def word_shapes(measures: Measures) -> Matrix:
     return measures["edges"][..., -_BANDS:].reshape(len(measures), -1)
 
 
-def _prepared(samples: Samples, shortest: int) -> tuple[Pcm, float, int]:
-    """A recording at full scale, without DC and at least `shortest` samples long. Also returns the
-    factor by which it was scaled, and the number of its clipped samples."""
-    mean = samples.sum() / max(len(samples), 1)
-    top, bottom = samples.max(initial=0), samples.min(initial=0)
-    gain = 32766 / max(top - mean, mean - bottom, 1e-9)
-    pcm = np.zeros(max(len(samples), shortest), np.int16)
-    pcm[: len(samples)] = (samples - mean) * gain
-    return pcm, float(gain), _piled_up(samples, top) + _piled_up(-samples, -bottom)
-
-
-def _piled_up(samples: Samples, top: float) -> int:
-    """Count the samples within 4 % of the `top`, if they far outnumber those a little below it."""
-    at_top = int(np.count_nonzero(samples > 0.96 * top))
-    if at_top <= 5 or 3 * at_top <= 2 * np.count_nonzero(samples > 0.8 * top):
-        return 0
-    return at_top
-
-
 def _shifted(levels_db: _Levels) -> list[_Levels]:
     """The first, second and further frame of each run of `_SMOOTH` frames."""
     length = levels_db.shape[-1] - _SMOOTH + 1
@@ -151,7 +139,7 @@ def _background(smooth_db: _Levels, levels_db: _Levels) -> NDArray[np.float32]:
 
 def _vowel_frames(level_db: _Levels, background_db: NDArray[np.float32]) -> NDArray[np.bool_]:
     """For each recording, whether each run of frames is loud throughout, as a click is not."""
-    held_db = np.minimum.reduce(_shifted(level_db))
+    held_db = reduce(np.minimum, _shifted(level_db))
     top_db = held_db.max(axis=1)
     return (
         held_db

@@ -125,8 +125,7 @@ function verdictRows() {
     [...cases.entries()]
       .filter(([, each]) => each.verdict === verdict)
       .map(([place, { file, label }]) => [
-        file,
-        label,
+        [el("b", {}, label), " ", el("span", { class: "faint" }, file)],
         name,
         [
           leading("Listen", () => showCase(place), { "aria-label": `Listen to ${file}` }),
@@ -159,7 +158,7 @@ function showOverview() {
       first !== 0 && judged > 0 && keyed("HOME", "From the first", () => showCase(0)),
       el("a", { class: "button", href: below("faulty.csv"), download: "faulty.csv" }, "Download the list of faulty files"),
     ),
-    judged > 0 && el("section", { class: "judged" }, el("h2", {}, "Your verdicts"), table(["File", "Meant to be", "Verdict", ""], verdictRows())),
+    judged > 0 && el("section", { class: "judged" }, el("h2", {}, "Your verdicts"), table(["Recording", "Verdict", ""], verdictRows())),
   );
   scrollTo(0, scrolled);
 }
