@@ -22,7 +22,7 @@ from logatome.design.staircase import Outcome
 from logatome.stimuli.noise import Noise
 
 STUDY_SIZE = 12
-LENGTHS = 16, 24, 32, 48, 64, 80
+LENGTHS = 16, 32, 48, 64, 80
 
 
 def on_the_experimenters_page(people, rule, trials):

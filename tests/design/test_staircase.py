@@ -70,6 +70,7 @@ def test_32_adaptive_trials_give_a_threshold_that_a_fixed_ladder_needs_twice_as_
     [
         ([-12, -6, 0], {}, range(9, -22, -3), 9),
         ([-20, -10, 0], {}, [8, 4, 0, -3, -7, -10, -13, -17, -20, -24, -28], 8),
+        ([-12, 0], {"track_limits": [-16, -5]}, [-5, -8, -12, -16], -5),
         ([-6, -4], {"track_start": -2.4}, range(10, -21, -2), -2),
         (range(-20, 13, 4), {}, range(12, -21, -4), 12),
         ([-12, -6, 0], {"track_limits": [-18, -3]}, range(-3, -19, -3), -3),

@@ -176,6 +176,11 @@ def pilot(
                 "The study has no [listening], so the numbers that you did not give are an "
                 f"example. Set them with {option('listeners')} and {option('trials')}."
             )
+        if opened.settings.listening and opened.settings.listening.track_length:
+            notes.append(
+                "The levels and intervals are those of a fixed ladder. Adaptive tracks find each "
+                "listener's level by themselves, if `track_limits` lie well beyond these levels."
+            )
         listeners, planned_trials, talkers = _planned(opened, listeners)
     trials = trials or planned_trials
     sizes = (listeners, trials), (listeners, 2 * trials), (2 * listeners, trials)

@@ -58,8 +58,7 @@ def _completed(step: Step, limits: tuple[float, float] | None, condition: str) -
     if limits is None:
         beyond = spacing * math.ceil(max(_SHORTEST_DB - levels[-1] + levels[0], 0) / 2 / spacing)
         limits = levels[0] - beyond, levels[-1] + beyond
-    ends = [min(*limits, levels[0]), *levels, max(*limits, levels[-1])]
-    if (levels := _filled(ends, spacing)) == sorted(given):
+    if (levels := _filled(sorted({*given, *limits}), spacing)) == sorted(given):
         return step
     try:
         return Noise.model_validate(step.model_dump(exclude_unset=True) | {"snr_db": levels})

@@ -38,6 +38,7 @@ def test_pages_show_each_track_with_its_threshold_and_a_listener_their_own(tmp_p
         expect(tracks).to_have_count(3)
         expect(page.locator(".tracks .marked")).to_contain_text(["L02, track 1"])
         expect(tracks.nth(1)).to_contain_text("Ran into a limit")
+        expect(tracks.nth(1)).to_contain_text("No threshold")
         expect(tracks.nth(2)).to_contain_text("5 of 32 trials")
         drawn = tracks.first.inner_text()
         assert tracks.first.locator(".dots").get_attribute("d").count("M") == 32

@@ -10,7 +10,7 @@ from logatome.people.store import Database
 
 def track_overview(db: Database, procedure: Procedure) -> list[dict[str, Any]]:
     """For each condition with tracks, its limits and every track that has begun. A finished track
-    has its `threshold` and any `fault`."""
+    has any `fault`, and its `threshold` unless it ran into a limit."""
     answers = db.execute(
         """SELECT id, name, pilot, listeners.session > answers.session, condition, track,
             word, response
@@ -33,6 +33,7 @@ def track_overview(db: Database, procedure: Procedure) -> list[dict[str, Any]]:
         shown["levels"] = rule.course(outcomes).levels[:-1]
         shown["right"] = [int(outcome.credit == 1) for outcome in outcomes]
         if session_is_over or len(outcomes) == length:
-            shown |= {"threshold": rule.threshold(outcomes), "fault": rule.fault(outcomes)}
+            shown["fault"] = fault = rule.fault(outcomes)
+            shown["threshold"] = None if fault == "limit" else rule.threshold(outcomes)
         conditions[condition]["tracks"].append(shown)
     return list(conditions.values())

@@ -38,7 +38,8 @@ function plot({ levels, right, threshold }, { easiest, hardest, length }) {
 
 function figure(track, condition) {
   const { id, name, threshold, fault, levels } = track;
-  const result = threshold == null ? `${levels.length} of ${condition.length} trials` : `${written(threshold, 1)} ${condition.unit}`;
+  const without = fault ? "No threshold" : `${levels.length} of ${condition.length} trials`;
+  const result = threshold == null ? without : `${written(threshold, 1)} ${condition.unit}`;
   return el(
     "figure",
     { "data-key": `${id} ${track.track}`, class: fault ? "marked" : "" },
