@@ -32,6 +32,20 @@ def test_every_trial_is_listed_and_every_error_plays_its_exact_samples(tmp_path)
         assert np.array_equal(pcm, tone(file, "clean", None)[0])
 
 
+def test_few_sounds_go_to_the_commonest_error_of_every_matrix(tmp_path, monkeypatch):
+    monkeypatch.setattr(listing, "MAX_BYTES", 7_000)
+    _, page, _ = written(tmp_path)
+    errors = pl.DataFrame(
+        {"matrix": key.split()[0], "trials": sum(line[4] for line in lines)}
+        | {"is_heard": any(line[0] is not None for line in lines)}
+        for key, lines in page.carried("trial-lists").items()
+        if lines[0][2] != lines[0][3]
+    )
+    commonest = errors.filter(pl.col("trials") == pl.max("trials").over("matrix"))
+    assert commonest.group_by("matrix").agg(pl.any("is_heard"))["is_heard"].to_list() == [True] * 3
+    assert not errors["is_heard"].all()
+
+
 def test_the_caps_hold_and_are_stated(tmp_path, monkeypatch):
     monkeypatch.setattr(listing, "MAX_BYTES", 20_000)
     monkeypatch.setattr(listing, "MAX_LINES", 100)

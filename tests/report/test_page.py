@@ -93,6 +93,13 @@ def test_each_figure_and_table_is_saved_and_carried_and_needs_no_network(page):
     assert len(ids) == len(set(ids))
 
 
+def test_excel_can_read_the_figures_numbers_and_scripts_the_thresholds(page):
+    assert any("ʃ" in path.read_text("utf-8") for path in page.folder.glob("figures/*.csv"))
+    for path in page.folder.rglob("*.csv"):
+        needs_mark = path.parent != page.folder and not path.read_text("utf-8-sig").isascii()
+        assert path.read_bytes().startswith(b"\xef\xbb\xbf") == needs_mark
+
+
 def test_the_same_trials_give_the_same_bytes(tmp_path):
     for name in "ab":
         write_report(*plain(), tmp_path / name)

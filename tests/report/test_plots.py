@@ -22,7 +22,7 @@ def dots(ax):
     return [line.get_xydata() for line in ax.lines if line.get_linestyle() == "None"]
 
 
-@pytest.mark.parametrize("name", ["accuracy", "curves", "confusions", "information", "prediction"])
+@pytest.mark.parametrize("name", [name for name in plot.__all__ if name.islower()])
 def test_each_plot_takes_pandas_trials_and_keeps_their_text_as_text(name):
     odd = TRIALS.with_columns(
         pl.col("listener", "word", "response").replace({"machine-a": r"_$\x$", "p": r"$\y$"})
@@ -43,6 +43,30 @@ def test_a_curve_shows_what_was_observed_and_the_gap():
     assert dots(ax)[0] == pytest.approx(curve.points()["level", "accuracy"].to_numpy() * [1, 100])
     gap = logatome.ladder_gaps(TRIALS)[0].at_threshold.value
     assert f"gap {gap:.1f}" in [text.get_text() for text in ax.texts]
+
+
+def test_information_is_drawn_at_each_level():
+    total = dots(plot.information_by_level(TRIALS, side="machine-a", ax=new_axes()))[-1]
+    assert len(total) == TRIALS["level"].drop_nulls().n_unique()
+    for level, share in total:
+        table = logatome.information(TRIALS.filter(listener="machine-a", level=level))
+        assert share == pytest.approx(100 * table["corrected_relative"][0])
+
+
+def test_a_link_leads_from_the_spoken_to_the_answer_and_is_as_wide_as_its_share():
+    ax = plot.confusion_links([[6, 0, 4], [0, 9, 1], [2, 0, 8]], labels=list("mfn"), ax=new_axes())
+    names = [text.get_text() for text in ax.get_yticklabels()]
+    widths = {tuple(names[row] for row in line.get_ydata()): line.get_lw() for line in ax.lines}
+    assert set(widths) == {("m", "n"), ("n", "m")}
+    assert widths["m", "n"] == 2 * widths["n", "m"]
+
+
+def test_curves_leave_their_neighbour_its_room():
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    left, right = figure.subplots(ncols=2)
+    plot.curves(TRIALS, ax=right)
+    figure.draw_without_rendering()
+    assert left.get_position().width > 0.3
 
 
 def test_simulated_listeners_are_not_called_people():

@@ -45,6 +45,23 @@ def sound_server(folder, *modules, rate_hz=48_000):
 
 
 @contextmanager
+def recorded(path, environment, rate_hz):
+    """Write what the sound device plays during the block to `path`, as 32-bit floats."""
+    form = [f"--rate={rate_hz}", "--format=float32le", "--channels=1", "--latency-msec=200"]
+    with path.open("wb") as file:
+        recorder = subprocess.Popen(
+            ["parec", f"--device={SPEAKER}.monitor", *form],
+            env={**os.environ, **environment},
+            stdout=file,
+        )
+    try:
+        yield
+    finally:
+        recorder.terminate()
+        recorder.wait()
+
+
+@contextmanager
 def firefox(folder, environment=None, preferences=None):
     """The system's Firefox without a window, with a new profile in `folder`."""
     path = shutil.which("firefox-esr") or shutil.which("firefox")

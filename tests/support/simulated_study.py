@@ -124,3 +124,20 @@ def _answers(stimuli, words, listener, kind, threshold, rng):
         button_row=chosen // 5 + 1,
         button_column=chosen % 5 + 1,
     )
+
+
+def many_words(machines=("a", "b"), conditions=("clean",)):
+    """Trials and context of 120 words in one closed set. Each of the first 50 is taken for the word
+    60 places on, the first ten in 4 of their 6 trials and the others in 2."""
+    word, take = pl.col("index") // 6, pl.col("index") % 6
+    is_wrong = take < pl.when(word < 10).then(4).when(word < 50).then(2).otherwise(0)
+    rows = pl.DataFrame({"index": range(720)}).select(
+        word=pl.format("w{}", word.cast(pl.String).str.zfill(3)),
+        response=pl.format("w{}", (word + 60 * is_wrong).cast(pl.String).str.zfill(3)),
+        talker=pl.format("T{}", take),
+        file=pl.format("{}.wav", "index"),
+        kind=pl.lit("machine"),
+    )
+    for name, values in (("listener", machines), ("condition", conditions)):
+        rows = rows.join(pl.DataFrame({name: values}), how="cross")
+    return complete(rows), Context("Many words")

@@ -112,11 +112,16 @@ def _numbers(curve: Curve) -> pl.DataFrame:
 def _figure(data: ReportData, name: str, panels: Sequence[_Panel]) -> Figure:
     curves = [curve for panel in panels for curve in panel.curves.values()]
     named = dict.fromkeys(style for panel in panels for style in panel.curves)
+
+    def axis(curve: Curve) -> tuple[str, bool]:
+        info = data.info(curve.condition)
+        return level_label(info.unit, info.parameter), curve.higher_is_easier
+
     drawn = []
     for panel in panels:
-        info = data.info(next(iter(panel.curves.values())).condition)
-        label = level_label(info.unit, info.parameter)
-        drawn.append(ladder_panel(panel.curves, panel.distances, label, panel.title))
+        own = axis(next(iter(panel.curves.values())))
+        beside = [curve for curve in curves if axis(curve) == own]
+        drawn.append(ladder_panel(panel.curves, panel.distances, own[0], panel.title, beside))
     has_bands = all(len(panel.curves) <= MAX_BANDS for panel in panels)
     bands = ", with 95 % bands" if has_bands else ""
     marked = {text.split()[0] for panel in panels for *_, text in panel.distances}

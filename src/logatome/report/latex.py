@@ -8,12 +8,13 @@ from logatome.report.blocks import ReportTable, TableCell
 Row = Sequence[Sequence[str]]
 """The lines of each of its cells."""
 
-_LETTERS_IN_A_LINE = 84
+_LETTERS_IN_A_LINE = 96
 _LINES_ON_A_PAGE = 44
-"""Both in small type, on the narrowest of LaTeX's standard pages."""
+"""Both on the smallest of LaTeX's standard pages, in type of about 8 points."""
 _BETWEEN_COLUMNS = 2
-_NARROWEST_HEADING = 11
 _NARROWEST_CELL = 16
+_LONGEST_WORD = 32
+"""Only a longer word, such as a digest, is broken."""
 
 _NEEDS = r"% Needs \usepackage{booktabs,graphicx}. IPA letters need XeLaTeX or LuaLaTeX."
 _AT_MOST_A_LINE_WIDE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
@@ -88,7 +89,7 @@ def _widths(headings: Sequence[TableCell], rows: Sequence[Sequence[TableCell]]) 
     room = _LETTERS_IN_A_LINE - _BETWEEN_COLUMNS * len(headings)
     widths = [max(width, len(h.text), 1) for width, h in zip(cells, headings, strict=True)]
     if sum(widths) > room:
-        widths = [max(width, _NARROWEST_HEADING) for width in cells]
+        widths = [max(n, len(h.text) // 3, 7) for n, h in zip(cells, headings, strict=True)]
     while sum(widths) > room and (widest := max(widths)) > _NARROWEST_CELL:
         widths = [min(width, widest - 1) for width in widths]
     return widths
@@ -96,7 +97,8 @@ def _widths(headings: Sequence[TableCell], rows: Sequence[Sequence[TableCell]]) 
 
 def _lines(cell: TableCell, width: int, table: ReportTable) -> list[str]:
     """The LaTeX of each line of a cell. An interval stays whole, under its figure if need be."""
-    texts = textwrap.wrap(cell.text, width, break_on_hyphens=False) or [""]
+    breaks = any(len(word) > _LONGEST_WORD for word in cell.text.split())
+    texts = textwrap.wrap(cell.text, width, break_long_words=breaks, break_on_hyphens=False) or [""]
     lines = [rf"\textbf{{{escape(text)}}}" if cell.strong else escape(text) for text in texts]
     if cell.aside and len(f"{texts[-1]} {cell.aside}") <= width:
         lines[-1] += f" {escape(cell.aside)}"

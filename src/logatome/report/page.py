@@ -17,6 +17,7 @@ from logatome.report.empty_columns import without_empty_columns
 from logatome.report.findings import Findings
 from logatome.report.matrix_sets import MatrixSet, choose_matrix_sets, within
 from logatome.report.naming import Labels
+from logatome.report.phone_figures import level_figures, link_figure
 from logatome.report.sections.accuracy import accuracy
 from logatome.report.sections.answer import Answer, matrix_answer
 from logatome.report.sections.benefits import benefits
@@ -79,6 +80,7 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
             data,
             within(views, matrices=24 if full else 4),
             detailed=within(views, matrices=4 if full else 1),
+            by_level=list(level_figures(data, views)),
         ),
         voicing(data, alike),
         breakdowns(findings),
@@ -122,7 +124,11 @@ def write_matrix_report(matrix: Confusions, context: Context, folder: Path) -> l
     context = replace(context, full_report=True)  # one matrix has little to leave out
     labels, view = Labels([HUMANS], context), MatrixSet("", {HUMANS: matrix})
     results = [
-        Section("confusions", TITLE, list(view_blocks(labels, view, lambda matrix: None))),
+        Section(
+            "confusions",
+            TITLE,
+            [*link_figure(labels, view), *view_blocks(labels, view, lambda _: None)],
+        ),
         information(labels, [view], detailed=[view]),
     ]
     sections = [

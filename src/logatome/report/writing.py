@@ -13,9 +13,9 @@ import jinja2
 
 from logatome.report import shading
 from logatome.report.blocks import Download, Figure, Matrices, ReportTable, Section, walk
-from logatome.report.drawing.matrices import to_svgs
 from logatome.report.drawing.svg import PHONE_PT, to_svg
 from logatome.report.latex import table_to_latex
+from logatome.report.matrix_svg import to_svgs
 from logatome.storage.atomic import write_file
 from logatome.tables.write import csv_for_excel
 

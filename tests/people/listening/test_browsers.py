@@ -1,7 +1,6 @@
 """The whole test in Firefox and Chromium, behind an HTTPS proxy, recorded at the sound device."""
 
 import os
-import subprocess
 import time
 from collections.abc import Callable
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ import numpy as np
 import pytest
 from scipy.signal import spectrogram
 from support.browser import chromium, visitor
-from support.firefox import SPEAKER, firefox, shown, sound_server
+from support.firefox import firefox, recorded, shown, sound_server
 from support.listening import (
     WORDS,
     check_tracks,
@@ -83,23 +82,6 @@ def in_chromium(folder, environment):
         visitor(browser, ignore_https_errors=True) as page,
     ):
         yield Tab(page.goto, page.click, page.type, page.evaluate)
-
-
-@contextmanager
-def recorded(path, environment, rate_hz):
-    """Write what the sound device plays during the block to `path`, as 32-bit floats."""
-    form = [f"--rate={rate_hz}", "--format=float32le", "--channels=1", "--latency-msec=200"]
-    with path.open("wb") as file:
-        recorder = subprocess.Popen(
-            ["parec", f"--device={SPEAKER}.monitor", *form],
-            env={**os.environ, **environment},
-            stdout=file,
-        )
-    try:
-        yield
-    finally:
-        recorder.terminate()
-        recorder.wait()
 
 
 def image_and_droop_db(samples, rate_hz):

@@ -25,11 +25,12 @@ if TYPE_CHECKING:
 _NAME_PT = 180
 
 
-def new_axes() -> "Axes":
-    """The axes of a new figure of pyplot."""
+def new_axes(rows: int = 0) -> "Axes":
+    """The axes of a new figure of pyplot, tall enough for the names of so many `rows`."""
     import matplotlib.pyplot as plt  # here, because the report does without Matplotlib
 
-    return plt.subplots(layout="constrained")[1]
+    width, height = plt.rcParams["figure.figsize"]
+    return plt.subplots(figsize=(width, max(height, 1 + 0.18 * rows)), layout="constrained")[1]
 
 
 def in_lines(name: str) -> str:
@@ -39,7 +40,7 @@ def in_lines(name: str) -> str:
 
 def to_axes(panel: Panel, ax: "Axes | None", legend: Iterable[Style] = ()) -> "Axes":
     """Paint a panel on `ax`, or on a new figure. No text is read as a formula."""
-    ax = ax or new_axes()
+    ax = ax or new_axes(len(panel.y.names) if isinstance(panel.y, Rows) else 0)
     for layer in panel.layers:
         _layer(ax, layer)
     length_pt = 72 * ax.bbox.width / ax.figure.dpi
@@ -76,7 +77,9 @@ def _layer(ax: "Axes", layer: Layer) -> None:
         looks = {"linewidth": layer.width_pt, "linestyle": layer.dashes, "alpha": layer.opacity}
         ax.plot(layer.x, layer.y, color=layer.colour, solid_capstyle="butt", **looks)  # type: ignore[arg-type]
     elif isinstance(layer, Marks):
-        ax.plot(layer.x, layer.y, markersize=layer.size_pt, clip_on=False, **_marks(layer.style))
+        # Marks at the edge are drawn whole. In the layout, an empty line would shrink the axes.
+        marks = _marks(layer.style)
+        ax.plot(layer.x, layer.y, ms=layer.size_pt, clip_on=False, in_layout=False, **marks)
     else:
         backing = {"facecolor": PAPER, "edgecolor": "none", "alpha": 0.8, "pad": 1}
         ax.annotate(

@@ -3,6 +3,7 @@
 Sizes are in points. All text is plain, and is shown whole: a long name takes several lines.
 """
 
+import math
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -169,6 +170,7 @@ class Panel:
     """Its height in the report, where long names of rows may need more. None for a square."""
     narrowest_pt: float = 135
     """Panels that would be narrower than this side by side go under each other."""
+    widest_pt: float = math.inf
 
 
 @dataclass(frozen=True)

@@ -36,9 +36,9 @@ PHONE_PT = 268
 FONTS = "Arial, Helvetica, 'Liberation Sans', 'DejaVu Sans', sans-serif"
 
 LINE_PT = 11
-_AXIS_PT = 38
+_AXIS_PT = 38.0
 """The room for an axis of numbers to the left of a panel."""
-_LARGEST_SQUARE_PT = 230
+_UPRIGHT_PT = 90
 BOLD = 1.12
 """How much wider bold text is."""
 _DASHES = {"-": "none", "--": "4.5 2", ":": "0.8 1.4"}
@@ -85,36 +85,34 @@ def to_svg(chart: Chart, width: float = PAGE_PT) -> str:
         name_pt *= 0.8 if first.y.right == first.y.names else 1
         names, ends = ([wrapped(n, name_pt) for n in s] for s in (first.y.names, first.y.right))
         left, right = (
-            max([12, *(8 + width_pt(line) for name in side for line in name)])  # type: ignore[assignment]
+            max([12, *(8 + width_pt(line) for name in side for line in name)])
             for side in (names, ends)
         )
-        between, lines = left + right + 10, len(names) * max(map(len, names))
+        between, lines = 10, len(names) * max(map(len, names))
     room = width - left - right + between
     most = max(1, int(room / (first.narrowest_pt + between)))
     across = math.ceil(len(chart.panels) / math.ceil(len(chart.panels) / most))
-    inner = room / across - between
-    if first.height_pt is None:
-        inner = min(inner, _LARGEST_SQUARE_PT)
+    inner = min(room / across - between, first.widest_pt)
     height = max(first.height_pt or inner, LINE_PT * lines)
 
+    ticks_pt = 15 if first.x.ticks else 2
     parts, top = _legend(chart.legend, left, width)
     for start in range(0, len(chart.panels), across):
         panels = chart.panels[start : start + across]
-        titles = [wrapped(panel.title, (inner + between - 8) / BOLD) for panel in panels]
         labels = [wrapped(panel.x.label, inner + min(between, 2 * right) - 4) for panel in panels]
-        top += 6 + (LINE_PT * max(map(len, titles)) + 2 if any(p.title for p in panels) else 0)
-        for column, (panel, title, label) in enumerate(zip(panels, titles, labels, strict=True)):
-            frame = _Frame(panel, left + column * (inner + between), top, inner, height)
-            centre = frame.left + inner / 2
-            parts += text(title, centre, top - 4 - LINE_PT * len(title) / 2, bold=True)
-            parts += text(label, centre, top + height + 17 + LINE_PT * len(label) / 2)
+        centres = [left + column * (inner + between) + inner / 2 for column in range(len(panels))]
+        titles, top = _titles([p.title for p in panels], centres, inner + between - 4, top + 6)
+        parts += titles
+        for column, (panel, centre, label) in enumerate(zip(panels, centres, labels, strict=True)):
+            frame = _Frame(panel, centre - inner / 2, top, inner, height)
+            parts += text(label, centre, top + height + ticks_pt + 2 + LINE_PT * len(label) / 2)
             if isinstance(panel.y, Rows):
-                parts += _rows(frame, panel.y, name_pt)
+                parts += _rows(frame, panel.y, name_pt, (column == 0, column == len(panels) - 1))
             else:
                 parts += _vertical_axis(frame, panel.y, labelled=column == 0)
             parts += _horizontal_axis(frame)
             parts += (part for layer in panel.layers for part in _layer(frame, layer))
-        top += height + 20 + (LINE_PT * max(map(len, labels)) if first.x.label else 0)
+        top += height + ticks_pt + 5 + (LINE_PT * max(map(len, labels)) if first.x.label else 0)
     return image(parts, width, top)
 
 
@@ -128,13 +126,11 @@ def image(parts: Sequence[str], width: float, height: float) -> str:
 
 
 def _legend(styles: Sequence[Style], left: float, width: float) -> tuple[list[str], float]:
-    """The entries in columns at the top of the figure, and the height that they take."""
+    """The entries in lines at the top of the figure, and the height that they take."""
     entries = [(style, wrapped(style.name, width - 20)) for style in styles if style.in_legend]
     if not entries:
         return [], 0
     sizes = [24 + max(map(width_pt, name)) for _, name in entries]
-    if sum(sizes) > width:
-        sizes = [max(sizes)] * len(sizes)
     x = start = left if left + sum(sizes) <= width else 2
     parts: list[str] = []
     top = bottom = 0.0
@@ -144,16 +140,39 @@ def _legend(styles: Sequence[Style], left: float, width: float) -> tuple[list[st
         parts.append(_markers(np.array([x + 4]), np.array([top + 7]), style, 5))
         parts += text(name, x + 12, top + 1.5 + LINE_PT * len(name) / 2, "left")
         x, bottom = x + size, max(bottom, top + 3 + LINE_PT * len(name))
-    return parts, bottom
+    return parts, bottom + 2
 
 
-def _rows(frame: _Frame, rows: Rows, name_pt: float) -> Iterator[str]:
+def _titles(
+    titles: Sequence[str], centres: Sequence[float], room: float, top: float
+) -> tuple[list[str], float]:
+    """The titles of a row of panels, and where they end. Over narrow panels they stand upright,
+    rather than have a word broken."""
+    if not any(titles):
+        return [], top
+    longest = max((width_pt(word) for title in titles for word in title.split()), default=0)
+    is_upright = room < min(BOLD * longest, _UPRIGHT_PT)
+    lines = [wrapped(title, _UPRIGHT_PT if is_upright else room / BOLD) for title in titles]
+    if is_upright:
+        top += 2 + BOLD * max(width_pt(line) for title in lines for line in title)
+        placed = (upright_text(title, x, top - 4) for title, x in zip(lines, centres, strict=True))
+    else:
+        top += 2 + LINE_PT * max(map(len, lines))
+        placed = (
+            text(title, x, top - 4 - LINE_PT * len(title) / 2, bold=True)
+            for title, x in zip(lines, centres, strict=True)
+        )
+    return [part for parts in placed for part in parts], top
+
+
+def _rows(frame: _Frame, rows: Rows, name_pt: float, named: tuple[bool, bool]) -> Iterator[str]:
+    """Stripes, and the names on those of the left and the right that are `named`."""
     step = frame.height / len(rows.names)
     for top in frame.y(np.arange(0, len(rows.names), 2) - 0.5) if rows.striped else ():
         yield box(frame.left, top, frame.width, step, f'fill="{STRIPE}"')
     for names, x, align in (
-        (rows.names, frame.left - 5, "right"),
-        (rows.right, frame.left + frame.width + 5, "left"),
+        (rows.names if named[0] else (), frame.left - 5, "right"),
+        (rows.right if named[1] else (), frame.left + frame.width + 5, "left"),
     ):
         for name, y in zip(names, frame.y(range(len(names))), strict=True):
             yield from text(wrapped(name, name_pt), x, y, align)
@@ -255,3 +274,10 @@ def text(
         baseline = y + 3 + (LINE_PT - 1) * (number - (len(lines) - 1) / 2)
         if line:
             yield f'<text x="{x:.1f}" y="{baseline:.1f}"{looks}>{escape(line)}</text>'
+
+
+def upright_text(lines: Sequence[str], x: float, bottom: float) -> Iterator[str]:
+    """Bold lines that are read upwards, side by side around `x`."""
+    yield f'<g transform="rotate(-90 {x:.1f} {bottom:.1f})">'
+    yield from text(lines, x, bottom, "left", bold=True)
+    yield "</g>"

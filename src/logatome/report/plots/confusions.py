@@ -18,9 +18,10 @@ from logatome.report.shading import fill, shaded, to_shade, upright
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_LINKS_PER_ROW = 2
-_WIDEST_PT = 6
-_ROW_PT = 12
+_LINKS_PER_ROW = 1.5
+_WIDEST_PT = 5
+_ROW_PT = 16
+_TALLEST_PT = 450
 _MOST_NUMBERED = 30
 """In a matrix with more columns than this, numbers would be too small to read."""
 
@@ -30,17 +31,18 @@ def strongest_links(matrices: Mapping[str, Confusions]) -> tuple[list[str], pl.D
     `side`, `spoken`, `response`, `count` and the `share` of what was spoken.
 
     A confusion must have occurred twice. The phones are the `MAX_LABELS` in the strongest
-    confusions. One least share holds for all sides, which leaves none with over two links a row.
+    confusions. One least share holds for all sides, so that none has far more links than rows.
     """
     links = pl.concat(_errors(side, matrix) for side, matrix in matrices.items())
     ends = pl.concat_list("spoken", "response").list.sort().alias("ends")
     strengths = links.group_by(ends, maintain_order=True).agg(pl.sum("share"))
     order = _side_by_side(strengths.sort(-pl.col("share"), maintain_order=True)["ends"].to_list())
     links = links.filter(pl.col("spoken").is_in(order), pl.col("response").is_in(order))
-    most = _LINKS_PER_ROW * len(order)
+    most = max(1, int(_LINKS_PER_ROW * len(order)))
     last_kept = pl.col("share").top_k(most).min() * (pl.len() > most)
     least = max(links.group_by("side").agg(last_kept)["share"], default=0)
-    return order, links.filter(pl.col("share") >= least)
+    links = links.filter(pl.col("share") >= least)
+    return [phone for phone in order if phone in {*links["spoken"], *links["response"]}], links
 
 
 def _errors(side: str, matrix: Confusions) -> pl.DataFrame:
@@ -98,9 +100,16 @@ def link_panels(
             )
             for spoken, response, share in own["spoken", "response", "share"].rows()
         ]
-        across = Axis("", (0, 1), {0: "Spoken", 1: "Answer"})
         panels.append(
-            Panel(across, Rows(names, names), layers, style.name, _ROW_PT * len(names), 60)
+            Panel(
+                Axis("Spoken → answer", (0, 1)),
+                Rows(names, names, striped=True),
+                layers,
+                style.name,
+                height_pt=min(_ROW_PT * len(names), _TALLEST_PT),
+                narrowest_pt=40,
+                widest_pt=130,
+            )
         )
     return panels
 
@@ -112,7 +121,7 @@ def confusion_links(
 
     The width of a line is in proportion to the share of the spoken phone's trials. Phones that are
     confused stand near each other. Of more than 40, those in the strongest confusions are shown.
-    Rejections, confusions that occurred once, and all but about two lines a row are left out.
+    Rejections, confusions that occurred once, and the weakest of many are left out.
 
     Parameters
     ----------

@@ -39,20 +39,27 @@ _TICK = Style("", marker="|")
 
 
 def ladder_panel(
-    curves: Mapping[Style, Curve], distances: Distances, label: str, title: str = ""
+    curves: Mapping[Style, Curve],
+    distances: Distances,
+    label: str,
+    title: str = "",
+    beside: Sequence[Curve] = (),
 ) -> Panel:
-    """Observed accuracies and fitted curves in per cent, over an axis of levels named `label`."""
+    """Observed accuracies and fitted curves in per cent, over an axis of levels named `label`. The
+    axis also has room for the curves `beside`, so that neighbouring panels can share it."""
     first = next(iter(curves.values()))
     own = [person.threshold.value for curve in curves.values() for person in curve.people]
-    thresholds = [*own, *(curve.threshold.value for curve in curves.values())]
     bands = {style: curve.band().to_numpy().T for style, curve in curves.items()}
+    every = [*curves.values(), *beside]
+    marked = [one.threshold.value for curve in every for one in (curve, *curve.people)]
     axis, quiet = level_axis(
         label,
-        np.concatenate([curve.sample.levels for curve in curves.values()]),
+        np.concatenate([curve.sample.levels for curve in every]),
         higher_is_easier=first.higher_is_easier,
-        also=[at for at in thresholds if at is not None]
-        + [at for b in bands.values() for at in b[0]],
+        also=[at for at in marked if at is not None],
     )
+    for style, band in bands.items():
+        bands[style] = band[:, (band[0] >= axis.limits[0]) & (band[0] <= axis.limits[1])]
     chance = 100 * first.chance
     layers: list[Layer] = [Line(axis.limits, [chance] * 2, SOFT, 0.7, ":")]
     for style, (at, accuracy, low, high) in bands.items():
@@ -80,12 +87,13 @@ def _thresholds(curves: Mapping[Style, Curve], distances: Distances) -> Iterator
     levels = {s: level for s, c in curves.items() if (level := c.threshold.value) is not None}
     for style, level in levels.items():
         yield Line([level] * 2, [0, 100 * curves[style].criterion], style.colour, 0.7)
-    texts = []
+    texts, chance = [], 100 * next(iter(curves.values())).chance
+    above_chance = chance if chance < 20 else 0  # clear of the word "chance"
     if len(levels) <= _MAX_LABELLED:
         for number, style in enumerate(sorted(levels, key=levels.__getitem__)):
             text = Text(levels[style], 0, rounded(curves[style].threshold), style.colour)
             if number:
-                texts.append(replace(text, shift_pt=(3, 3 + 11 * number)))
+                texts.append(replace(text, y=above_chance, shift_pt=(3, 6 + 11 * number)))
             else:
                 texts.append(replace(text, align="right", shift_pt=(-3, 14)))
     marked = [distance for distance in distances if set(distance[:2]) <= set(levels)]

@@ -50,6 +50,7 @@ def agreement_panel(
         (f"{ladder}: " if ladder else "") + f"r = {two_places(float(found.correlation))}",
         height_pt=None,
         narrowest_pt=190,
+        widest_pt=230,
     )
 
 

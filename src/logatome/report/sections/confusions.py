@@ -26,6 +26,7 @@ from logatome.report.context import Reference
 from logatome.report.data import PLACE, ReportData
 from logatome.report.matrix_sets import MatrixSet
 from logatome.report.naming import Labels
+from logatome.report.phone_figures import link_figure
 from logatome.report.shading import to_shade
 from logatome.report.wording import count_column, main_column, text_column
 
@@ -39,7 +40,8 @@ def confusions(data: ReportData, views: Sequence[MatrixSet], left_out: int) -> S
     since it also fills the lists of trials behind theirs.
     """
     shown_views = [
-        Folded(view.label, list(view_blocks(data, view, data.lists.key))) for view in views
+        Folded(view.label, [*link_figure(data, view), *view_blocks(data, view, data.lists.key)])
+        for view in views
     ]
     contents = data.lists.fill()
     blocks = [*([Paragraph(contents)] if contents else []), *choice("Show", shown_views)]

@@ -45,10 +45,14 @@ from logatome.tables.text import normal
 
 
 def information(
-    labels: Labels, views: Sequence[MatrixSet], *, detailed: Sequence[MatrixSet]
+    labels: Labels,
+    views: Sequence[MatrixSet],
+    *,
+    detailed: Sequence[MatrixSet],
+    by_level: Sequence[Folded] = (),
 ) -> Section:
     """The section on transmitted information: Meyer's Table 2 for each set of matrices in `views`,
-    and each feature's own matrices for those in `detailed`."""
+    and each feature's own matrices for those in `detailed`. The figures `by_level` come first."""
     blocks = choice(
         "Show",
         [
@@ -62,10 +66,14 @@ def information(
             for view in views
         ],
     )
-    return Section("information", "Information", blocks, methods=list(_methods(views, blocks)))
+    blocks = [*choice("Against the level", by_level), *blocks]
+    methods = list(_methods(views, blocks, by_level=bool(by_level)))
+    return Section("information", "Information", blocks, methods=methods)
 
 
-def _methods(views: Sequence[MatrixSet], blocks: Sequence[Block]) -> Iterator[str]:
+def _methods(
+    views: Sequence[MatrixSet], blocks: Sequence[Block], *, by_level: bool
+) -> Iterator[str]:
     """Sentences on the estimates that the tables among `blocks` hold."""
     tables = [block.numbers for block in walk(blocks) if isinstance(block, ReportTable)]
     made = {cells.name for table in tables for cells in table if cells.count()}
@@ -74,7 +82,8 @@ def _methods(views: Sequence[MatrixSet], blocks: Sequence[Block]) -> Iterator[st
     matrices = [matrix for view in views for matrix in view.matrices.values()]
     clauses = ["Transmitted information (Miller and Nicely, 1955) was computed from the confusions"]
     if any(view.levels for view in views):
-        clauses.append("on a ladder at levels near each listener's threshold")
+        each = "level by level and pooled " if by_level else ""
+        clauses.append(f"on a ladder {each}at levels near each listener's threshold")
     if any(REJECTION in matrix.responses for matrix in matrices):
         clauses.append("with a rejection as one more response")
     yield f"{', '.join(clauses)}."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from logatome.report.blocks import ShadedMatrix
 from logatome.report.drawing.chart import FONT_PT, SOFT, printable, width_pt, wrapped
-from logatome.report.drawing.svg import BOLD, LINE_PT, PAGE_PT, box, image, text
+from logatome.report.drawing.svg import BOLD, LINE_PT, PAGE_PT, box, image, text, upright_text
 from logatome.report.shading import fill, shaded, upright
 
 TALLEST_PT = 648
@@ -51,7 +51,8 @@ def to_svgs(matrices: Sequence[ShadedMatrix]) -> list[str]:
     room, height = PAGE_PT / across, title_pt + scale * grid.height + _BETWEEN_PT
     pages = []
     for start in range(0, len(matrices), count):
-        parts, own = [], matrices[start : start + count]
+        parts: list[str] = []
+        own = matrices[start : start + count]
         for number, matrix in enumerate(own):
             x, y = room * (number % across), height * (number // across)
             title, subtitle = _titles(matrix, room)
@@ -110,8 +111,7 @@ def _matrix(matrix: ShadedMatrix, grid: _Grid) -> Iterator[str]:
     for column, name in enumerate(map(printable, matrix.responses)):
         x, y = grid.left + wide * (column + 0.5), grid.top - 3
         if _is_upright(matrix, grid.numbered):
-            yield f'<g transform="rotate(-90 {x:.1f} {y:.1f})">'
-            yield from (*text([name], x, y, "left", bold=True), "</g>")
+            yield from upright_text([name], x, y)
         else:
             yield from text([name], x, y - 4, bold=True)
     for row, (name, cells) in enumerate(shaded(matrix)):
