@@ -129,5 +129,5 @@ def test_the_prose_is_that_of_the_tables_and_rests_on_most_trials(seed, tmp_path
     if len(conditions) > 1 and not re.search(r"\d conditions", answer[0]):
         named = [name for name in conditions if f"“{name}”" in answer[0]]
         assert first["condition"].is_in(named).mean() >= 0.5, answer[0]
-    for count in re.findall(r"% of ([\d,]+) trial", answer[0])[:1]:
+    for count in re.findall(r"^[^(]*% of ([\d,]+) trial", answer[0]):
         assert int(count.replace(",", "")) >= first["condition"].value_counts()["count"].max() / 2

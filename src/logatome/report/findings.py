@@ -116,7 +116,11 @@ class Findings:
                 row["listener"],
                 row["condition"],
                 Estimate(
-                    *(row[name] for name in ("benefit", "ci_low", "ci_high", "above", "below")),
+                    row["benefit"],
+                    row["ci_low"],
+                    row["ci_high"],
+                    above=row["above"],
+                    below=row["below"],
                     reason=row["note"] or "",
                 ),
                 row["unit"] == POINTS,

@@ -101,7 +101,7 @@ def _difference(
     amount, limits = amount_and_limits(size)
     interval = f" ({_INTERVAL * first}{limits})" if limits else ""
     if not amount.strip("0."):
-        return f"is level with {words.other}", f"{interval}."
+        return f"differs by {amount}{unit}", f"{interval}."
     said = f"{verb} {amount}{unit} {positive if float(finding.estimate) > 0 else negative}"
     if finding.is_sure:
         return said + (f" than {words.other}" if first and words.than else ""), f"{interval}."

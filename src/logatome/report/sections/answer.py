@@ -78,8 +78,8 @@ class Answer:
         explained = [Paragraph(text)] if (text := " ".join(self._explanations())) else []
         while others and _lines([*first, others[0], *explained]) <= _LINES_ABOVE_FIGURE:
             first.append(others.pop(0))
-        last = [*map(Caveat, restrictions), *(r for r in remarks if isinstance(r, Caveat))]
-        last += cautions(data)
+        caveats = (remark for remark in remarks if isinstance(remark, Caveat))
+        last = [*map(Caveat, restrictions), *caveats, *cautions(data)]
         figure = [self.figure] if self.figure else []
         notes = map(Caveat, data.context.notes)
         blocks: list[Block] = [*first, *explained, *figure, *others, *last, *notes]
@@ -105,11 +105,14 @@ class Answer:
     def _of_one_side(
         self, findings: Sequence[Finding], sides: Sequence[str]
     ) -> tuple[list[Finding], list[Finding]]:
-        """The findings of the first of `sides` that has any, the main condition first, and those of
-        the other sides in that condition."""
+        """The findings of the first of `sides` that has any, and those of the other sides in the
+        first one's condition. That is the main condition, unless only another shows a difference
+        and has at least half as many trials."""
         order = self.data.by_weight
         ranked = sorted(findings, key=lambda f: (sides.index(f.side), order.index(f.condition)))
         told = [finding for finding in ranked if finding.side == ranked[0].side]
+        enough = told[0].trials / 2 if told else 0
+        told.sort(key=lambda finding: not (finding.is_sure and finding.trials >= enough))
         return told, [f for f in ranked[len(told) :] if f.condition == told[0].condition]
 
     def _gaps(self) -> Iterator[_Statement]:
@@ -199,7 +202,7 @@ class Answer:
 
     def _untold(self, told: Sequence[Finding], rest: Sequence[Finding], more: int) -> Iterator[str]:
         """Sentences on the sides and the conditions whose scores are not given."""
-        data, main = self.data, told[-1]
+        data, main = self.data, next(f for f in told if f.side == told[-1].side)
         alike = [
             f
             for f in rest
@@ -209,11 +212,12 @@ class Answer:
         if len(alike) > 1:
             yield statements.other_recognisers(data, alike)
             more -= len(alike)
-        if more:
-            yield f"The tables below have {counted(more, 'more machine')}."
+        untold = [counted(more, "more machine")] if more else []
         named = {finding.condition for finding in told}
         if names := [f"“{name}”" for name in data.conditions if name not in named]:
-            yield f"The tables below also have {some_of(names, most=4)}."
+            untold.append(f"the condition{'s' * (len(names) > 1)} {some_of(names, most=4)}")
+        if untold:
+            yield f"The tables below also have {joined(untold)}."
 
     def _figure(self, told: Sequence[Finding], sides: Sequence[str]) -> Figure | None:
         """The figure for these findings of one side: curves if the first is on a ladder, and else

@@ -81,10 +81,9 @@ def mistakes(findings: Findings, views: Sequence[MatrixSet]) -> Section:
         compared.append(Folded(data.name(machine) + view.aside, blocks))
         if not isinstance(patterns, Undefined):
             methods |= {_DIFFERENCES} if len(patterns.differences) else set()
-            is_known = not isinstance(patterns.similarity, Undefined)
-            methods |= (
-                {_SIMILARITY} if is_known and patterns.similarity.value is not None else set()
-            )
+            similarity = patterns.similarity
+            if not isinstance(similarity, Undefined) and similarity.value is not None:
+                methods.add(_SIMILARITY)
     blocks = list(_consistency(data))
     if any(isinstance(b, ReportTable) and b.numbers["kappa"].count() for b in blocks):
         methods.add(_KAPPA)
