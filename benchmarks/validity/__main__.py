@@ -4,10 +4,28 @@ import argparse
 import importlib
 import pkgutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+
+from validity.design import Outcome
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parents[1] / "tests"))  # for the simulations in tests/support
+
+FURTHER = 4
+"""Among hundreds of figures, chance alone takes some past their limit. Such a design runs on to so
+many times the studies, the first ones included, and is judged on them all."""
+
+
+def show(design: str, outcomes: Mapping[str, Outcome], remark: str) -> None:
+    """Print a row for each figure, with the `remark` where it misses its limit."""
+    for figure, outcome in outcomes.items():
+        width = "" if outcome.width is None else f"{outcome.width:.3g}"
+        print(
+            f"| {design} | {figure} | {outcome.kind} | {100 * outcome.share:.1f} "
+            f"| {outcome.studies} | {width} | {'' if outcome.holds() else remark} |",
+            flush=True,
+        )
 
 
 def main() -> int:
@@ -29,14 +47,12 @@ def main() -> int:
     print("| --- " * 7 + "|")
     missed = 0
     for design in designs:
-        for figure, outcome in design.run(options.studies).items():
-            missed += not outcome.holds()
-            width = "" if outcome.width is None else f"{outcome.width:.3g}"
-            print(
-                f"| {design.name} | {figure} | {outcome.kind} | {100 * outcome.share:.1f} "
-                f"| {outcome.studies} | {width} | {'' if outcome.holds() else 'MISSED'} |",
-                flush=True,
-            )
+        outcomes = design.run(options.studies)
+        if doubtful := [figure for figure, outcome in outcomes.items() if not outcome.holds()]:
+            show(design.name, {figure: outcomes[figure] for figure in doubtful}, "run on")
+            outcomes = design.run(FURTHER * options.studies)
+        show(design.name, outcomes, "MISSED")
+        missed += sum(not outcome.holds() for outcome in outcomes.values())
     print(f"\n{len(designs)} designs; figures that missed their limit: {missed}")
     return int(missed > 0)
 
