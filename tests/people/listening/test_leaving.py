@@ -117,6 +117,11 @@ def test_people_without_an_id_share_a_browser_and_a_closed_page_frees_its_list(b
         page.get_by_role("button", name="Start").wait_for()
         begun.answer(1)
         join(test, "b").enter(age="30").answer()
+        with page.expect_response(lambda reply: reply.url.endswith("/hide") and reply.ok):
+            page.evaluate(
+                """Object.defineProperty(document, "hidden", { value: true });
+                document.dispatchEvent(new Event("visibilitychange"))"""
+            )
         page.goto("about:blank")
         deadline = time.monotonic() + 60
         while look(test, "c")["stage"] == "full" and time.monotonic() < deadline:

@@ -82,6 +82,19 @@ def test_whom_prolific_sends_gets_the_list_of_the_one_who_has_left(served, later
     assert names(test) == {"a": "L03", "b": "L02", "c": "L01", "d": "L02-2", "e": "L01-2"}
 
 
+def test_a_closed_page_goes_before_a_hidden_one_and_that_before_a_long_rest(served, later):
+    test = served(OPEN, listeners=3)
+    _, hidden, closed = (started(join(test, n, PROLIFIC_PID=n)) for n in "abc")
+    later(240)
+    for listener, actions in ((hidden, ["hide"]), (closed, ["close", "hide"])):
+        listener.answer(1)
+        for action in actions:
+            listener.act(action)
+    for name in "de":
+        started(join(test, name, PROLIFIC_PID=name))
+    assert names(test) == {"a": "L03", "b": "L02", "c": "L01", "d": "L01-2", "e": "L02-2"}
+
+
 def test_newcomers_choose_in_the_order_in_which_they_start_the_trials(served, later):
     test = served(OPEN, listeners=3)
     slow, _, leaving = (started(join(test, n, PROLIFIC_PID=n)) for n in "abc")

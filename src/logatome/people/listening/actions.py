@@ -244,7 +244,8 @@ def open_link(db: Database, procedure: Procedure, listener: Listener, body: Requ
 
 ACTIONS: dict[str, tuple[type[RequestBody], Callable[..., dict[str, Any] | None]]] = {
     "open": (RequestBody, open_link),
-    "close": (RequestBody, lambda *_: None),  # `places.note_step` makes a note of it
+    "hide": (RequestBody, lambda *_: None),  # `places.note_step` makes a note of these two
+    "close": (RequestBody, lambda *_: None),
     "consent": (RequestBody, consent),
     "questions": (FormAnswers, questions),
     "sound": (Attempt, sound),

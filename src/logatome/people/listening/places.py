@@ -21,7 +21,8 @@ from logatome.people.listening.tables import count_lists
 from logatome.people.store import Database
 
 _DAY_S = 24 * 3600
-_BY_THE_PAGE = ("open", "close")  # actions that do not show that anyone is there
+_PAGE_AFTER = {"open": "shown", "hide": "hidden", "close": "closed"}
+"""The actions that a page does by itself, and that therefore renew no hold."""
 _ACTIVE = "SELECT * FROM listeners WHERE status = 'active' AND NOT pilot"
 
 
@@ -37,9 +38,10 @@ def _held_until(procedure: Procedure, listener: Listener) -> float:
     seen_at = max(listener[step] or 0 for step in ("opened_at", "stepped_at", "answered_at"))
     if listener["session"] > 1:
         return seen_at + 3600 * settings.min_gap_hours + _DAY_S * settings.hold_days
-    if listener["page_closed"]:
+    if listener["page"] == "closed":
         return seen_at - _DAY_S  # so that it ends before the hold of someone who takes a long rest
-    return seen_at + 60 * settings.hold_minutes
+    # To return a place, people go to the panel's tab. And a phone may close a page without a word.
+    return seen_at + 60 * settings.hold_minutes / (2 if listener["page"] == "hidden" else 1)
 
 
 def _holds(db: Database, procedure: Procedure, holders: Iterable[Listener]) -> dict[int, float]:
@@ -70,8 +72,10 @@ def note_step(db: Database, procedure: Procedure, token: str, action: str) -> No
     listener = roster.by_token(db, token)
     if listener["browser"] is None or listener["status"] != "active":
         return
-    stepped_at = listener["stepped_at"] if action in _BY_THE_PAGE else time.time()
-    roster.update(db, listener, page_closed=action == "close", stepped_at=stepped_at)
+    if action not in _PAGE_AFTER:
+        roster.update(db, listener, page="shown", stepped_at=time.time())
+    elif (action, listener["page"]) != ("hide", "closed"):  # a page that closes sends both
+        roster.update(db, listener, page=_PAGE_AFTER[action])
     if action == "start" and roster.is_visitor(listener) and procedure.stage(listener) == "trials":
         _enrol(db, procedure, listener)
 

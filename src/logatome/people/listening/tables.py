@@ -135,11 +135,11 @@ _VERSION_3 = (
     "ALTER TABLE answers ADD COLUMN heard_twice INTEGER",
     # 1 if the browser reported a gap in the sound. Not all can tell, so it is never 0.
     "ALTER TABLE answers ADD COLUMN underrun INTEGER",
-    # Of a listener from the open link: the time of their last step; whether they have closed their
-    # page since; keyed hashes of the secrets by which it knows them again, as JSON; and the id with
-    # which they came to a later session, if that was another.
+    # Of a listener from the open link: the time of their last step; whether their page is shown,
+    # hidden or closed; keyed hashes of the secrets by which it knows them again, as JSON; and the
+    # id with which they came to a later session, if that was another.
     "ALTER TABLE listeners ADD COLUMN stepped_at REAL",
-    "ALTER TABLE listeners ADD COLUMN page_closed INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE listeners ADD COLUMN page TEXT NOT NULL DEFAULT 'shown'",
     "ALTER TABLE listeners ADD COLUMN proofs TEXT NOT NULL DEFAULT '[]'",
     "ALTER TABLE listeners ADD COLUMN later_id TEXT",
     # Of a listener whose status is withdrawn: whether it was the experimenter who deleted them.

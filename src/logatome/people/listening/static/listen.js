@@ -92,6 +92,8 @@ async function follow(state) {
   if (last.server_waits && !withdrawing) (ERASED.includes(last.stage) ? leave : offerFinish)();
 }
 
-// If the page is not opened again, its list is the first that the open link hands on.
-addEventListener("pagehide", () => navigator.sendBeacon(below("close"), "{}"));
+// The open link first hands on the lists of pages that are closed, and then of those that are hidden.
+const tell = (name) => navigator.sendBeacon(below(name), "{}");
+addEventListener("pagehide", () => tell("close"));
+document.addEventListener("visibilitychange", () => tell(document.hidden ? "hide" : "open"));
 await openLink(follow, close);
