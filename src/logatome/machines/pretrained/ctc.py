@@ -1,11 +1,16 @@
 """Models of the wav2vec 2.0 family: their layers, and their CTC likelihood of a spelling."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+
+from logatome.tables.text import normal
+
+_TIES_AND_STRESS = str.maketrans("", "", "\u0361\u035cˈˌ")
 
 
 class Ctc:
@@ -25,10 +30,36 @@ class Ctc:
         for form in (text, text.upper(), text.lower()):
             tokens = tuple(self._tokenizer.encode(form, add_special_tokens=False))
             if tokens and blank not in tokens and unknown not in tokens:
-                # Some models end the last word with the mark that stands between words.
-                between = getattr(self._tokenizer, "word_delimiter_token_id", None)
-                return [tokens] if between in (None, unknown) else [tokens, (*tokens, between)]
+                return self._with_word_end(tokens)
         return []
+
+    def spell_phones(self, phones: Sequence[str]) -> list[tuple[int, ...]]:
+        """The tokens of a word's `phones`; none if the model lacks one.
+
+        A phone that is no token, such as an affricate or a diphthong, may be a run of tokens.
+        """
+        special = set(self._tokenizer.all_special_ids)
+        known = {normal(s): n for s, n in self._tokenizer.get_vocab().items() if n not in special}
+        longest_first = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
+        symbols = [
+            symbol
+            for phone in map(normal, phones)
+            for symbol in (
+                [phone]
+                if phone in known
+                else re.findall(f"{longest_first}|.", phone.translate(_TIES_AND_STRESS))
+            )
+        ]
+        if not symbols or not all(symbol in known for symbol in symbols):
+            return []
+        return self._with_word_end(tuple(known[symbol] for symbol in symbols))
+
+    def _with_word_end(self, tokens: tuple[int, ...]) -> list[tuple[int, ...]]:
+        """Some models end the last word with the mark that stands between words."""
+        between = getattr(self._tokenizer, "word_delimiter_token_id", None)
+        if between is None or between == self._tokenizer.unk_token_id:
+            return [tokens]
+        return [tokens, (*tokens, between)]
 
     def likelihoods(
         self, sounds: NDArray[np.float32], spellings: Sequence[tuple[int, ...]]

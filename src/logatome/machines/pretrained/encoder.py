@@ -31,6 +31,7 @@ class Embeddings:
     """A front end of shape (layers, values): each layer averaged over each third of the word."""
 
     model: str
+    device: str
     padding_s: float
 
     def __call__(self, stimuli: Sequence[Pcm], rate_hz: int) -> list[NDArray[np.float32]]:
@@ -38,7 +39,7 @@ class Embeddings:
 
         from logatome.machines.pretrained.network import in_batches, load_network
 
-        network = load_network(self.model, writes=False)
+        network = load_network(self.model, self.device, writes=False)
         weights = [speech_weights(powers) for powers in mel_powers(stimuli, rate_hz, Mfcc())]
 
         def thirds(position: int, times_s: NDArray[np.floating]) -> NDArray[np.float32]:
@@ -70,7 +71,7 @@ class Encoder(NetworkMachine):
     """How far the correlations between features are drawn towards zero."""
 
     def front_ends(self, alternatives: Sequence[Word]) -> Sequence[FrontEnd]:
-        return (Embeddings(self.model, self.padding_s),)
+        return (Embeddings(self.model, self.device, self.padding_s),)
 
     def learn(
         self, examples: Examples, alternatives: Sequence[Word], *, rng: np.random.Generator

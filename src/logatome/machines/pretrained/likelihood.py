@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,12 @@ from pydantic import Field
 from logatome.audio.files import Pcm
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError, some_of
-from logatome.machines.pretrained.settings import NetworkMachine
+from logatome.machines.pretrained.settings import NetworkMachine, adapter_for, writes_phones
 from logatome.machines.protocol import Arrays, Examples, Model, Scores, Sounds
+from logatome.storage.digests import file_digest
+
+if TYPE_CHECKING:
+    from logatome.machines.pretrained.network import Network
 
 _CTC_STEP_S = 0.1
 
@@ -22,33 +26,50 @@ class Likelihoods:
     """A front end: for each alternative, the log of the summed probabilities of its spellings."""
 
     model: str
+    device: str
     texts: tuple[tuple[str, ...], ...]
-    """The ways to write each alternative."""
+    """The ways to write each alternative or, with `by_phones`, its phones."""
+    by_phones: bool
     language: str
     padding_s: float
     window_s: float
 
-    def spellings(self) -> list[list[tuple[int, ...]]]:
-        """The distinct lists of tokens for each alternative."""
+    def network(self) -> "Network":
+        """The loaded model."""
         from logatome.machines.pretrained.network import load_network
 
-        spell = load_network(self.model, writes=True).spell
+        return load_network(self.model, self.device, writes=True, language=self.language)
+
+    def spellings(self) -> list[list[tuple[int, ...]]]:
+        """The distinct lists of tokens for each alternative."""
+        from logatome.machines.pretrained.ctc import Ctc
+
+        network = self.network()
+        if self.by_phones:
+            if not isinstance(network, Ctc):
+                raise LogatomeError(f'`writes` is "phones", but {self.model} is a Whisper model.')
+            return [network.spell_phones(phones) for phones in self.texts]
         return [
-            sorted({tokens for text in texts for tokens in spell(text, self.language)})
+            sorted({tokens for text in texts for tokens in network.spell(text, self.language)})
             for texts in self.texts
         ]
 
+    @property
+    def advice(self) -> str:
+        """What to do about words that the model cannot spell."""
+        if self.by_phones:
+            return "Write the words' `phones` with the symbols of its vocab.json."
+        return "Give the words `spellings` in its alphabet."
+
     def __call__(self, stimuli: Sequence[Pcm], rate_hz: int) -> list[NDArray[np.float64]]:
-        from logatome.machines.pretrained.network import in_batches, load_network
+        from logatome.machines.pretrained.network import in_batches
         from logatome.machines.pretrained.whisper import Whisper
 
-        network, spellings = load_network(self.model, writes=True), self.spellings()
+        network, spellings = self.network(), self.spellings()
         every = [tokens for word in spellings for tokens in word]
         if not every:
-            raise LogatomeError(
-                f"{self.model} can spell none of {some_of(texts[0] for texts in self.texts)}. "
-                "Give the words `spellings` in its alphabet."
-            )
+            written = (" ".join(texts) if self.by_phones else texts[0] for texts in self.texts)
+            raise LogatomeError(f"{self.model} can spell none of {some_of(written)}. {self.advice}")
         is_whisper = isinstance(network, Whisper)
         rows = in_batches(
             network,
@@ -69,7 +90,11 @@ class Pretrained(NetworkMachine):
 
     type: Literal["pretrained"] = "pretrained"
     language: str = "en"
-    """For Whisper: the language in which the words are spelled."""
+    """The language in which the words are spelled: for Whisper a name or a code such as "de", and
+    for a model with a head for each language, such as MMS, a code such as "deu"."""
+    writes: Literal["letters", "phones"] | None = None
+    """Whether a CTC model scores the words' spellings or their `phones`. By default phones if its
+    tokenizer is one for phones."""
     window_s: float = Field(1.5, ge=1, le=30)
     """For Whisper: the least that is computed afresh of its 30 s; the rest is stored silence."""
 
@@ -79,13 +104,32 @@ class Pretrained(NetworkMachine):
 
     @property
     def hears_carrier(self) -> bool:
-        return True
+        return not self._by_phones  # the phones of a carrier are not known
+
+    @property
+    def _by_phones(self) -> bool:
+        try:
+            return self.writes == "phones" if self.writes else writes_phones(self.model)
+        except LogatomeError:  # a model that cannot be had fails in `outside_inputs`, and alone
+            return False
+
+    def outside_inputs(self) -> Sequence[str]:
+        adapter = adapter_for(self.model, self.language)
+        return [*super().outside_inputs(), *([file_digest(adapter)] if adapter else [])]
 
     def front_ends(self, alternatives: Sequence[Word]) -> Sequence[Likelihoods]:
+        by_phones = self._by_phones
+        if by_phones and (lacking := [word.id for word in alternatives if not word.phones]):
+            raise LogatomeError(
+                f"{self.model_name} scores phones, and the table of words gives no `phones` for "
+                f"{some_of(lacking)}."
+            )
         texts = tuple(
-            tuple(text for text in (word.label, *word.spellings) if text) for word in alternatives
+            word.phones if by_phones else tuple(filter(None, (word.label, *word.spellings)))
+            for word in alternatives
         )
-        return (Likelihoods(self.model, texts, self.language, self.padding_s, self.window_s),)
+        options = self.language, self.padding_s, self.window_s
+        return (Likelihoods(self.model, self.device, texts, by_phones, *options),)
 
     def learn(
         self, examples: Examples, alternatives: Sequence[Word], *, rng: np.random.Generator
@@ -101,7 +145,7 @@ class Pretrained(NetworkMachine):
         if unspelled := by_spelling.pop((), None):
             notes.append(
                 f"{self.model_name} cannot spell {some_of(unspelled)}, and so never chose these "
-                "words. Give them `spellings` in its alphabet."
+                f"words. {front_end.advice}"
             )
         notes += [
             f"{self.model_name} spells {some_of(words)} alike, and so always chose {words[0]}."
@@ -111,10 +155,11 @@ class Pretrained(NetworkMachine):
         return _Chooser(front_end, notes)
 
     def describe(self) -> str:
+        scored = "of its phones" if self._by_phones else "summed over its spellings"
         return (
-            f"{self.model_and_revision} as published, choosing the alternative with the highest "
-            "likelihood summed over its spellings, with the peak normalised and "
-            f"{self.padding_s:g} s of silence at each end"
+            f"{self.model_name} as published, choosing the alternative with the highest likelihood "
+            f"{scored}, with the peak normalised and {self.padding_s:g} s of "
+            "silence at each end"
         )
 
 

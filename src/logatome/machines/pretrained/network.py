@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,14 @@ from numpy.typing import NDArray
 
 from logatome.audio.files import Pcm, pcm_to_samples, resample
 from logatome.cores import parallel_map
-from logatome.errors import LogatomeError
+from logatome.errors import LogatomeError, some_of
 from logatome.machines.pretrained.ctc import Ctc
-from logatome.machines.pretrained.settings import first_line, model_folder
+from logatome.machines.pretrained.settings import (
+    adapter_for,
+    first_line,
+    model_folder,
+    writes_phones,
+)
 from logatome.machines.pretrained.whisper import Whisper
 
 Network = Ctc | Whisper
@@ -27,6 +32,7 @@ LONGEST_S = 30
 _PEAK = 0.9
 _BATCH_S = {"cpu": 12, "cuda": 240, "mps": 60}
 _loading = threading.Lock()
+_on_gpu = threading.Lock()
 _counting = threading.Lock()
 _threads_before: list[int] = []
 """PyTorch's number of threads before we changed it, once for each `_one_thread` under way."""
@@ -45,14 +51,33 @@ def _one_thread() -> Iterator[None]:
             torch.set_num_threads(_threads_before.pop())
 
 
-def load_network(model: str, *, writes: bool) -> Network:
-    """The network, read once, on a GPU if there is one. Code that comes with it is never run."""
-    folder = model_folder(model)
+def _sole_use(device: torch.device) -> AbstractContextManager[Any]:
+    """Keep other threads off a GPU: Apple's ends the process if two use it at once, and on any
+    other each would hold a batch in its memory."""
+    return nullcontext() if device.type == "cpu" else _on_gpu
+
+
+def _device(name: str) -> torch.device:
+    """The device that the setting `device` names."""
+    present = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
+    chosen = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
+    if chosen not in present:
+        raise LogatomeError(f'`device` is "{name}", but PyTorch finds only {some_of(present)}.')
+    return torch.device(chosen)
+
+
+def load_network(model: str, device: str, *, writes: bool, language: str = "en") -> Network:
+    """The network, read once. Code that comes with it is never run."""
+    folder, place = model_folder(model), _device(device)
+    adapter = adapter_for(model, language)
+    head = adapter.stem.removeprefix("adapter.") if adapter else None
     stamps = tuple(sorted(file.stat().st_mtime_ns for file in folder.iterdir()))
-    with _loading, _quietly(), _one_thread():
+    with _loading, _sole_use(place), _quietly(), _one_thread():
         try:
             config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-            return _load(folder, stamps, config.model_type == "whisper", writes)
+            is_whisper = config.model_type == "whisper"
+            return _load(folder, stamps, place, is_whisper, writes or is_whisper, head)
         except Exception as error:  # each file format has exceptions of its own
             raise LogatomeError(
                 f'"{model}" cannot be loaded as a Whisper or CTC model that transformers itself '
@@ -61,9 +86,14 @@ def load_network(model: str, *, writes: bool) -> Network:
 
 
 @lru_cache(maxsize=4)
-def _load(folder: Path, stamps: Sequence[int], is_whisper: bool, writes: bool) -> Network:
-    if is_whisper and not writes:
-        return _load(folder, stamps, True, True)
+def _load(
+    folder: Path,
+    stamps: Sequence[int],
+    device: torch.device,
+    is_whisper: bool,
+    writes: bool,
+    head: str | None,
+) -> Network:
     safely = {"trust_remote_code": False, "local_files_only": True}
     name = (
         "AutoModelForSpeechSeq2Seq" if is_whisper else "AutoModelForCTC" if writes else "AutoModel"
@@ -74,10 +104,15 @@ def _load(folder: Path, stamps: Sequence[int], is_whisper: bool, writes: bool) -
     if missing := sorted(k for k in report["missing_keys"] if "masked_spec_embed" not in k):
         raise ValueError(f"its weights lack {missing[0]}, which would be left random")
     extractor = transformers.AutoFeatureExtractor.from_pretrained(folder, **safely)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely) if writes else None
-    device = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
+    tokenizer: Any = None
+    if writes:  # a tokenizer of phones would otherwise load a program that spells them from text
+        as_given = {"do_phonemize": False} if writes_phones(str(folder)) else {}
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely, **as_given)
+    if head:
+        model.load_adapter(head, local_files_only=True)
+        tokenizer.set_target_lang(head)
     model = model.eval().requires_grad_(False).to(device)
-    if device == "cpu" and torch.backends.mkldnn.is_available():
+    if device.type == "cpu" and torch.backends.mkldnn.is_available():
         for module in model.modules():
             if type(module) is torch.nn.Linear:
                 module.forward = partial(_linear_by_onednn, module)
@@ -140,7 +175,7 @@ def in_batches(
                 _PEAK / (np.abs(sound).max(initial=0) or 1)
             )
         torch.set_num_threads(1)  # PyTorch keeps the number for each thread
-        with torch.inference_mode():
+        with _sole_use(network.model.device), torch.inference_mode():
             return dict(zip(positions, work(padded, positions).cpu().numpy(), strict=True))
 
     batches = []

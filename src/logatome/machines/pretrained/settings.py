@@ -1,13 +1,15 @@
 """The settings that pretrained machines share, and finding a model's files without PyTorch."""
 
-from collections.abc import Sequence
-from functools import partial
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator
 
-from logatome.errors import LogatomeError, missing_extra
+from logatome.errors import LogatomeError, missing_extra, some_of
 from logatome.machines.protocol import Machine
 from logatome.settings import StudyPath
 from logatome.storage.digests import digest, file_digest
@@ -39,27 +41,37 @@ def model_folder(model: str) -> Path:
                 "as transformers' `save_pretrained` writes them."
             )
         return Path(model)
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub import try_to_load_from_cache
     from huggingface_hub.utils import disable_progress_bars
 
-    try:
+    with _from_the_hub(model):
         config = try_to_load_from_cache(model, "config.json")
         copy = Path(config).parent if isinstance(config, str) else None
         if copy and _has_weights(copy) and all(any(copy.glob(name)) for name in _PROCESSORS):
             return copy
-        fetch = partial(snapshot_download, model, revision=copy.name if copy else None)
         with disable_progress_bars():
-            fetch(allow_patterns=list(_DESCRIPTIONS))
+            folder = _fetch(model, copy.name if copy else None, _DESCRIPTIONS)
         for patterns in _WEIGHTS:
-            folder = Path(fetch(allow_patterns=list(patterns)))
-            if _has_weights(folder):
+            if _has_weights(_fetch(model, folder.name, patterns)):
                 return folder
+    raise LogatomeError(f'"{model}" on the Hugging Face hub has no weights for PyTorch.')
+
+
+def _fetch(model: str, revision: str | None, patterns: Sequence[str]) -> Path:
+    from huggingface_hub import snapshot_download
+
+    return Path(snapshot_download(model, revision=revision, allow_patterns=list(patterns)))
+
+
+@contextmanager
+def _from_the_hub(model: str) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # the hub's client passes on those of its HTTP library too
         raise LogatomeError(
             f'"{model}" is no folder beside the study, and could not be fetched from the Hugging '
             f"Face hub. Check the name and the connection. ({first_line(error)})"
         ) from None
-    raise LogatomeError(f'"{model}" on the Hugging Face hub has no weights for PyTorch.')
 
 
 def model_digest(model: str) -> str:
@@ -69,6 +81,53 @@ def model_digest(model: str) -> str:
         return folder.name
     patterns = (*_DESCRIPTIONS, *_WEIGHTS[0], *_WEIGHTS[1])
     return digest(*map(file_digest, sorted(f for p in patterns for f in folder.glob(p))))
+
+
+def _described(model: str, file: str) -> dict[str, Any]:
+    path = model_folder(model) / file
+    try:
+        return json.loads(path.read_bytes()) if path.is_file() else {}
+    except ValueError as error:
+        raise LogatomeError(f"{path}: damaged ({first_line(error)}).") from None
+
+
+def writes_phones(model: str) -> bool:
+    """Whether the model's tokenizer is transformers' own for phones."""
+    return "Phoneme" in str(_described(model, "tokenizer_config.json").get("tokenizer_class"))
+
+
+def adapter_for(model: str, language: str) -> Path | None:
+    """The file of weights that turn a CTC model with a head for each language, such as MMS, to
+    `language`. None if the model as it is will do, as a Whisper model always does.
+
+    English is the default, and so also stands for the only language of a model.
+    """
+    if _described(model, "config.json").get("model_type") == "whisper":
+        return None
+    own = _described(model, "tokenizer_config.json").get("target_lang")
+    known = list(_described(model, "vocab.json")) if own else []
+    code = "eng" if language.lower() in ("en", "english") else language
+    if code == own or (code == "eng" and code not in known):
+        return None
+    if not known:
+        raise LogatomeError(
+            f'`language` is "{language}", but {model} has no choice of languages. Remove the key.'
+        )
+    if code not in known:
+        near = [name for name in known if name.startswith(language[:2].lower())] or known
+        raise LogatomeError(
+            f'`language` is "{language}", which {model} does not know. It takes the codes of '
+            f"ISO 639-3, such as {some_of(near)}."
+        )
+    names = [f"adapter.{code}.{suffix}" for suffix in ("safetensors", "bin")]
+    folder = model_folder(model)
+    for name in names:
+        if not (folder / name).is_file() and not Path(model).is_absolute():
+            with _from_the_hub(model):
+                _fetch(model, folder.name, [name])
+        if (folder / name).is_file():
+            return folder / name
+    raise LogatomeError(f'`language` is "{language}", but {model} lacks the file {names[0]}.')
 
 
 def first_line(error: Exception) -> str:
@@ -94,6 +153,9 @@ class NetworkMachine(Machine):
     """A folder, or a name on the Hugging Face hub such as "openai/whisper-base"."""
     padding_s: float = Field(0.25, ge=0, le=5)
     """The silence that is added at each end of a stimulus."""
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d{1,2})?)$")
+    """Where it runs: "cpu", "cuda" or "cuda:1" for NVIDIA's GPUs, or "mps" for Apple's. With "auto"
+    on a GPU if there is one."""
 
     @field_validator("model")
     @classmethod

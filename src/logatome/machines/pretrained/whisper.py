@@ -20,6 +20,10 @@ from logatome.errors import LogatomeError, did_you_mean
 _LOUDEST = 1.4
 """The largest input feature, to which every sound is scaled: that of speech near full scale."""
 _FLOOR = _LOUDEST - 2  # 80 dB below, where Whisper's front end puts silence
+_ENDINGS = ".!?。！؟۔"
+"""Marks that end a sentence. The first token of "！" starts every full-width mark."""
+_WITHOUT_SPACES = ("zh", "yue", "ja", "th", "lo", "my")
+_WITH_DANDA = ("hi", "mr", "ne", "sa", "bn", "as", "pa")  # its first token also starts letters
 _PREDICTIONS_AT_ONCE = 160  # each over 50,000 tokens
 
 Memory = dict[torch.nn.Module, tuple[torch.Tensor, torch.Tensor]]
@@ -38,9 +42,16 @@ class Whisper:
         return self._encode(self._features(sounds), {})
 
     def spell(self, text: str, language: str) -> list[tuple[int, ...]]:
-        """The prompt followed by the tokens of `text`, as it is and with a capital."""
-        prompt = self._prompt(language)
-        spelled = (self._tokens(f" {form}") for form in (text, text[0].upper() + text[1:]))
+        """The prompt followed by the tokens of `text`, as it is and with a capital. It starts
+        with a space and, in a language that is written without spaces, also with none."""
+        code = self._language_code(language)
+        prompt = self._prompt(code)
+        spelled = (
+            self._tokens(start + form + end)
+            for start in ((" ", "") if code in _WITHOUT_SPACES else (" ",))
+            for form in (text, text[0].upper() + text[1:])
+            for end in (("", "।") if code in _WITH_DANDA else ("",))
+        )
         room = self.model.config.max_target_positions - len(prompt)
         return [(*prompt, *tokens) for tokens in spelled if len(tokens) <= room]
 
@@ -49,7 +60,7 @@ class Whisper:
     ) -> torch.Tensor:
         """Shape (sounds, spellings): the log probability of the tokens, and of an ending next."""
         tree = _Tree.of(spellings, self._prompt_length, self.model.device)
-        endings = [self._tokenizer.eos_token_id, *(self._tokens(mark)[0] for mark in ".!?")]
+        endings = [self._tokenizer.eos_token_id, *{self._tokens(mark)[0] for mark in _ENDINGS}]
         heard = self._encode(self._features(sounds), self._silence)[-1]
         states = self._decode(heard, tree, self._silence)[:, self._prompt_length - 1 :]
         scores = []
@@ -70,7 +81,7 @@ class Whisper:
     def _prompt_length(self) -> int:
         return 4 if self._is_multilingual else 2
 
-    def _prompt(self, language: str) -> list[int]:
+    def _language_code(self, language: str) -> str:
         from transformers.models.whisper.tokenization_whisper import LANGUAGES, TO_LANGUAGE_CODE
 
         code = TO_LANGUAGE_CODE.get(language.lower(), language.lower())
@@ -80,6 +91,9 @@ class Whisper:
                 f'`language` is "{language}", which this model does not know.'
                 + did_you_mean(language, TO_LANGUAGE_CODE if self._is_multilingual else known)
             )
+        return code
+
+    def _prompt(self, code: str) -> list[int]:
         task = (code, "transcribe") if self._is_multilingual else ()
         names = [f"<|{name}|>" for name in ("startoftranscript", *task, "notimestamps")]
         return list(self._tokenizer.convert_tokens_to_ids(names))
