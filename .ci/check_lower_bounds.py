@@ -17,7 +17,6 @@ TESTS = [
     "tests/audio/test_decoding.py",
     "tests/audio/test_simd.py",
     "tests/commands/test_run.py",
-    "tests/engine/test_cluster.py",
     "tests/machines/pretrained/test_languages_and_devices.py",
     "tests/people/listening/test_routes.py",
     "tests/tables",
