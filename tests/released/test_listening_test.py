@@ -23,6 +23,9 @@ from support.recording import Talker
 import logatome
 from logatome.commands.record import recording
 from logatome.commands.serve import serving
+from logatome.stimuli import renderer
+from logatome.study.drift import changed_conditions
+from logatome.study.study import open_study
 
 TRIAL = ["listener", "file", "talker", "word", "condition", "level", "stimulus", "faulty"]
 ANSWER = [*TRIAL, "response", "set", "alternatives", "listener_hand"]
@@ -57,7 +60,9 @@ def test_a_run_gives_the_same_trials_and_leaves_the_store_as_it_is(study):
     heard = set(released.filter(kind="machine").select(TRIAL).rows())
     assert len(heard) == 12 * 3
     assert any(faulty for *_, faulty in heard)
-    assert heard <= set(result.trials.filter(kind="machine").select(TRIAL).rows())
+    today = result.trials.filter(kind="machine").select(TRIAL)
+    assert {(*row[:6], row[7]) for row in heard} <= set(today.drop("stimulus").rows())
+    assert len(heard - set(today.rows())) <= 3  # another processor may round a sample otherwise
     assert "How the level was set was not recorded" in result.report.read_text(encoding="utf-8")
     assert (study / "responses.sqlite").read_bytes() == store
 
@@ -87,7 +92,25 @@ def test_the_listener_goes_on_with_the_same_link_and_the_frozen_stimuli(study):
     after = query(study, "SELECT * FROM answers")
     assert set(before) < {row[: len(before[0])] for row in after}  # later versions add columns
     assert len(after) == len(before) + 6
-    assert sorted(query(study, PLANNED)) == expected(study, "four-lists").rows()
+    today, released = sorted(query(study, PLANNED)), expected(study, "four-lists").rows()
+    assert [row[:3] for row in today] == [row[:3] for row in released]
+    rounded_otherwise = set(today) - set(released)  # by another processor, in the added lists
+    assert len(rounded_otherwise) <= 3
+    assert all(list_number > 2 for list_number, *_ in rounded_otherwise)
+
+
+@pytest.mark.parametrize(("gain", "is_changed"), [(1.0001, False), (1.01, True)])
+def test_another_processors_rounding_is_no_change_of_stimuli(study, monkeypatch, gain, is_changed):
+    to_pcm, run = renderer.samples_to_pcm, renderer.Renderer.render
+
+    def render(*arguments, **options):
+        with monkeypatch.context() as patch:
+            patch.setattr(renderer, "samples_to_pcm", lambda samples: to_pcm(gain * samples))
+            return run(*arguments, **options)
+
+    monkeypatch.setattr(renderer.Renderer, "render", render)
+    with open_study(study) as opened:
+        assert bool(changed_conditions(opened, opened.stored_plan)) == is_changed
 
 
 def test_the_takes_are_all_there(study):

@@ -160,7 +160,7 @@ def _check_stimuli(study: OpenStudy, plan: StoredPlan) -> None:
         for key, digest in plan.digests.items():
             path = stimulus_path(study.folder, digest)
             if key not in plan.erased and not _is_whole(path):
-                if again := render_again(study, plan, key):
+                if (again := render_again(study, plan, key)) and again.digest == digest:
                     keep_stimulus(study, again)
                 else:
                     lost.append(path.name)

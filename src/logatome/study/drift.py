@@ -7,29 +7,47 @@ function sounds different once a module that it imports is edited. So stimuli ar
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from logatome.engine.machine_trials import MachineTrials
 from logatome.errors import LogatomeError, counted, some_of
 from logatome.people.listening.tables import STIMULI_FOLDER
-from logatome.stimuli.renderer import Stimulus
+from logatome.stimuli.renderer import Stimulus, read_stored
 from logatome.study.opened import OpenStudy
 from logatome.study.stored_plan import StoredPlan
 from logatome.trials import StimulusKey
 
 _PROBES = 8
+_ROUNDING = 1e-6
+"""Of a stimulus's energy: processors round differently, and that changes a few last bits."""
 _STIMULUS = ["file", "condition", "level"]
 
 
 def render_again(study: OpenStudy, plan: StoredPlan, key: StimulusKey) -> Stimulus | None:
-    """A stimulus of the plan as the study makes it today; None if that is not the stored one."""
+    """A stimulus of the plan as the study makes it today; None if it no longer makes it."""
     if not (plan.is_unchanged(key.file) and key.condition in study.conditions):
         return None
     try:
-        again = study.renderer(key.condition).render(study.corpus, plan.found[key.file], key.level)
+        return study.renderer(key.condition).render(study.corpus, plan.found[key.file], key.level)
     except LogatomeError:
         return None
-    return again if again.digest == plan.digests[key] else None
+
+
+def _comes_out_alike(study: OpenStudy, plan: StoredPlan, key: StimulusKey) -> bool:
+    """Whether the study still makes this stimulus, but for the rounding of another computer."""
+    if (again := render_again(study, plan, key)) is None:
+        return False
+    if again.digest == plan.digests[key]:
+        return True
+    try:
+        stored = read_stored(plan.stimuli[key])
+    except (KeyError, LogatomeError):
+        return False
+    if (stored.rate_hz, len(stored.pcm)) != (again.rate_hz, len(again.pcm)):
+        return False
+    samples = stored.pcm.astype(float)
+    return bool(np.sum((again.pcm - samples) ** 2) <= _ROUNDING * np.sum(samples**2))
 
 
 def changed_conditions(study: OpenStudy, plan: StoredPlan, *, probes: int = _PROBES) -> list[str]:
@@ -41,7 +59,7 @@ def changed_conditions(study: OpenStudy, plan: StoredPlan, *, probes: int = _PRO
         keys = [key for key in stored if key.level in levels and plan.is_unchanged(key.file)]
         keys.sort(key=lambda key: key.level or 0)
         tried = keys[:: max(1, len(keys) // probes)]
-        if stored and not (tried and all(render_again(study, plan, key) for key in tried)):
+        if stored and not (tried and all(_comes_out_alike(study, plan, key) for key in tried)):
             changed.append(name)
     return changed
 
