@@ -18,6 +18,7 @@ TESTS = [
     "tests/audio/test_simd.py",
     "tests/commands/test_run.py",
     "tests/machines/pretrained/test_languages_and_devices.py",
+    "tests/machines/pretrained/test_layers.py",
     "tests/people/listening/test_routes.py",
     "tests/tables",
 ]
@@ -37,7 +38,7 @@ def check(folder: Path) -> int:
     install = [python, "-m", "pip", "install", "-q", "--no-compile", "torch==2.13.0"]
     subprocess.run([*install, f"{CHECKOUT}[test,pretrained]", *lower_bounds()], check=True)
     environment = os.environ | {"HF_HUB_CACHE": str(folder / "models")}
-    tests = [python, "-m", "pytest", "-q", "-n", "2", *TESTS]
+    tests = [python, "-m", "pytest", "-q", "-n", "2", "--disable-warnings", *TESTS]
     return subprocess.run(tests, cwd=CHECKOUT, env=environment).returncode
 
 

@@ -58,7 +58,10 @@ def save_machine(
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "machines": {name: part.model_dump(mode="json") for name, part in machines.items()},
+        "machines": {
+            name: part.model_dump(mode="json", exclude={"device"})  # that is the computer's
+            for name, part in machines.items()
+        },
         "inputs": _inputs(machines),
         "rate_hz": rate_hz,
         "talkers": sorted(set(talkers)),
@@ -108,6 +111,8 @@ def load_machine(path: str | Path) -> SavedMachine:
                     f'{path}: it asks for a machine of type "{settings["type"]}", '
                     "which a saved file may not hold."
                 )
+            if "exact" in _KINDS[settings["type"]].model_fields:
+                settings.setdefault("exact", True)  # a file without it was trained in 32 bits
         machines = with_members(
             {name: _KINDS[s["type"]].model_validate(s) for name, s in header["machines"].items()}
         )

@@ -55,7 +55,7 @@ def save(folder, model, tokenizer, symbols, **options):
 
 
 def scores(folder, words, **settings):
-    one = machine(type="pretrained", model=str(folder), **settings)
+    one = machine(type="pretrained", model=str(folder), exact=True, **settings)
     return train(one, words).score(hear(one, words, [PCM], 16000))[0]
 
 

@@ -70,11 +70,12 @@ def test_whisper_over_the_whole_window_equals_the_plain_computation(plain_whispe
     assert scores_of(settings, WORDS, stimuli) == pytest.approx(expected, abs=2e-3)
 
 
-def test_whisper_with_stored_silence_stays_near_the_plain_computation(plain_whisper):
+@pytest.mark.parametrize("exact", [True, False])
+def test_whisper_with_stored_silence_stays_near_the_plain_computation(plain_whisper, exact):
     stimuli, expected = plain_whisper
-    scores = scores_of(machine(type="pretrained", model=WHISPER), WORDS, stimuli)
+    scores = scores_of(machine(type="pretrained", model=WHISPER, exact=exact), WORDS, stimuli)
     assert list(scores.argmax(1)) == list(expected.argmax(1)) == [0, 1]
-    assert scores == pytest.approx(expected, abs=0.5, rel=0.05)
+    assert scores == pytest.approx(expected, abs=0.5, rel=0.05 if exact else 0.1)
 
 
 def forward_algorithm(emissions, tokens):
@@ -109,8 +110,11 @@ def test_ctc_equals_the_plain_computation(spoken):
             ])
             for texts in spelled
         ])  # fmt: skip
-    scores = scores_of(machine(type="pretrained", model=WAV2VEC2), WORDS, stimuli)
+    scores = scores_of(machine(type="pretrained", model=WAV2VEC2, exact=True), WORDS, stimuli)
     assert scores == pytest.approx(np.array(expected), abs=5e-3)
+    rounded = scores_of(machine(type="pretrained", model=WAV2VEC2), WORDS, stimuli)
+    assert list(rounded.argmax(1)) == list(scores.argmax(1))
+    assert rounded == pytest.approx(scores, abs=3, rel=0.15)
 
 
 def test_whisper_recognises_digits_whatever_the_level_batch_and_cores(spoken):
@@ -121,9 +125,7 @@ def test_whisper_recognises_digits_whatever_the_level_batch_and_cores(spoken):
     with cores.limit(2):
         assert np.array_equal(scores_of(settings, DIGITS, stimuli), together)
     assert scores_of(settings, DIGITS, [stimuli[12]])[0] == pytest.approx(together[12], abs=1e-3)
-    assert scores_of(settings, DIGITS, [stimuli[12] * 4])[0] == pytest.approx(
-        together[12], abs=1e-3
-    )
+    assert scores_of(settings, DIGITS, [stimuli[12] * 4])[0] == pytest.approx(together[12], abs=0.5)
 
 
 @pytest.mark.parametrize("model", [WHISPER, WAV2VEC2])

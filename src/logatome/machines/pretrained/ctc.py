@@ -57,7 +57,8 @@ class Ctc:
     def _with_word_end(self, tokens: tuple[int, ...]) -> list[tuple[int, ...]]:
         """Some models end the last word with the mark that stands between words."""
         between = getattr(self._tokenizer, "word_delimiter_token_id", None)
-        if between is None or between == self._tokenizer.unk_token_id:
+        is_written = between is not None and between < self.model.config.vocab_size
+        if not is_written or between == self._tokenizer.unk_token_id:
             return [tokens]
         return [tokens, (*tokens, between)]
 

@@ -18,7 +18,7 @@ from logatome.corpus.words import Word
 from logatome.errors import LogatomeError
 from logatome.machines.classes import class_numbers, inner_folds
 from logatome.machines.discriminant import LinearModel, fit_lda
-from logatome.machines.pretrained.settings import NetworkMachine
+from logatome.machines.pretrained.settings import NetworkChoice, NetworkMachine
 from logatome.machines.protocol import Arrays, Examples, FrontEnd, Model
 
 _PARTS = 3
@@ -30,8 +30,7 @@ _FOLDS = 3
 class Embeddings:
     """A front end of shape (layers, values): each layer averaged over each third of the word."""
 
-    model: str
-    device: str
+    choice: NetworkChoice
     padding_s: float
 
     def __call__(self, stimuli: Sequence[Pcm], rate_hz: int) -> list[NDArray[np.float32]]:
@@ -39,7 +38,7 @@ class Embeddings:
 
         from logatome.machines.pretrained.network import in_batches, load_network
 
-        network = load_network(self.model, self.device, writes=False)
+        network = load_network(self.choice, writes=False)
         weights = [speech_weights(powers) for powers in mel_powers(stimuli, rate_hz, Mfcc())]
 
         def thirds(position: int, times_s: NDArray[np.floating]) -> NDArray[np.float32]:
@@ -71,7 +70,7 @@ class Encoder(NetworkMachine):
     """How far the correlations between features are drawn towards zero."""
 
     def front_ends(self, alternatives: Sequence[Word]) -> Sequence[FrontEnd]:
-        return (Embeddings(self.model, self.device, self.padding_s),)
+        return (Embeddings(self.network, self.padding_s),)
 
     def learn(
         self, examples: Examples, alternatives: Sequence[Word], *, rng: np.random.Generator
@@ -128,6 +127,7 @@ class Encoder(NetworkMachine):
         if self.layers:
             layers = "layer " + " and ".join(map(str, self.layers))
         return (
-            f"the frozen encoder of {self.model_and_revision}, with linear discriminant analysis "
-            f"(shrinkage {self.shrinkage:g}) of {layers}, averaged over each third of the word"
+            f"the frozen encoder of {self.model_and_revision}, with linear discriminant "
+            f"analysis (shrinkage {self.shrinkage:g}) of {layers}, averaged over each third of "
+            "the word"
         )

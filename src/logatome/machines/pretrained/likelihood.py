@@ -11,7 +11,12 @@ from pydantic import Field
 from logatome.audio.files import Pcm
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError, some_of
-from logatome.machines.pretrained.settings import NetworkMachine, adapter_for, writes_phones
+from logatome.machines.pretrained.settings import (
+    NetworkChoice,
+    NetworkMachine,
+    adapter_for,
+    writes_phones,
+)
 from logatome.machines.protocol import Arrays, Examples, Model, Scores, Sounds
 from logatome.storage.digests import file_digest
 
@@ -25,8 +30,7 @@ _CTC_STEP_S = 0.1
 class Likelihoods:
     """A front end: for each alternative, the log of the summed probabilities of its spellings."""
 
-    model: str
-    device: str
+    choice: NetworkChoice
     texts: tuple[tuple[str, ...], ...]
     """The ways to write each alternative or, with `by_phones`, its phones."""
     by_phones: bool
@@ -38,7 +42,7 @@ class Likelihoods:
         """The loaded model."""
         from logatome.machines.pretrained.network import load_network
 
-        return load_network(self.model, self.device, writes=True, language=self.language)
+        return load_network(self.choice, writes=True, language=self.language)
 
     def spellings(self) -> list[list[tuple[int, ...]]]:
         """The distinct lists of tokens for each alternative."""
@@ -47,7 +51,9 @@ class Likelihoods:
         network = self.network()
         if self.by_phones:
             if not isinstance(network, Ctc):
-                raise LogatomeError(f'`writes` is "phones", but {self.model} is a Whisper model.')
+                raise LogatomeError(
+                    f'`writes` is "phones", but {self.choice.model} is a Whisper model.'
+                )
             return [network.spell_phones(phones) for phones in self.texts]
         return [
             sorted({tokens for text in texts for tokens in network.spell(text, self.language)})
@@ -69,7 +75,9 @@ class Likelihoods:
         every = [tokens for word in spellings for tokens in word]
         if not every:
             written = (" ".join(texts) if self.by_phones else texts[0] for texts in self.texts)
-            raise LogatomeError(f"{self.model} can spell none of {some_of(written)}. {self.advice}")
+            raise LogatomeError(
+                f"{self.choice.model} can spell none of {some_of(written)}. {self.advice}"
+            )
         is_whisper = isinstance(network, Whisper)
         rows = in_batches(
             network,
@@ -96,7 +104,12 @@ class Pretrained(NetworkMachine):
     """Whether a CTC model scores the words' spellings or their `phones`. By default phones if its
     tokenizer is one for phones."""
     window_s: float = Field(1.5, ge=1, le=30)
-    """For Whisper: the least that is computed afresh of its 30 s; the rest is stored silence."""
+    """For Whisper: the least that is computed afresh of its 30 s; the rest is stored silence.
+    30 also sets `exact`."""
+
+    @property
+    def network(self) -> NetworkChoice:
+        return super().network._replace(exact=self.exact or self.window_s == 30)
 
     @property
     def learns(self) -> bool:
@@ -129,7 +142,7 @@ class Pretrained(NetworkMachine):
             for word in alternatives
         )
         options = self.language, self.padding_s, self.window_s
-        return (Likelihoods(self.model, self.device, texts, by_phones, *options),)
+        return (Likelihoods(self.network, texts, by_phones, *options),)
 
     def learn(
         self, examples: Examples, alternatives: Sequence[Word], *, rng: np.random.Generator
@@ -157,8 +170,8 @@ class Pretrained(NetworkMachine):
     def describe(self) -> str:
         scored = "of its phones" if self._by_phones else "summed over its spellings"
         return (
-            f"{self.model_name} as published, choosing the alternative with the highest likelihood "
-            f"{scored}, with the peak normalised and {self.padding_s:g} s of "
+            f"{self.model_and_revision} as published, choosing the alternative with the "
+            f"highest likelihood {scored}, with the peak normalised and {self.padding_s:g} s of "
             "silence at each end"
         )
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,9 @@ from logatome.audio.files import Pcm, pcm_to_samples, resample
 from logatome.cores import parallel_map
 from logatome.errors import LogatomeError, some_of
 from logatome.machines.pretrained.ctc import Ctc
+from logatome.machines.pretrained.layers import speed_up
 from logatome.machines.pretrained.settings import (
+    NetworkChoice,
     adapter_for,
     first_line,
     model_folder,
@@ -67,8 +69,9 @@ def _device(name: str) -> torch.device:
     return torch.device(chosen)
 
 
-def load_network(model: str, device: str, *, writes: bool, language: str = "en") -> Network:
+def load_network(choice: NetworkChoice, *, writes: bool, language: str = "en") -> Network:
     """The network, read once. Code that comes with it is never run."""
+    model, device, exact = choice
     folder, place = model_folder(model), _device(device)
     adapter = adapter_for(model, language)
     head = adapter.stem.removeprefix("adapter.") if adapter else None
@@ -77,7 +80,7 @@ def load_network(model: str, device: str, *, writes: bool, language: str = "en")
         try:
             config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
             is_whisper = config.model_type == "whisper"
-            return _load(folder, stamps, place, is_whisper, writes or is_whisper, head)
+            return _load(folder, stamps, place, is_whisper, writes or is_whisper, head, exact)
         except Exception as error:  # each file format has exceptions of its own
             raise LogatomeError(
                 f'"{model}" cannot be loaded as a Whisper or CTC model that transformers itself '
@@ -93,6 +96,7 @@ def _load(
     is_whisper: bool,
     writes: bool,
     head: str | None,
+    exact: bool,
 ) -> Network:
     safely = {"trust_remote_code": False, "local_files_only": True}
     name = (
@@ -112,16 +116,11 @@ def _load(
         model.load_adapter(head, local_files_only=True)
         tokenizer.set_target_lang(head)
     model = model.eval().requires_grad_(False).to(device)
-    if device.type == "cpu" and torch.backends.mkldnn.is_available():
-        for module in model.modules():
-            if type(module) is torch.nn.Linear:
-                module.forward = partial(_linear_by_onednn, module)
-    return (Whisper if is_whisper else Ctc)(model, extractor, tokenizer)
-
-
-def _linear_by_onednn(layer: torch.nn.Linear, x: torch.Tensor) -> torch.Tensor:
-    """Apply a linear layer with oneDNN, which on AMD's processors is twice as fast as MKL."""
-    return torch.nn.functional.linear(x.to_mkldnn(), layer.weight, layer.bias).to_dense()
+    if device.type == "cpu":
+        speed_up(model, exact=exact)
+    if is_whisper:
+        return Whisper(model, extractor, tokenizer, exact=exact)
+    return Ctc(model, extractor, tokenizer)
 
 
 @contextmanager

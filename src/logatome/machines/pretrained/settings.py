@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator
 
@@ -146,6 +146,14 @@ def _has_weights(folder: Path) -> bool:
     return False
 
 
+class NetworkChoice(NamedTuple):
+    """Which network to load, where, and whether it may round its arithmetic."""
+
+    model: str
+    device: str
+    exact: bool
+
+
 class NetworkMachine(Machine):
     """A machine that needs the `pretrained` extra."""
 
@@ -156,6 +164,9 @@ class NetworkMachine(Machine):
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d{1,2})?)$")
     """Where it runs: "cpu", "cuda" or "cuda:1" for NVIDIA's GPUs, or "mps" for Apple's. With "auto"
     on a GPU if there is one."""
+    exact: bool = False
+    """Compute in 32 bits throughout, and with every frame of Whisper's silence. That takes two to
+    four times as long, and changes a few close decisions."""
 
     @field_validator("model")
     @classmethod
@@ -169,10 +180,16 @@ class NetworkMachine(Machine):
         return Path(self.model).name if Path(self.model).is_absolute() else self.model
 
     @property
+    def network(self) -> NetworkChoice:
+        """The settings that decide how the network is loaded."""
+        return NetworkChoice(self.model, self.device, self.exact)
+
+    @property
     def model_and_revision(self) -> str:
-        """The model's name with what identifies its weights, as a paper should give it."""
+        """The model's name, what identifies its weights and how it is run, as a paper gives it."""
         what = "digest" if Path(self.model).is_absolute() else "revision"
-        return f"{self.model_name} ({what} {model_digest(self.model)[:12]})"
+        rounded = "" if self.network.exact else ", rounded to 8 bits on x86 processors"
+        return f"{self.model_name} ({what} {model_digest(self.model)[:12]}{rounded})"
 
     def outside_inputs(self) -> Sequence[str]:
         return [model_digest(self.model)]
