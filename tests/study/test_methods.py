@@ -49,3 +49,7 @@ def test_what_was_done_is_said(result, fact):
 @pytest.mark.parametrize("text", ["s3c", "rejection", "states a phone", "threshold", "sequential"])
 def test_what_was_not_done_is_not(result, text):
     assert text not in Page(result.folder)["methods"]
+
+
+def test_closed_sets_that_were_left_out_are_not_missed(result):
+    assert not any("have no recording" in note for note in result.notes)

@@ -70,7 +70,8 @@ def read_corpus(
     if len(chosen) < len(listed):
         notes.append(f"`only` and `leave_out` keep {len(chosen):,} of {len(listed):,} recordings.")
     notes += about_talkers(everything)
-    notes += about_words(words, chosen)
+    unused = {words[r.word].set for r in listed} - {words[r.word].set for r in chosen}
+    notes += about_words({name: w for name, w in words.items() if w.set not in unused}, chosen)
     if lossy := [recording.file for recording in chosen if is_lossy(recording)]:
         notes.append(
             f"{len(lossy):,} of {len(chosen):,} recordings are in a lossy format (Ogg or MP3), "

@@ -31,7 +31,7 @@ _FEWEST_TO_COMPARE = 10
 _FEWEST_BESIDE_MORE = 20
 """Trials. So is a figure that rests on fewer, if its side has twice as many elsewhere."""
 _LETTERS_IN_A_LINE = 88
-_LINES_ABOVE_FIGURE = 12
+_LINES_ABOVE_FIGURE = 11
 """With so many lines, the figure still fits on a screen 800 pixels high."""
 _MAX_SCORES = 6
 _ROUNDING = 0.1
@@ -269,26 +269,26 @@ class Answer:
         if differences and data.summary["rejected"].sum():
             yield "In a difference, the answer “could not tell” counts as a guess."
         if gaps:
-            yield f"Each comparison uses the recordings that both heard{self._if_unlike(gaps)}."
+            yield f"Each comparison uses the recordings that both heard{self._if_unlike(gaps[0])}."
         elif data.machines and data.has_people:
             yield "People and recognisers have too few trials in common to state a gap."
         if not data.has_people:
             yield "No people have listened."
 
-    def _if_unlike(self, gaps: Sequence[Finding]) -> str:
+    def _if_unlike(self, gap: Finding) -> str:
         """A clause for the reader who subtracts two scores and does not get the gap."""
-        scores = {
-            (f.side, f.condition, f.in_points): f.estimate.value for f in self.findings.scores
-        }
-        for gap in gaps:
-            sides = gap.side, str(self.findings.reference)
-            one, other = (scores.get((side, gap.condition, gap.in_points)) for side in sides)
-            if one is None or other is None or gap.estimate.value is None:
-                continue
-            if abs(abs(one - other) - abs(gap.estimate.value)) > _ROUNDING:
-                what = "accuracies" if gap.in_points else "thresholds"
-                return f", so a gap is not just the difference of the {what}"
-        return ""
+        scores = [
+            score.estimate.value
+            for score in self.findings.scores
+            if score.side in (gap.side, self.findings.reference)
+            and (score.condition, score.in_points) == (gap.condition, gap.in_points)
+            and score.estimate.value is not None
+        ]
+        if len(scores) < 2 or gap.estimate.value is None:
+            return ""
+        is_unlike = abs(max(scores) - min(scores) - abs(gap.estimate.value)) > _ROUNDING
+        what = "accuracies" if gap.in_points else "thresholds"
+        return f", so a gap is not just the difference of the {what}" if is_unlike else ""
 
 
 def _kind(data: ReportData, side: str) -> str:
