@@ -33,6 +33,7 @@ class Sound:
     label: str | None
     start: int
     end: int
+    is_cough: bool = False
 
 
 class Booth:
@@ -45,13 +46,13 @@ class Booth:
         self.sounds, self.request_s = [], 0.2
         page.add_init_script(path=Path(__file__).with_name("scripted_microphone.js"))
 
-    def play(self, samples, after_s=0, label=None):
+    def play(self, samples, after_s=0, label=None, *, is_cough=False):
         """Put a sound into the stream, so long from now. Gives the seconds until it ends."""
         start = round(after_s * self.rate_hz)
         end = start + len(samples)
         self._coming = np.pad(self._coming, (0, max(end - len(self._coming), 0)))
         self._coming[start:end] += samples
-        self.sounds.append(Sound(label, self.now + start, self.now + end))
+        self.sounds.append(Sound(label, self.now + start, self.now + end, is_cough))
         return end / self.rate_hz
 
     def listen(self, seconds):
@@ -104,15 +105,17 @@ class Booth:
 
     def faults(self, folder):
         """Count the manifest's `takes`, those that lack any sample of their word (`cut`), those
-        that hold no word, another or several (`wrong`), and those with another sound too."""
-        counts = Counter(takes=0, cut=0, wrong=0)
+        that hold no word, another or several (`wrong`), and those with over 50 ms of
+        a `cough`."""
+        counts = Counter(takes=0, cut=0, wrong=0, cough=0)
         for take in self.takes(folder):
             inside = [s for s in self.sounds if s.start < take.end and s.end > take.start]
             words = [sound for sound in inside if sound.label]
             counts["takes"] += 1
             counts["wrong"] += [word.label for word in words] != [take.label]
             counts["cut"] += any(w.start < take.start or w.end > take.end for w in words)
-            counts["with another sound"] += len(inside) > len(words)
+            shared = [min(s.end, take.end) - max(s.start, take.start) for s in inside if s.is_cough]
+            counts["cough"] += sum(shared) > 0.05 * self.rate_hz
         return counts
 
 
@@ -170,7 +173,9 @@ def unruly_session(booth, words):
             room_before_s = start_s - len(sound) / booth.rate_hz
             after_s = start_s + len(word) / booth.rate_hz + rng.random()
             is_before = room_before_s > 0 and rng.random() < 0.7
-            booth.play(sound, rng.uniform(0, room_before_s) if is_before else after_s)
+            at_s = rng.uniform(0, room_before_s) if is_before else after_s
+            booth.play(sound, at_s, is_cough=kind == "cough")
+            counts["coughs"] += int(kind == "cough")
         booth.request_s = rng.uniform(0.05, 0.5)
         label = booth.next_prompt()
         now = booth.seen()["title"]

@@ -64,7 +64,7 @@ def hint(booth):
 
 
 def assert_whole(booth, folder, takes):
-    assert booth.faults(folder) == {"takes": takes, "cut": 0, "wrong": 0, "with another sound": 0}
+    assert booth.faults(folder) == {"takes": takes, "cut": 0, "wrong": 0, "cough": 0}
 
 
 @pytest.mark.parametrize(
@@ -92,11 +92,12 @@ def test_a_noise_or_a_cough_is_not_taken_for_the_word(enter, words, tmp_path):
     first = booth.set_level(words["1"])
     booth.play(room.disturbance(booth.rng, "rustle", RATE_HZ, SPEECH_DB), SIGNAL_S + 0.2)
     second = speak(booth, words, first, SIGNAL_S + 2.2)
-    cough = room.disturbance(booth.rng, "cough", RATE_HZ, SPEECH_DB)
-    booth.play(cough, SIGNAL_S)
+    cough = room.at_level(room.cough(booth.rng, RATE_HZ), SPEECH_DB, RATE_HZ)
+    booth.play(cough, SIGNAL_S, is_cough=True)
     assert booth.next_prompt() == second != first
     assert "cough" in hint(booth)
-    assert speak(booth, words, second, booth.play(cough, 0.3) + 0.6) is None
+    assert speak(booth, words, second, booth.play(cough, 0.3, is_cough=True) + 0.1) == second
+    assert speak(booth, words, second, booth.play(cough, 0.3, is_cough=True) + 0.45) is None
     assert_whole(booth, tmp_path, 2)
 
 

@@ -23,8 +23,9 @@ const ALIKE_DB = 12; // two words of one talker are this near in level
 const FAINT_DB = 20; // a sound so far below the talker's usual level is no word of theirs
 const SHORT_WORD_S = 0.16;
 const REACTION_S = 0.3; // few people read a word and begin to say it in less
-const COUGH_S = 0.12;
+const COUGH_S = 0.2;
 const NOISY = 0.38; // the most periodicity of a cough
+const HISS_DB = 6; // a frame whose high band is so much above its low band is a fricative
 
 const EDGE_S = 0.2; // of the room's background, at each end of a take
 const FRINGE_S = 1; // the most that weak sounds add to a word at each end
@@ -137,7 +138,7 @@ export function decide(frames, shown, prompt, usual) {
   if (!take) return null;
   const doubt = Object.entries({
     early: word.from === shown && frames[shown - 1].level_db > word.level_db - LOUD_DB,
-    noise: !likely.length || (usual.hasVoice && hasCough(frames.slice(take.from, take.to))),
+    noise: !likely.length || (usual.hasVoice && hasCough(take, frames)),
     faint: usual.isLearnt && word.level_db < usual.level_db - FAINT_DB,
     several: parts.length > 1,
   }).find(([, applies]) => applies)?.[0];
@@ -154,11 +155,13 @@ function isOrdinary({ from, to, level_db, periodicity }, shown, usual) {
   );
 }
 
-/** Whether the frames hold a stretch without voice that is as strong as a vowel. No consonant is. */
-function hasCough(frames) {
-  const least_db = highest(frames, "low_db") - ALIKE_DB;
-  const stretches = frames.slice(frameCount(COUGH_S)).map((_, n) => frames.slice(n, n + frameCount(COUGH_S)));
-  return stretches.some((stretch) => stretch.every(({ low_db }) => low_db > least_db) && periodicityOf(stretch) < NOISY);
+/** Whether a take holds a stretch of noise that is longer, and stronger in the vowels' band, than a consonant. */
+function hasCough({ from, to }, frames) {
+  const [take, length] = [frames.slice(from, to), frameCount(COUGH_S)];
+  const [isAudible, least_db] = [aboveRoom(frames, ["low_db"]), highest(take, "low_db") - LOUD_DB];
+  const isStrong = (frame) => isAudible(frame) && frame.low_db > Math.max(least_db, frame.high_db - HISS_DB);
+  const stretches = take.slice(length).map((_, n) => take.slice(n, n + length));
+  return stretches.some((stretch) => stretch.every(isStrong) && periodicityOf(stretch) < NOISY);
 }
 
 /**

@@ -106,11 +106,11 @@ export function framer(rate_hz) {
 }
 
 /**
- * Make a test of whether a frame stands out from the room in any band. The room's background is
+ * Make a test of whether a frame stands out from the room in any of the `bands`. Its background is
  * taken from the quietest of these `frames`, without the zeros that a device gives while it starts.
  */
-export function aboveRoom(frames) {
+export function aboveRoom(frames, bands = BANDS) {
   const live = frames.slice(Math.max(frames.findIndex(({ level_db }) => level_db > FLOOR_DB), 0));
-  const room = BANDS.map((band) => Float32Array.from(live, (frame) => frame[band]).sort()[Math.floor(QUIETEST_SHARE * live.length)]);
-  return (frame) => BANDS.some((band, n) => frame[band] > room[n] + AUDIBLE_DB);
+  const room = bands.map((band) => Float32Array.from(live, (frame) => frame[band]).sort()[Math.floor(QUIETEST_SHARE * live.length)]);
+  return (frame) => bands.some((band, n) => frame[band] > room[n] + AUDIBLE_DB);
 }
