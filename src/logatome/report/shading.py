@@ -24,7 +24,7 @@ class Shade(NamedTuple):
 
     @property
     def is_deep(self) -> bool:
-        """Whether its text needs the paper's colour to be legible."""
+        """Whether its text must be white to be legible."""
         return self.depth > 0.65
 
     @property

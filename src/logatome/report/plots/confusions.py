@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LINKS_PER_ROW = 1.5
-_WIDEST_PT = 5
+_WIDEST_PT = 4
 _ROW_PT = 16
 _TALLEST_PT = 450
 _MOST_NUMBERED = 30
@@ -96,7 +96,7 @@ def link_panels(
                 [order.index(spoken), order.index(response)],
                 style.colour,
                 _WIDEST_PT * share / most,
-                opacity=0.35 + 0.5 * share / most,
+                opacity=0.25 + 0.6 * (share / most) ** 2,
             )
             for spoken, response, share in own["spoken", "response", "share"].rows()
         ]
@@ -108,7 +108,7 @@ def link_panels(
                 style.name,
                 height_pt=min(_ROW_PT * len(names), _TALLEST_PT),
                 narrowest_pt=40,
-                widest_pt=130,
+                widest_pt=180,
             )
         )
     return panels
