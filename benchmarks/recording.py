@@ -1,6 +1,6 @@
 """How the talker's page copes with a scripted talker who starts early, coughs and stays silent.
 
-python benchmarks/recording.py DATA VOICE... [--room-db -70 -50] [--words 100]
+python benchmarks/recording.py DATA VOICE... [--room-db -80 -60 -50] [--words 30]
 
 DATA is the folder of reference data. A VOICE is a talker of the spoken digits, such as "theo",
 "french" for the French consonants, or a talker of Hillenbrand's vowels, such as "w05".
