@@ -25,10 +25,11 @@ _LOUD_EDGE_DB = -10.0
 _FAINT_TAKE_DB = -50.0
 _ENDS = ("start", "end")
 
-_LONGER, _LONGER_SDS = 1.4, 4
+_LONGER, _LONGER_SDS = 1.4, 6
 """Two words last longer than one by at least this factor, and this many standard deviations."""
 _SPAN_SLACK_S = 0.15  # added before that factor is taken, since a short vowel varies by more
 _PAUSE_S = 0.15
+_GAP_S = 0.4  # a pause that no word has, so that the standard deviations are not needed
 _SHORTEST_WORD_S = 0.3
 
 _NO_SILENCE_S = 0.025  # as measured, which is 60 ms less than its true length
@@ -102,7 +103,8 @@ def _level(measures: Measures, groupings: list[Groups]) -> Iterator[tuple[int, F
 
 def _two_words(measures: Measures, groupings: list[Groups]) -> Iterator[tuple[int, Flag]]:
     """Flag recordings in which the speech lasts far longer than is usual for the word and the
-    talker. A drawn-out word is no fault, so it takes an unusual pause, or far more length."""
+    talker. A drawn-out word is no fault, so it takes an unusual pause: a short one
+    will do if the speech is far longer."""
     span_s = measures["span_s"]
     values = np.column_stack([np.log(span_s + _SPAN_SLACK_S), measures["pause_s"]])
     # A faulty take must not raise what is expected of the few others of its word and talker.
@@ -114,13 +116,15 @@ def _two_words(measures: Measures, groupings: list[Groups]) -> Iterator[tuple[in
     has_peers = np.bincount(groupings[0])[groupings[0]] > 1
     usual_s = np.exp(usual[:, 0]) - _SPAN_SLACK_S
     far_longer = (longer > 2 * limit) & (span_s > usual_s + _SHORTEST_WORD_S)
-    flagged = has_peers & (longer > limit) & ((more_pause_s > _PAUSE_S) | far_longer)
-    for position in np.flatnonzero(flagged).tolist():
+    far_longer &= more_pause_s > _PAUSE_S / 3
+    strength = np.where((more_pause_s > _PAUSE_S) | far_longer, longer / limit, 0)
+    strength = np.maximum(strength, np.minimum(longer / np.log(_LONGER), more_pause_s / _GAP_S))
+    for position in np.flatnonzero(has_peers & (strength >= 1)).tolist():
         detail = (
             f"{SEVERAL_WORDS}: the speech lasts {span_s[position]:.1f} s, "
             f"where {usual_s[position]:.1f} s is usual"
         )
-        yield position, Flag("wrong-word", detail, longer[position] / limit)
+        yield position, Flag("wrong-word", detail, strength[position])
 
 
 def _without_silence(measures: Measures, groupings: list[Groups]) -> Iterator[tuple[int, Flag]]:

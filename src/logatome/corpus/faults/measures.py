@@ -55,7 +55,7 @@ _ACTIVE_DB = 25
 _DEEPEST_DB = 50
 _CUTS = (0.25, 0.45)
 _VOWEL_HZ = (250, 2000)
-_VOWEL_DB = 20  # below the loudest
+_VOWEL_DB = (12, 17)  # below the loudest: the first in loud background, the second in quiet
 _AUDIBLE_DB = 7  # above the background, in any band
 
 
@@ -141,10 +141,8 @@ def _vowel_frames(level_db: _Levels, background_db: NDArray[np.float32]) -> NDAr
     """For each recording, whether each run of frames is loud throughout, as a click is not."""
     held_db = reduce(np.minimum, _shifted(level_db))
     top_db = held_db.max(axis=1)
-    return (
-        held_db
-        >= np.maximum(top_db - _VOWEL_DB, (top_db + np.minimum(background_db, top_db)) / 2)[:, None]
-    )
+    limit_db = np.clip(background_db + _AUDIBLE_DB, top_db - _VOWEL_DB[1], top_db - _VOWEL_DB[0])
+    return np.greater_equal(held_db, limit_db[:, None])
 
 
 def _first_and_last(mask: NDArray[np.bool_]) -> tuple[_Frames, _Frames]:
