@@ -17,8 +17,8 @@ from logatome.corpus.faults.measures import Measures, word_shapes
 from logatome.corpus.model import Recording, codes
 from logatome.corpus.words import REJECTION, Word
 
-LOG_ODDS = 9.0
-"""The log odds of another word against its own from which a recording is flagged: 8,000 to 1."""
+LOG_ODDS = 11.0
+"""The log odds of another word against its own from which a recording is flagged: 60,000 to 1."""
 AGREEING = 0.85
 """The share of people's answers that must name one and the same other word."""
 _AUDIBLE = 0.8  # people's accuracy
