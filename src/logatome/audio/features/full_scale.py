@@ -29,7 +29,7 @@ def _amplify(samples: Pcm, out: Pcm) -> tuple[float, int]:
     for i in range(len(samples)):
         total, top, bottom = total + samples[i], max(top, samples[i]), min(bottom, samples[i])
     mean = np.float32(total / max(len(samples), 1))
-    gain = np.float32(_TOP / max(top - mean, mean - bottom, 1e-4))
+    gain = np.float32(_TOP / max(float(top - mean), float(mean - bottom), 1e-4))
     for i in range(len(samples)):
         out[i] = np.int32((np.float32(samples[i]) - mean) * gain)
     clipped = 0
@@ -39,5 +39,5 @@ def _amplify(samples: Pcm, out: Pcm) -> tuple[float, int]:
             along = np.float32(samples[i]) * peak
             at_peak = np.int32(at_peak + (along > np.float32(0.96) * peak * peak))
             near_peak = np.int32(near_peak + (along > np.float32(0.8) * peak * peak))
-        clipped += int(at_peak) if at_peak > max(2 * (near_peak - at_peak), 5) else 0
+        clipped += int(at_peak) if at_peak > 5 and at_peak > 2 * (near_peak - at_peak) else 0
     return float(gain), clipped
