@@ -99,7 +99,7 @@ def write(folder, options):
     if options.adaptive:
         settings += f'procedure = "adaptive"\ntrack_trials = {options.trials + 8}'
         return write_study(folder, settings, conditions=NOISE, talkers=100, seconds=1)
-    talkers = options.trials // 4 + 2
+    talkers = options.trials // 4 + 3
     return write_study(folder, f'{settings}design = "shared"', talkers=talkers, seconds=2)
 
 
@@ -127,7 +127,8 @@ def main():
         with ServerProcess("serve", study) as server:
             tokens = [each["token"] for each in get(f"{server.link}/overview").json()["listeners"]]
             listeners = [ScriptedListener(f"{server.address}/listen/{t}").enter() for t in tokens]
-            for listener in listeners:
+            listeners[0].answer(1)  # until the plan is frozen, each start checks it anew
+            for listener in listeners[1:]:
                 listener.start()
             process, files = psutil.Process(server.process.pid), len(list(stimuli.iterdir()))
             idle_s = sum(process.cpu_times()[:2])
@@ -138,7 +139,7 @@ def main():
         commits = list(bare_commits(study / "bare.sqlite"))
     print(
         f"{len(listeners)} listeners: {answers.size:,} answers sent, "
-        f"{stored['answered']:,} stored, {rendered:,} stimuli rendered"
+        f"{stored['answered'] - 1:,} stored, {rendered:,} stimuli rendered"
     )
     print(f"{'ms':<22}{'median':>8}{'99 %':>8}{'most':>8}")
     for name, delays in {
