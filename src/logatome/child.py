@@ -119,6 +119,7 @@ def _kill(process: "subprocess.Popen[bytes]") -> None:
     if sys.platform == "win32":
         if process.poll() is None:
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+            process.kill()  # if taskkill could not, waiting for the process would never end
     else:
         with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group of zombies
             os.killpg(process.pid, signal.SIGKILL)

@@ -24,7 +24,7 @@ def test_safe_names_stay_inside_and_apart(one, other):
     assert (safe_name(one) == safe_name(other)) == (one == other)
     assert PureWindowsPath(safe_name(one)).parts == (safe_name(one),)
     assert not safe_name(one).endswith((".", " "))
-    assert safe_path(Path("/in"), f"{one}/{other}").resolve().is_relative_to("/in")
+    assert safe_path(Path("/in"), f"{one}/{other}").resolve().is_relative_to(Path("/in").resolve())
 
 
 def test_a_full_disk_leaves_the_old_file_whole(tmp_path):
