@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import html
 import re
 import zlib
 from collections import Counter
@@ -108,8 +109,14 @@ def _templates() -> jinja2.Environment:
     templates.globals.update(
         shaded=shading.shaded, upright=shading.upright, lying_letters=shading.lying_letters
     )
+    templates.filters["with_keys"] = _with_keys
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return templates
+
+
+def _with_keys(text: str) -> str:
+    """The text as HTML, with the names of settings, which messages put in backticks, as code."""
+    return re.sub(r"(?<!\S)`([a-z_]+)`(?!\w)", r"<code>\1</code>", html.escape(text, quote=False))
 
 
 def _stems(blocks: Sequence[Saved]) -> dict[int, str]:
