@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import polars as pl
 import pytest
 from support import tool_files
@@ -61,6 +63,14 @@ def test_htks_own_output_gives_htks_score(data):
     assert accuracy_of(imported.rows) == (1290, 1500)
     assert set(imported.rows.select("kind", "listener").rows()) == {("machine", "htk")}
     assert "1,500 of 3,000 recordings (clean): 0_george_0.wav" in imported.notes[0]
+
+
+def test_answers_to_recordings_that_the_study_sets_aside_are_counted(tmp_path):
+    (tmp_path / "r.csv").write_text("file,response\npa_t1.flac,pa\npa_t3.flac,pa\npa_t3.flac,*")
+    corpus = replace(CORPUS, unchosen=("pa_t3.flac",))
+    imported = read_responses(Responses(file=tmp_path / "r.csv"), corpus, CLEAN)
+    assert imported.rows["file"].to_list() == ["pa_t1.flac"]
+    assert "2 were of recordings that `only`" in imported.notes[0]
 
 
 def test_a_response_is_an_id_or_a_label(read):

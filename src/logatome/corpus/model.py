@@ -57,6 +57,8 @@ class Corpus:
     """Audio that the survey had room to keep, by digest, so that it is not decoded again."""
     carrier: str | None = None
     """The phrase in which each word is spoken, with `{word}` in its place."""
+    unchosen: tuple[str, ...] = ()
+    """The files that `only` and `leave_out` set aside."""
 
     def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "decoded": {}}

@@ -67,7 +67,9 @@ def read_corpus(
     everything = Corpus(words, talkers, tuple(listed), rate_hz=0)
     _check_attributes_agree(everything)
     chosen = _choose(everything, settings, withdrawn, notes)
+    unchosen: tuple[str, ...] = ()
     if len(chosen) < len(listed):
+        unchosen = tuple(sorted({r.file for r in listed} - {r.file for r in chosen}))
         notes.append(f"`only` and `leave_out` keep {len(chosen):,} of {len(listed):,} recordings.")
     notes += about_talkers(everything)
     unused = {words[r.word].set for r in listed} - {words[r.word].set for r in chosen}
@@ -95,6 +97,7 @@ def read_corpus(
         found.damaged,
         found.decoded_at(rate_hz),
         settings.carrier,
+        unchosen,
     )
     return replace(corpus, notes=(*notes, *about_aliases(corpus), *about_audio(corpus)))
 

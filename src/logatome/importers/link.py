@@ -61,13 +61,14 @@ class _Lookup:
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
-        self._files = Files(corpus.by_file)
+        self._files = Files(corpus.by_file), Files(corpus.unchosen)
         self._all = Vocabulary(list(corpus.words.values()))
         self._sets = {name: Vocabulary(words) for name, words in corpus.closed_sets.items()}
         self.transcript = cache(self._transcript)
 
     def file(self, text: str) -> str | None:
-        return self._files.find(text) or self._files.find(unquote(text))
+        found = (files.find(form) for files in self._files for form in (text, unquote(text)))
+        return next(filter(None, found), None)
 
     def files(self, table: Table, fields: Sequence[str]) -> pl.Series:
         """The recording of each row of answers: found by its file, or else by its talker and word.
@@ -263,6 +264,9 @@ def _join(trials: RawTrials, settings: Responses, lookup: _Lookup, levels: Level
     """One file's rows with the ids of the study. `_said` keeps the response as it was written."""
     corpus = lookup.corpus
     files = lookup.files(trials.table, pattern_fields(settings))
+    unchosen = files.is_in(list(corpus.unchosen))
+    trials.drop(unchosen, "were of recordings that `only` or `leave_out` set aside")
+    files = files.filter(~unchosen)
     words = trials.table.recode(lambda file: corpus.by_file[file].word, files)
     untested = words.is_in([word.id for word in corpus.words.values() if word.training_only])
     trials.drop(untested, "were of words that serve only for training")
