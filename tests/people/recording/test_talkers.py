@@ -78,6 +78,7 @@ def test_an_early_start_is_a_good_take(enter, words, tmp_path, settings, after_s
     assert len(audio_files(tmp_path)) == 2
 
 
+@pytest.mark.long
 def test_a_long_weak_consonant_is_kept_down_to_the_background(enter, words, tmp_path):
     booth = enter("07", "pre_roll_s = 0", room_db=-80)
     booth.set_level(words["1"])
@@ -101,6 +102,7 @@ def test_a_noise_or_a_cough_is_not_taken_for_the_word(enter, words, tmp_path):
     assert_whole(booth, tmp_path, 2)
 
 
+@pytest.mark.long
 def test_a_talker_who_corrects_themselves_is_asked_again(enter, words, tmp_path):
     booth = enter("07")
     first = booth.set_level(words["1"])
@@ -186,6 +188,7 @@ def test_no_word_of_a_prompt_is_broken_on_a_phone(enter, words):
         label = speak(booth, words, "1")
 
 
+@pytest.mark.long
 def test_the_talker_has_the_last_say_on_a_word_without_voice(enter, words, tmp_path):
     booth = enter("07", "tries = 1\nseconds = 1")
     booth.set_level(words["1"])
@@ -203,6 +206,7 @@ def test_the_talker_has_the_last_say_on_a_word_without_voice(enter, words, tmp_p
     assert [len(take) for take in takes] == [1.5 * RATE_HZ] * 2
 
 
+@pytest.mark.long
 def test_the_experimenter_hears_takes_and_the_open_page_learns_what_they_ask(
     browser, words, tmp_path
 ):
