@@ -1,11 +1,13 @@
 """Write commands.md, study-file.md and api.md from the code: python docs/reference.py"""
 
+import ast
 import inspect
 import json
 import re
 import textwrap
 import types
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -64,7 +66,21 @@ def _kind(kind: Any) -> str:
     return "list" if origin in (list, tuple) else _KINDS.get(kind, "table")
 
 
-def _keys(fields: dict[str, FieldInfo]) -> str:
+def _meanings(section: type[Settings]) -> dict[str, str]:
+    """The docstring under each field. Pydantic could read them, but at every command's start."""
+    found = {}
+    for owner in reversed(section.__mro__):
+        if issubclass(owner, Settings):
+            for field, below in pairwise(ast.parse(inspect.getsource(owner)).body[0].body):
+                match field, below:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        found[name] = inspect.cleandoc(text)
+                    case ast.AnnAssign(ast.Name(name)), _:
+                        found.pop(name, None)
+    return found
+
+
+def _keys(section: type[Settings], fields: dict[str, FieldInfo]) -> str:
     def default(field: FieldInfo) -> str:
         if field.is_required():
             return "required"
@@ -75,7 +91,8 @@ def _keys(fields: dict[str, FieldInfo]) -> str:
             else ""
         )
 
-    rows = [[f"`{n}`", _kind(f.annotation), default(f), f.description] for n, f in fields.items()]
+    meanings = _meanings(section)
+    rows = [[f"`{n}`", _kind(f.annotation), default(f), meanings[n]] for n, f in fields.items()]
     return _table(["Key", "Value", "Default", "Meaning"], rows)
 
 
@@ -86,11 +103,12 @@ def _section(
         return
     done.add(section)
     common = Machine.model_fields if issubclass(section, Machine) and section is not Machine else {}
-    fields = {n: f for n, f in section.model_fields.items() if f.description and n not in common}
+    described = _meanings(section).keys() - common
+    fields = {name: field for name, field in section.model_fields.items() if name in described}
     yield f"{'#' * depth} {title}"
     yield inspect.cleandoc(section.__doc__)
     if fields:
-        yield _keys(fields)
+        yield _keys(section, fields)
     for name, field in fields.items():
         for inner in _sections_in(field.annotation):
             yield from _section(inner, name, depth + 1, done)
@@ -102,7 +120,8 @@ def study_file() -> Iterator[str]:
         "A study is a [TOML](https://toml.io) file, by default `study.toml`. Paths are relative "
         "to it, and unknown keys are refused. These keys come before the first section:"
     )
-    yield _keys({name: f for name, f in StudyFile.model_fields.items() if f.description})
+    described = _meanings(StudyFile)
+    yield _keys(StudyFile, {n: f for n, f in StudyFile.model_fields.items() if n in described})
     done: set[type[Settings]] = set()
     for name, field in StudyFile.model_fields.items():
         kinds = _sections_in(field.annotation)

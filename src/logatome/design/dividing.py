@@ -10,8 +10,6 @@ balanced edge colourings of bipartite graphs.
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import maximum_flow
 
 Integers = NDArray[np.int64]
 
@@ -87,6 +85,9 @@ def _whole_flow(
 ) -> Integers:
     """Find a whole-numbered flow on a graph's edges in which each node passes on all that it gets.
     Each edge carries `least`, or one more where `may_rise` allows it."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_flow
+
     excess = (np.bincount(heads, least, nodes) - np.bincount(tails, least, nodes)).astype(np.int64)
     source, sink, each = nodes, nodes + 1, np.arange(nodes)
     capacity = np.concatenate([may_rise, np.abs(excess)]).astype(np.int32)

@@ -4,7 +4,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import islice
 from pathlib import Path
@@ -18,6 +18,7 @@ _ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
     *("cp932", "cp949", "gb18030"),
 )
+_NOT_CONTROLS = b"\t\n\r" + bytes(range(32, 256))
 _LOOK_ALIKES = str.maketrans(
     {
         "ɡ": "g",
@@ -67,6 +68,22 @@ def read_bytes(path: Path) -> bytes:
     raise LogatomeError(f"{path}: larger than the limit of {MAX_FILE_MB} MB. Split it up.")
 
 
+def _encoding_of(content: bytes) -> str | None:
+    """The likeliest encoding, or None if this is no text."""
+    with suppress(UnicodeError):  # most files are UTF-8, and chardet is slow to load its models
+        if not content.translate(None, _NOT_CONTROLS) and content.decode():
+            return "utf-8-sig"
+    import chardet
+
+    return chardet.detect(
+        content,
+        max_bytes=len(content) + 1,
+        include_encodings=_ENCODINGS,
+        compat_names=False,
+        no_match_encoding=None,
+    )["encoding"]
+
+
 def decode(
     path: Path, encoding: str | None = None, *, content: bytes | None = None
 ) -> tuple[str, str | None]:
@@ -75,16 +92,8 @@ def decode(
     `encoding` is the code page of a file that is not in Unicode. `content` is decoded in place of
     the file's own bytes.
     """
-    import chardet
-
     content = read_bytes(path) if content is None else content
-    found = chardet.detect(
-        content,
-        max_bytes=len(content) + 1,
-        include_encodings=_ENCODINGS,
-        compat_names=False,
-        no_match_encoding=None,
-    )["encoding"]
+    found = _encoding_of(content)
     is_unicode = (found or "").lower().startswith("utf")
     if (used := found if is_unicode else encoding or found) is None:
         raise LogatomeError(f"{path}: this is not a text file. Save it as CSV in UTF-8.")
