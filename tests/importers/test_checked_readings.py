@@ -43,6 +43,13 @@ RHYMES = (
     "filename,target,alternative,num_responses,num_target,num_alternative/"
     "1.wav,veal,feel,20,18,2/2.wav,feel,veal,20,15,5/3.wav,moot,boot,20,20,0"
 )
+QUESTIONS_ASKED = (
+    GORILLA + "Correct,Component Name,Object Name,a/1,7,1,response,ba,1,List,heard,ba.mp3/"
+    "2,7,1,response,pa,1,List,other,ba.mp3/3,7,2,response,ba,1,List,heard,pa.mp3/"
+    "4,7,2,response,pa,1,List,other,pa.mp3"
+)
+HEARD = {"only": {"Object Name": "heard"}}
+WITHHELD = "expName,s,k.keys,k.corr/x,ba.wav,f,1/x,pa.wav,None,1/x,pa.wav,f,0"
 BLOCKS = "block,word,response/warm-up,ba,pa/main,ba,ba/main,pa,pa"
 
 
@@ -68,6 +75,38 @@ CASES = {
     "texts of buttons": (TEXTS, NAMED, (3, 4)),
     "tallies by role": (RHYMES, {}, (53, 60)),
     "tallies by word": ("talker,word,ba,pa/a,ba,9,1/a,pa,2,8/b,ba,7,3/b,pa,,10", {}, (34, 40)),
+    "right and wrong": ("word,snr,n_correct,n_wrong/ba,0,8,2/pa,0,1,0", {}, (9, 11)),
+    "right out of all": ("listener,nCorrect,nTrials/a,1,4/b,0,4", {}, (1, 8)),
+    "right and wrong, mostly 0 or 1": ("word,correct,incorrect/ba,1,3/pa,0,1", {}, (1, 5)),
+    "scores with their count": ("word,correct,count/ba,1,3/ba,0,1/pa,1,4", {}, (7, 8)),
+    "scores beside a running total": ("word,correct,total/ba,1,1/pa,0,2/pa,1,3", {}, (2, 3)),
+    "counts by other names": (
+        "word,hits,of/ba,3,4/pa,2,4",
+        {"columns": {"correct": "hits", "count": "of"}},
+        (5, 8),
+    ),
+    "a second attempt in Gorilla": (
+        GORILLA + "Object Name,a/1,7,1,response,pa,B,ba.mp3/2,7,1,response,ba,A,ba.mp3/"
+        "3,7,2,response,pa,B,pa.mp3/4,7,1,response,ba,A,ba.mp3",
+        {},
+        (2, 3),
+    ),
+    "E-DataAid's rows of types": (
+        "STRING\tINTEGER\tSTRING\tSTRING/EXPNAME\tSUBJECT\tVARIABLE\tVARIABLE/1\t1\t2\t2/"
+        "ExperimentName\tSubject\ts\tA.RESP/x\t1\tba.wav\tba/x\t1\tpa.wav\tba/x\t1\tNULL\tNULL",
+        {},
+        (1, 2),
+    ),
+    "a verdict and no sound": (
+        "expName,k.keys,k.corr/x,,/x,f,1/x,j,0",
+        {"columns": {"correct": "k.corr"}},
+        (1, 2),
+    ),
+    "Praat's table with more columns": (
+        "stimulus,response,goodness,reactionTime,age/ba_1|pa|ba,right,0,1,20/pa_1|ba|pa,?,0,0,20",
+        NAMED,
+        (1, 1),
+    ),
     "keys and buttons of jsPsych 6": (
         JSPSYCH + "key_press,button_pressed/html-button-response,0,Ready?,,0/"
         "audio-keyboard-response,1,ba_1.wav,70,/audio-keyboard-response,2,pa_1.wav,70,",
@@ -184,6 +223,27 @@ QUESTIONS = {
         *("file,word,ba,pa,other/1,ba,8,1,1/2,pa,2,8,0", {}, "so may other"),
         *({"columns": {"count": "ba,pa,other"}}, (16, 20)),
     ),
+    "two questions on a screen": (
+        *(QUESTIONS_ASKED, {"columns": {"correct": "Correct"}}, '"Object Name": "heard"'),
+        *(HEARD | {"columns": {"correct": ""}}, (1, 2)),
+    ),
+    "a tool that calls everything right": (
+        *(QUESTIONS_ASKED, HEARD, "scored none", HEARD | {"columns": {"correct": ""}}, (1, 2)),
+    ),
+    "right without a key": (
+        *(WITHHELD, {"keys": {"f": "ba"}}, "line 3: no response was found"),
+        *({"keys": {"f": "ba", "": "pa"}}, (2, 3)),
+    ),
+    "tallies that do not add up": (
+        *("word,n_correct,n_wrong,n_trials/ba,5,3,10", {}, "is not the sum"),
+        *({"columns": {"count": "n_trials"}}, (5, 10)),
+    ),
+    "more right than all": (
+        *("word,n_correct,n,of/ba,5,1,8", {}, "more than all"),
+        *({"columns": {"count": "of"}}, (5, 8)),
+    ),
+    "buttons for scores": ("word,correct/ba,1/pa,0", BUTTONS, "no effect", {}, (1, 2)),
+    "keys for scores": ("word,correct/ba,1/pa,0", KEYS, "no effect", {}, (1, 2)),
     "skip": (
         *(BLOCKS, {"skip": {"block": "warmup"}}, 'no effect.*mean "warm-up"'),
         *({"skip": {"block": "warm-up"}}, (2, 2)),
@@ -210,6 +270,7 @@ def test_asked_and_then_read(write, case):
         (LOOPS, KEYS | {"columns": {"response": "one.keys"}}, '"response": "one.keys,two.keys"'),
         (DISPLAYS + "/6,7,5,response,yes,,", {}, "1 had a response, but named no sound"),
         (LATE, BUTTONS, "1 had no answer"),
+        (DISPLAYS + "/6,7,5,timedOut,,ba_1.wav," * 2, {}, "1 had no answer"),
     ],
 )
 def test_an_answer_that_is_left_out_has_its_true_reason(write, text, settings, reason):
@@ -234,8 +295,37 @@ def test_what_has_no_effect_on_a_matrix(write):
         logatome.analyze(matrix, features=write("phone,voice/P1,0/B1,1", "f.csv"))
 
 
-def test_each_row_of_a_rhyme_test_has_two_choices(write):
-    assert set(read_results(write(RHYMES)).trials["alternatives"]) == {2}
+@pytest.mark.parametrize(
+    ("text", "settings", "total"),
+    [
+        (RHYMES, {}, (60, 53)),
+        (PRAAT + "a,veal_1|veal|feel,left/a,feel_1|veal|feel,left/a,moot_1|boot|moot,right",
+         NAMED, (3, 2)),
+        ("word,response,x,y/veal,veal,veal,feel/moot,boot,boot,moot",
+         {"columns": {"choices": "x,y"}}, (2, 1)),
+    ],
+)  # fmt: skip
+def test_a_rhyme_test_has_two_choices_and_one_total(write, text, settings, total):
+    result = logatome.analyze(write(text), **settings)
+    assert result.trials.select("alternatives").unique().rows() == [(2,)]
+    assert result.trials["set"].n_unique() == 2
+    assert result.accuracy.select("trials", "correct").rows() == [total]
+
+
+def test_a_button_that_was_never_pressed_counts_for_chance(write):
+    settings = ResultsSettings(**NAMED, buttons=["ba", "pa", "ta", "unsure"], reject="unsure")
+    assert set(read_results(write(LATE), settings).trials["alternatives"]) == {3}
+
+
+def test_counts_of_right_answers_beside_a_matrix_are_no_responses(write):
+    matrix = read_results(write("word,ba,pa,n_correct,n_trials/ba,8,2,8,10/pa,3,7,7,10")).matrix
+    assert matrix.rows() == [("ba", 8, 2), ("pa", 3, 7)]
+
+
+def test_what_may_be_practice_is_pointed_out(write):
+    path = write("expName,s,k.keys,part/x,ba.wav,pa,WordsPrac/x,ba.wav,ba,Words/x,pa.wav,pa,Words")
+    assert '"part": "WordsPrac"' in read_results(path).notes[-1]
+    assert score(path, skip={"part": "WordsPrac"}) == (2, 2)
 
 
 @pytest.mark.parametrize("field", ["snr", "level"])

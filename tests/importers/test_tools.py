@@ -116,7 +116,7 @@ def test_jspsych_buttons_shuffled_on_each_trial(read):
 def test_gorilla_with_a_second_question_on_each_trial(read):
     lines = tool_files.gorilla(1).splitlines()
     lines.insert(4, lines[3].replace("choose", "sure").replace(",pa,", ",very,"))
-    with pytest.raises(LogatomeError, match="several screens"):
+    with pytest.raises(LogatomeError, match="several questions"):
         read("g.csv", "\n".join(lines))
     assert answered(read("g.csv", "\n".join(lines), only={"Screen Name": "choose"})) == ANSWERED
 
@@ -189,7 +189,32 @@ def test_apex_sentences_scored_by_the_experimenter(read):
         for i, (answer, level) in enumerate([("yes", 0), ("no", -2), ("yes", 0)])
     )
     virtual = '<trial type="virtual"><procedure><parameter>-2</parameter></procedure></trial>'
-    text = f'<apex:results xmlns:apex="urn:apex">{trials}{virtual}</apex:results>'
-    found = read("s.apr", text, pattern=None, columns={"level": "parameter"}).trials
+    session = '<parameters><parameter name="level">65</parameter></parameters>'
+    text = f'<apex:results xmlns:apex="urn:apex">{session}{trials}{virtual}</apex:results>'
+    found = read("s.apr", text, pattern=None).trials
     assert found.select("response", "level").rows() == [("s0", 0), ("(wrong)", -2), ("s2", 0)]
     assert set(found["alternatives"]) == {OPEN_SET}
+
+
+def test_apex_words_scored_in_a_field_of_the_screen(read):
+    trials = "".join(
+        f'<trial><screenresult><element id="marks">{marks}</element></screenresult><corrector>'
+        f"<answer>{typed}</answer><correctanswer>{word}</correctanswer></corrector></trial>"
+        for word, typed, marks in [("cat", "", "111"), ("dog", "dot", "110")]
+    )
+    text = f'<apex:results xmlns:apex="urn:apex">{trials}</apex:results>'
+    told = {"pattern": None, "columns": {"correct": "marks"}, "keys": {"111": "1", "110": "0"}}
+    assert read("s.apr", text, **told).trials["response"].to_list() == ["cat", "(wrong)"]
+
+
+def test_jspsych_sessions_in_one_list(read):
+    ann = tool_files.jspsych_trials()
+    bob = [trial | {"subject_id": "bob"} for trial in ann]
+    found = answered(read("j.json", json.dumps([ann, bob]), buttons=BUTTONS))
+    assert found == ANSWERED + [("bob", *row[1:]) for row in ANSWERED]
+
+
+def test_kaldis_numbers_are_not_taken_for_digits(read):
+    with pytest.raises(LogatomeError, match="int2sym"):
+        read("9.tra", "2_ann 3 \n3_ann 2\n")
+    assert len(read("9.tra", "two_ann two \nsix_ann six\n").trials) == 2

@@ -81,7 +81,9 @@ def pool_of(trials: pl.DataFrame) -> pl.Expr:
         for sets, kind in kinds.items()
         for name in sets
     }
-    if _are_rhymes(words) and ((positions := _positions(words)) or len(kinds) > _MOST_POOLS):
+    positions = _positions(words) if (rhymes := _are_rhymes(words)) else {}
+    word_pairs = len(kinds) > 1 and not any(kinds.values()) and (words["alternatives"] == 2).all()
+    if positions or word_pairs or (rhymes and len(kinds) > _MOST_POOLS):
         names = {
             name: f"{positions[name]} consonants" if name in positions else "closed sets pooled"
             for name in names

@@ -1,5 +1,6 @@
 """The results of APEX 3 and 4, which are XML."""
 
+from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from logatome.errors import LogatomeError
@@ -22,8 +23,14 @@ class Apex(Importer):
         "word": ("correct_answer",),
         "response": ("answer",),
         "rt_ms": ("responsetime",),
+        "level": ("parameter",),
+        "set": (),
     }
     bookkeeping = "apex_trial|correct|correct_answer|answer"
+
+    def names_for(self, role: str) -> Sequence[str]:
+        """The level is what a track adapts. A session's `level` and `set` are its own settings."""
+        return self.columns[role] if role in ("level", "set") else super().names_for(role)
 
     def parse(self, file: AnswerFile) -> Grid | None:
         if not file.text.lstrip().startswith("<") or "<apex:results" not in file.text[:5000]:
@@ -50,6 +57,7 @@ class Apex(Importer):
         same = words.n_unique() == 1 and trials.role("file").n_unique() > 1
         if same and "correct" in trials.table.cells and not told & set(trials.settings.columns):
             trials.roles.pop("word", None)
+            trials.roles.pop("response", None)
             trials.roles["correct"], trials.open_set = "correct", True
 
     def finish(self, trials: RawTrials) -> None:
@@ -64,4 +72,7 @@ def _values(trial: ElementTree.Element) -> dict[str, str]:
         for leaf in trial.iterfind(path):
             if not len(leaf):
                 values[leaf.get("name") or _OLD_NAMES.get(leaf.tag, leaf.tag)] = leaf.text or ""
+    for field in trial.iterfind("screenresult/element"):  # such as the experimenter's own score
+        if (text := field.text or "").strip() and text != values["answer"]:
+            values.setdefault(field.get("id", ""), text)
     return values

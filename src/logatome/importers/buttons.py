@@ -76,6 +76,8 @@ def pressed_labels(trials: RawTrials, pressed: pl.Series, buttons: Sequence[str]
         if not offered:
             return _label(response, buttons)
         if not response[:1].isdigit():
+            if response in labels_in(offered):
+                return response
             raise LogatomeError(
                 f'nothing tells which of the texts {offered} the response "{response}" stands for. '
                 f"List the responses in the order of the texts with {option('buttons')}."
@@ -83,3 +85,23 @@ def pressed_labels(trials: RawTrials, pressed: pl.Series, buttons: Sequence[str]
         return _label(response, labels_in(offered))
 
     return trials.table.recode(label, pressed, choices)
+
+
+def take_closed_sets(trials: RawTrials) -> None:
+    """Where the labels of each trial's buttons are known, let their number give chance. They are
+    also its closed set, if there are several such sets and each stimulus keeps to one."""
+    choices, settings = trials.role("choices"), trials.settings
+    words = {}
+    for text in choices.unique():
+        labels = labels_in(text) if text else settings.buttons or ()
+        meant = {settings.keys.get(label, label) for label in labels}
+        words[text] = sorted(meant - {"", REJECTION, *settings.reject})
+    if min(map(len, words.values()), default=0) < 2:
+        return
+    if trials.is_open("alternatives"):
+        trials.put("alternatives", choices.replace({t: str(len(w)) for t, w in words.items()}))
+    sets = choices.replace({text: " ".join(each) for text, each in words.items()})
+    stimuli = trials.role("word" if "word" in trials.roles else "file")
+    keeps_to_one = pl.DataFrame({"a": stimuli, "b": sets}).n_unique() == stimuli.n_unique()
+    if trials.is_open("set") and sets.n_unique() > 1 and keeps_to_one:
+        trials.put("set", sets)

@@ -10,6 +10,27 @@ from logatome.tables.text import folded
 _SHOWN = ("listener", "file", "word", "response", "correct", "choices", "count", "level")
 
 
+def _verdicts(trials: RawTrials) -> pl.Series:
+    return trials.role("verdict").str.to_lowercase().replace_strict(SCORES, default=None)
+
+
+def refuse_right_without_answer(trials: RawTrials, unanswered: pl.Series) -> None:
+    """Raise an error if a file that scored its answers calls a trial right that we would leave out
+    as `unanswered`. Its answer is then elsewhere, or was to press nothing."""
+    scores = _verdicts(trials)
+    lost = unanswered & (scores == "right")
+    if lost.any() and "wrong" in scores and "right" in scores.filter(~unanswered):
+        name, row = trials.roles["verdict"], lost.arg_true()[0]
+        silence = option("keys", {trials.role("response")[row]: "WORD"})
+        raise trials.table.error(
+            row,
+            f'no response was found, but the column "{name}" calls the trial right. If pressing '
+            f"nothing was an answer, give its word, as in {silence}. To go by "
+            f"the verdict alone, give {option('columns', {'correct': name})}, and to leave such "
+            f"trials out {option('columns', {'correct': ''})}.",
+        )
+
+
 def take_verdicts(trials: RawTrials) -> None:
     """Set aside the file's column that marks each response right or wrong, to check the reading
     against it later. Also note any column that equals the response in just the right trials, since
@@ -17,8 +38,7 @@ def take_verdicts(trials: RawTrials) -> None:
 
     A tool's log with no right response at all is taken not to have been scored.
     """
-    cells, name = trials.role("verdict"), trials.roles.pop("verdict", None)
-    scores = cells.str.to_lowercase().replace_strict(SCORES, default=None)
+    scores, name = _verdicts(trials), trials.roles.pop("verdict", None)
     unscored = trials.importer.is_log and "right" not in scores
     if name is None or scores.has_nulls() or unscored:
         return
@@ -45,19 +65,22 @@ def check_reading(trials: RawTrials, words: pl.Series, responses: pl.Series) -> 
                     f'the word was read as "{words[row]}" and the response as "{responses[row]}", '
                     f'but the column "{right.name}" calls that '
                     f"{'right' if right[row] else 'wrong'}. They disagree in {differ.sum():,} of "
-                    f"{right.count():,} trials. {_ways_on(trials, right.name)}",
+                    f"{right.count():,} trials. {_ways_on(trials, right)}",
                 )
     trials.reading = _describe(trials, words, responses)
 
 
-def _ways_on(trials: RawTrials, verdict: str) -> str:
+def _ways_on(trials: RawTrials, right: pl.Series) -> str:
     word = option("columns", {"word": trials.likely_word or "NAME"})
+    ignore = option("columns", {"correct": ""})
+    alone = option("columns", {"correct": right.name})
+    verdict = f"To go by the verdict alone, give {alone}, and to ignore it {ignore}."
+    if right.all():  # as Gorilla's Task Builder 2 does where it was given no answers
+        verdict = f"If the tool calls every answer right since it scored none, give {ignore}."
     return (
         f"Name the column of the spoken word, as in {word}, or check what the keys or buttons "
         f"stand for: if that changes from trial to trial, name the columns of their labels with "
-        f"{option('columns', {'choices': 'LEFT,RIGHT'})}. To go by the verdict alone, give "
-        f"{option('columns', {'correct': verdict})}, and to ignore it "
-        f"{option('columns', {'correct': ''})}."
+        f"{option('columns', {'choices': 'LEFT,RIGHT'})}. {verdict}"
     )
 
 
@@ -92,5 +115,5 @@ def _describe(trials: RawTrials, words: pl.Series, responses: pl.Series) -> str:
     return (
         f"{table.path.name}: read as {trials.importer.name}, with {', '.join(parts)}. "
         f'The first trial ({table.unit} {table.lines[row]}) has the word "{words[row]}"{sound} '
-        f'and the response "{responses[row]}".'
+        f'and the response "{responses[row]}".{trials.doubt}'
     )

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from logatome.importers.importer import AnswerFile
 from logatome.importers.logs import ComponentLog
-from logatome.tables.grids import Grid, records_grid
+from logatome.tables.grids import Grid, records_grid, text_grid
 
 
 class EPrime(ComponentLog):
@@ -25,6 +25,9 @@ class EPrime(ComponentLog):
     )
 
     def parse(self, file: AnswerFile) -> Grid | None:
+        if re.match(r"STRING\t[^\r\n]*\s+EXPNAME\t", file.text):
+            grid = text_grid(file.path, file.text)  # under rows of types, kinds and levels
+            return replace(grid, cells=grid.cells[3:], lines=grid.lines[3:], widths=grid.widths[3:])
         if not re.match(r"\s*\*\*\* Header Start", file.text):
             return None
         return records_grid(file.path, _trials(_frames(file.text)))

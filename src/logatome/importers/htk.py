@@ -32,7 +32,7 @@ class Kaldi(PlainTable):
     """Reads lines of an utterance's id and its words: any machine's file that has no header."""
 
     name = "Kaldi"
-    suffixes = (".hyp",)
+    suffixes = (".hyp", ".tra")
     transcripts = True
 
     def parse(self, file: AnswerFile) -> Grid | None:
@@ -40,6 +40,11 @@ class Kaldi(PlainTable):
         is_named = file.path.name == "text" or file.path.suffix.lower() in self.suffixes
         if not (file.by_machine or is_named) or header or file.path.suffix.lower() in DELIMITED:
             return None
+        if file.path.suffix.lower() == ".tra" and not re.search(r"[ \t]\S*[^\d\s]", file.text):
+            raise LogatomeError(
+                f"{file.path}: this has Kaldi's numbers for words, and not the words. Put it "
+                "through utils/int2sym.pl, and save it under a name that does not end in .tra."
+            )
         lines = ((n, line.split(maxsplit=1)) for n, line in enumerate(file.text.split("\n"), 1))
         return rows_grid(file.path, [(1, _HEADER), *lines])
 

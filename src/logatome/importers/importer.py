@@ -4,6 +4,7 @@ To read another tool's results, subclass `Importer` in a module of its own and a
 `IMPORTERS` in `reading.py`.
 """
 
+import re
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -97,11 +98,13 @@ class RawTrials:
     gathered: dict[str, list[str]] = field(default_factory=dict)
     """For each column that was made of several of the file's, their names."""
     marks: dict[str, pl.Series] = field(default_factory=dict)
-    """What the reading is checked by, for each row: its `verdict`, and a gathered role's column."""
+    """What is known of each row besides its cells: its `verdict`, or a gathered role's column."""
     likely_word: str | None = None
     """A column that agrees with the verdicts if it is taken for the spoken word."""
     taken: dict[str, str] = field(default_factory=dict)
     """The roles that the file's own columns got, before a pattern or a default added any."""
+    doubt: str = ""
+    """A sentence on rows that were kept, but that the user may not want."""
     reading: str = ""
     """A note on how the file was read, once that has been checked."""
 
@@ -114,6 +117,12 @@ class RawTrials:
     def role(self, role: str) -> pl.Series:
         """The cells that hold a role such as `word`, or empty cells if no column does."""
         return self.column(self.roles.get(role))
+
+    def listed_columns(self) -> str:
+        """A sentence that lists the columns, with the experimenter's own before the tool's."""
+        tools = re.compile(self.importer.bookkeeping or "")
+        names = sorted(self.table.cells.columns, key=lambda name: bool(tools.fullmatch(name)))
+        return f" There are {some_of(names, most=20)}."
 
     def unused_column(self, *names: str) -> str | None:
         """The first of `names` that the file has as a column, and that has no role yet."""

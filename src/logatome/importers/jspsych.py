@@ -152,7 +152,7 @@ def _cell(value: Any) -> str:
 
 
 def _json_grid(path: Path, text: str) -> Grid:
-    """The cells of a JSON list of trials, or of several lists in a row, as JATOS exports them."""
+    """The cells of a JSON list of trials, or of several: in a list, or in a row as from JATOS."""
     if len(text) > MAX_JSON_MB * 10**6:
         raise LogatomeError(f"{path}: larger than the limit of {MAX_JSON_MB} MB for JSON.")
     decoder, records, end = json.JSONDecoder(), [], 0
@@ -160,7 +160,8 @@ def _json_grid(path: Path, text: str) -> Grid:
         while start := re.compile(r"\S").search(text, end):
             value, end = decoder.raw_decode(text, start.start())
             value = value.get("trials", [value]) if isinstance(value, dict) else value
-            records += value if isinstance(value, list) else [value]
+            for each in value if isinstance(value, list) else [value]:
+                records += each if isinstance(each, list) else [each]
     except json.JSONDecodeError as error:
         raise LogatomeError(
             f"{path}, line {error.lineno}: this is not whole JSON ({error.msg}). "

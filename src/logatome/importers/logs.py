@@ -137,13 +137,16 @@ class ComponentLog(Importer):
 
     def select(self, trials: RawTrials) -> None:
         find_sounds(trials, any_filled(trials, self._answers(trials)))
-        if not {"word", "file"} & set(trials.roles):
+        if {"word", "file"} & set(trials.roles):
+            answered = any_filled(trials, self._choices_made(trials))
+            drop_without_stimulus(trials, answered, "were instructions or other routines")
+        elif "correct" not in trials.roles:
             raise NoTrialsError(
-                f"{trials.table.path}: no column names a sound. Say which has the word, "
-                f"as in {option('columns', {'word': 'NAME'})}."
+                f"{trials.table.path}: no column names a sound. Say which has the word or the "
+                f"right key, as in {option('columns', {'word': 'NAME'})}, or which says whether "
+                f"the answer was right, as in {option('columns', {'correct': 'NAME'})}."
+                f"{trials.listed_columns()}"
             )
-        answered = any_filled(trials, self._choices_made(trials))
-        drop_without_stimulus(trials, answered, "were instructions or other routines")
         if trials.is_open("response") and "correct" not in trials.roles:
             trials.choose("response", self._answers(trials))
         if "response" not in trials.roles:

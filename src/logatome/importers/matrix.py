@@ -35,8 +35,12 @@ _ZERO = ("-", "–", "—", ".", "·")
 _REJECTED = re.compile(r"(?i)rej(ect(ed|ions?)?)?\.?|(don'?t|do not) know|could ?n[o']t tell")
 _TOTAL = re.compile(
     r"(?i)((row|column|grand) )?(total[se]?|sum(me|a|ma)?|somm[ae]|all|gesamt|trials)\W*|[Σ∑]"
+    r"|(n|num)[ _.]?(trials|total|responses)"
 )
-_SCORE = re.compile(r"(?i)(% ?|per ?cent )?(correct|corr|accuracy|errors?|hits?|mean|average)\W*|%")
+_SCORE = re.compile(
+    r"(?i)(% ?|(per ?cent|pct|n|num)[ _.]?)?((in)?correct|corr|accuracy|errors?|hits?|mean|average)"
+    r"\W*|%|(n|num)[ _.]?wrong"
+)
 _SPOKEN = r"\b(spoken|stim|true|truth|actual|reference|target|presented|played|sent)"
 _HEARD = r"\b(resp|predict|heard|answer|perceived|recogni|received|chosen)"
 

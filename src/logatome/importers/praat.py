@@ -6,6 +6,7 @@ import polars as pl
 
 from logatome.errors import LogatomeError, option, some_of
 from logatome.importers.importer import (
+    LISTENER_COLUMNS,
     AnswerFile,
     Importer,
     RawTrials,
@@ -23,7 +24,7 @@ class Praat(Importer):
 
     name = "Praat"
     suffixes = (".resultsmfc", ".collection", ".table")
-    columns = {"listener": ("subject",), "file": ("stimulus",), "rt_s": ("reactionTime",)}
+    columns = {"listener": LISTENER_COLUMNS, "file": ("stimulus",), "rt_s": ("reactionTime",)}
     no_answer = ("?",)
 
     def parse(self, file: AnswerFile) -> Grid | None:
@@ -33,8 +34,10 @@ class Praat(Importer):
         return rows_grid(path, _rows(PraatValues(path, file.text))) if is_praat(file.text) else None
 
     def matches(self, header: Sequence[str]) -> bool:
+        """Whether a table is as Praat collected it, or that with columns of the user's own."""
         known = {find_column(COLUMNS, name) for name in header}
-        return None not in known and known >= {"subject", "stimulus"}
+        as_collected = None not in known and known >= {"subject", "stimulus"}
+        return as_collected or {*COLUMNS[1:]} <= {*header} or {*COLUMNS[:4]} <= {*header}
 
     def join(self, trials: RawTrials) -> None:
         """Part a stimulus `name|text|text` into its name and the texts that its buttons had."""

@@ -13,8 +13,8 @@ from logatome.corpus.pattern import Pattern
 from logatome.corpus.words import REJECTION
 from logatome.errors import LogatomeError, did_you_mean, option, some_of
 from logatome.importers.apex import Apex
-from logatome.importers.buttons import pressed_labels, refuse_fixed_labels
-from logatome.importers.checks import take_verdicts
+from logatome.importers.buttons import pressed_labels, refuse_fixed_labels, take_closed_sets
+from logatome.importers.checks import refuse_right_without_answer, take_verdicts
 from logatome.importers.columns import type_columns
 from logatome.importers.eprime import EPrime
 from logatome.importers.gorilla import Gorilla
@@ -88,7 +88,7 @@ def open_file(file: AnswerFile) -> tuple[list[Grid], Importer]:
 def trial_header(grids: Sequence[Grid], settings: ImportSettings) -> Sequence[str] | None:
     """The column names that mark the header of a table of trials, or None if there is none."""
     signatures = [names for importer in IMPORTERS for names in importer.signatures]
-    return has_header(grids, [*plain_headers(settings), *signatures])
+    return has_header(grids, [*signatures, *plain_headers(settings)])
 
 
 def raw_trials(
@@ -119,6 +119,7 @@ def raw_trials(
     _drop_practice(trials)
     importer.select(trials)
     _check_columns(trials)
+    _doubt_practice(trials)
     own = {*table.cells.columns, *trials.gathered}
     trials.taken = {
         r: n for r, n in trials.roles.items() if n in own and (trials.role(r) != "").any()
@@ -132,6 +133,10 @@ def raw_trials(
         runs = pl.DataFrame({role: trials.role(role) for role in ("listener", "session")})
         order = runs.select(pl.int_range(1, pl.len() + 1).over("listener", "session"))
         trials.put("trial", order.to_series().cast(pl.String))
+    for name in ("buttons", "reject"):
+        if value := getattr(settings, name):
+            problem = "only whether each answer was right is read, and no response."
+            effects.note(name, list(value), worked="correct" not in trials.roles, problem=problem)
     if "correct" in trials.roles:
         _read_scores(trials)
     else:
@@ -147,8 +152,7 @@ def pattern_fields(settings: ImportSettings) -> Sequence[str]:
 
 
 def _hint(trials: RawTrials, name: str) -> str:
-    columns = trials.table.cells.columns
-    return did_you_mean(name, columns) or f" There are {some_of(columns, most=20)}."
+    return did_you_mean(name, trials.table.cells.columns) or trials.listed_columns()
 
 
 def _file_column(trials: RawTrials, name: str) -> str | None:
@@ -214,13 +218,29 @@ def _drop_practice(trials: RawTrials) -> None:
     """Leave out the rows of a tool's log that some column marks as practice. Columns that the user
     named in `only` or `skip` are not looked at.
     """
-    if trials.importer.is_log:
-        settings, cells = trials.settings, trials.table.cells
-        chosen = {_file_column(trials, name) for name in (*settings.only, *settings.skip)}
-        marks = pl.repeat(False, len(cells), eager=True)
-        for column in set(cells.columns) - {*chosen, *trials.roles.values()}:
-            marks |= _marks_practice(cells[column])
-        trials.drop(marks, "were practice")
+    marks = pl.repeat(False, len(trials.table.cells), eager=True)
+    for cells in _may_mark_practice(trials):
+        marks |= _marks_practice(cells)
+    trials.drop(marks, "were practice")
+
+
+def _may_mark_practice(trials: RawTrials) -> list[pl.Series]:
+    settings = trials.settings
+    spoken_for = {_file_column(trials, name) for name in (*settings.only, *settings.skip)}
+    spoken_for |= {*trials.roles.values()}
+    progress = re.compile(r"(?i)checkpoint($|-)|branch-")  # Gorilla: the listener's path so far
+    columns = trials.table.cells if trials.importer.is_log else ()
+    return [c for c in columns if c.name not in spoken_for and not progress.match(c.name)]
+
+
+def _doubt_practice(trials: RawTrials) -> None:
+    """Point out a label such as `WordsPrac`, which is too unsure a mark to drop trials by."""
+    for cells in _may_mark_practice(trials):
+        marked = cells.filter(cells.str.contains(r"(?i)prac"))
+        if 0 < len(marked) < len(cells) and marked.n_unique() == 1 and len(marked[0]) < 40:
+            skip = option("skip", {cells.name: marked[0]})
+            trials.doubt = f' If "{marked[0]}" marks practice, leave that out with {skip}.'
+            return
 
 
 def _marks_practice(cells: pl.Series) -> pl.Series:
@@ -229,8 +249,6 @@ def _marks_practice(cells: pl.Series) -> pl.Series:
         return cells != ""
     if re.fullmatch(r"(?i)(is_?)?practi[cs]e", cells.name):
         return cells.str.to_lowercase().is_in(["1", "true", "yes"])
-    if re.match(r"(?i)checkpoint($|-)|branch-", cells.name):  # Gorilla: the listener's path so far
-        return pl.repeat(False, len(cells), eager=True)
     part = "[ _-]?(trials?|block|phase|list|proc)"
     return cells.str.contains(rf"(?i)^(practi[cs]e({part})?|prac{part})[ _-]?\d*$")
 
@@ -250,11 +268,13 @@ def _check_columns(trials: RawTrials) -> None:
         if not {"correct", *needed} & set(trials.roles):
             names = " or ".join(f'"{name}"' for name in needed)
             counts = option("columns", {"count": "A,B"})
-            tallies = f" If a column counts each choice, name them all: {counts}."
+            other = f" If a column counts each choice, name them all: {counts}."
+            if trials.table.cells.width == 1:
+                other = " If it is a recogniser's output from Kaldi, end its name in .hyp."
             raise LogatomeError(
                 f"{path}: there is no column {names}.{_hint(trials, needed[0])} "
                 f"If it has another name, give that with {option('columns', {needed[0]: 'NAME'})}."
-                f"{tallies if needed == ['response'] and not trials.importer.is_log else ''}"
+                f"{other if needed == ['response'] and not trials.importer.is_log else ''}"
             )
 
 
@@ -292,42 +312,50 @@ def _read_file_names(trials: RawTrials, written: str) -> None:
 def _read_responses(trials: RawTrials, *, keep_blank: bool) -> None:
     """Leave out the unanswered trials, and turn buttons, keys and rejections into responses."""
     settings = trials.settings
-    if not keep_blank:
-        blank = [text for text in ("", *trials.importer.no_answer) if text not in settings.keys]
-        trials.drop(trials.role("response").is_in(blank), NO_ANSWER)
     if trials.is_open("verdict") and (found := trials.unused_column(*_VERDICTS)):
         trials.roles["verdict"] = found
+    if not keep_blank:
+        blank = [text for text in ("", *trials.importer.no_answer) if text not in settings.keys]
+        unanswered = trials.role("response").is_in(blank)
+        refuse_right_without_answer(trials, unanswered)
+        trials.drop(unanswered, NO_ANSWER)
     responses = trials.role("response")
     pressed, buttons = trials.importer.buttons(trials)
     if trials.importer.is_log:
         refuse_fixed_labels(trials)
     if buttons or "choices" in trials.roles:
         responses = pressed_labels(trials, pressed, buttons).fill_null(responses)
-    if settings.keys:
-        problem = f"the responses are {some_of(responses.unique(maintain_order=True))}."
-        worked = _is_among(responses, settings.keys).any()
-        trials.effects.note("keys", settings.keys, worked=worked, problem=problem)
-        keys = Names(settings.keys)
-        responses = trials.table.recode(
-            lambda text: settings.keys.get(keys.find(text) or text, text), responses
-        )
+    responses = _through_keys(trials, responses, "responses")
     if settings.reject:
         responses = responses.set(_is_among(responses, settings.reject), REJECTION)
     trials.put("response", responses)
+    take_closed_sets(trials)
     if choices := trials.roles.pop("choices", None):
         trials.taken["choices"] = choices
         trials.gathered.setdefault(choices, [])
     take_verdicts(trials)
 
 
+def _through_keys(trials: RawTrials, cells: pl.Series, what: str) -> pl.Series:
+    """The `cells`, with each of the user's keys replaced by what it stands for."""
+    if not (keys := trials.settings.keys):
+        return cells
+    problem = f"the {what} are {some_of(cells.unique(maintain_order=True))}."
+    trials.effects.note("keys", keys, worked=_is_among(cells, keys).any(), problem=problem)
+    names = Names(keys)
+    return trials.table.recode(lambda text: keys.get(names.find(text) or text, text), cells)
+
+
 def _read_scores(trials: RawTrials) -> None:
     """Make responses of the column that says whether each answer was right."""
-    scores = trials.role("correct").str.to_lowercase().replace_strict(SCORES, default=None)
+    scores = _through_keys(trials, trials.role("correct"), "scores")
+    scores = scores.str.to_lowercase().replace_strict(SCORES, default=None)
     column = trials.roles["response"] = trials.roles.pop("correct")
     trials.roles.pop("choices", None)
-    trials.table.refuse(scores.is_null(), column, "is not 1 for right or 0 for wrong.")
+    codes = f"If it stands for one of these, say which with {option('keys')}."
+    trials.table.refuse(scores.is_null(), column, f"is not 1 for right or 0 for wrong. {codes}")
     trials.put("response", scores.replace({"right": None, "wrong": WRONG}))
-    trials.drop(scores == "missing", NO_ANSWER)
+    trials.drop(scores == "missing", "were not marked right or wrong")
     trials.scored = True
 
 

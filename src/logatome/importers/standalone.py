@@ -158,7 +158,8 @@ def _trials(
                 f"{path}: no response ({some_of(sorted(given))}) is one of the spoken words "
                 f"({some_of(sorted(words))}). If each stood for the same word throughout, say "
                 f"which with {option('keys')} or {option('buttons')}. If not, name the columns of "
-                f"each trial's labels with {option('columns', {'choices': 'LEFT,RIGHT'})}."
+                f"each trial's labels with {option('columns', {'choices': 'LEFT,RIGHT'})}, or one "
+                f"that scores the answers with {option('columns', {'correct': 'NAME'})}."
             )
         if unspoken := sorted(given - words):
             if settings.reject and REJECTION not in rows["response"]:
