@@ -76,6 +76,28 @@ CASES = {
     "tallies by role": (RHYMES, {}, (53, 60)),
     "tallies by word": ("talker,word,ba,pa/a,ba,9,1/a,pa,2,8/b,ba,7,3/b,pa,,10", {}, (34, 40)),
     "right and wrong": ("word,snr,n_correct,n_wrong/ba,0,8,2/pa,0,1,0", {}, (9, 11)),
+    "a row of totals": ("word,n_correct,n_wrong/all,8,2/sum,7,3/Total,15,5", {}, (15, 20)),
+    "right and wrong, named as counts": (
+        "word,n_correct,n_wrong/ba,8,2/pa,7,3",
+        {"columns": {"count": "n_correct,n_wrong"}},
+        (15, 20),
+    ),
+    "only the target is counted": (
+        "filename,target,num_responses,num_target/1.wav,veal,20,18/2.wav,feel,20,15",
+        {},
+        (33, 40),
+    ),
+    "one trial number for several sounds": (
+        GORILLA + "a/1,7,1,response,ba,ba.wav/2,7,1,response,ba,pa.wav",
+        {},
+        (1, 2),
+    ),
+    "sounds from links": (
+        JSPSYCH + "response/audio-keyboard-response,0,ba.wav?dl=1,ba/"
+        "audio-keyboard-response,1,pa.wav?dl=1,ba",
+        {"pattern": "{word}.wav?dl=1"},
+        (1, 2),
+    ),
     "right out of all": ("listener,nCorrect,nTrials/a,1,4/b,0,4", {}, (1, 8)),
     "right and wrong, mostly 0 or 1": ("word,correct,incorrect/ba,1,3/pa,0,1", {}, (1, 5)),
     "scores with their count": ("word,correct,count/ba,1,3/ba,0,1/pa,1,4", {}, (7, 8)),

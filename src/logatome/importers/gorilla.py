@@ -7,7 +7,12 @@ import polars as pl
 
 from logatome.errors import LogatomeError, option, some_of
 from logatome.importers.importer import Importer, RawTrials
-from logatome.importers.logs import drop_without_stimulus, find_sounds, join_late_answers
+from logatome.importers.logs import (
+    drop_without_stimulus,
+    find_sounds,
+    join_late_answers,
+    sound_names,
+)
 
 _TRIAL = (
     *("Participant Private ID", "Tree Node Key", "Repeat Key"),
@@ -85,7 +90,9 @@ def _trial_numbers(trials: RawTrials) -> pl.Series:
     """For each event, a number that the others of its trial share."""
     events = pl.DataFrame({name: trials.column(name) for name in _TRIAL})
     alone = pl.when(pl.col("Trial Number") == "").then(pl.int_range(pl.len()))
-    return events.select(pl.struct(*_TRIAL, alone=alone).rle_id()).to_series()
+    return events.select(
+        pl.struct(*_TRIAL, alone=alone, sound=sound_names(trials)).rle_id()
+    ).to_series()
 
 
 def _refuse_several_questions(trials: RawTrials, answered: pl.Series) -> None:

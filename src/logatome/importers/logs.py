@@ -11,7 +11,7 @@ from logatome.errors import option
 from logatome.importers.importer import Importer, NoTrialsError, RawTrials
 from logatome.tables.read import Table
 
-AUDIO = r"(?i)\.(wav|flac|mp3|ogg|opus|m4a|aiff?|sph|webm)$"
+AUDIO = r"(?i)\.(wav|flac|mp3|ogg|opus|m4a|aiff?|sph|webm)(\?\S*)?$"
 
 
 def _sounds(trials: RawTrials) -> list[pl.Series]:
@@ -37,9 +37,14 @@ def without_rs_missing(table: Table) -> Table:
     return replace(table, cells=pl.DataFrame({c.name: c.replace("NA", "") for c in table.cells}))
 
 
+def sound_names(trials: RawTrials) -> pl.Series:
+    """For each row, the names of all its audio files as one text."""
+    return _in_one(trials, _sounds(trials))
+
+
 def plays_sound(trials: RawTrials) -> pl.Series:
     """For each row, whether it names an audio file in any column."""
-    return any_filled(trials, _sounds(trials))
+    return sound_names(trials) != ""
 
 
 def join_late_answers(trials: RawTrials, answers: Sequence[pl.Series], kinds: pl.Series) -> None:
@@ -49,7 +54,7 @@ def join_late_answers(trials: RawTrials, answers: Sequence[pl.Series], kinds: pl
     check at the start, if an answer follows most of them. The answer is always taken the same
     number of rows later, so that an unanswered trial does not get the next key that was pressed.
     """
-    heard, said = _in_one(trials, _sounds(trials)), _in_one(trials, answers)
+    heard, said = sound_names(trials), _in_one(trials, answers)
     lasts = (heard != "") & (heard != heard.shift(-1, fill_value=""))  # of one sound's events
     rows = pl.DataFrame(
         {"kind": kinds, "plays": lasts | ((heard != "") & (said != "")), "answers": said != ""}

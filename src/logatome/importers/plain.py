@@ -43,12 +43,12 @@ class PlainTable(Importer):
             if found and trials.column(found).str.to_lowercase().is_in(list(SCORES)).mode().all():
                 roles["correct"] = found
         counts = [] if {"response", "correct"} & set(roles) else choice_counts(trials)
-        if "word" not in roles and "target" in roles and (counts or "file" not in roles):
+        may_be_scored = "response" not in roles and trials.settings.columns.get("correct") != ""
+        tallied = bool(counts) or (may_be_scored and split_right_and_wrong(trials))
+        if "word" not in roles and "target" in roles and (tallied or "file" not in roles):
             roles["word"] = roles.pop("target")
         if counts:
             one_row_a_choice(trials, counts)
-        elif "response" not in roles and trials.settings.columns.get("correct") != "":
-            split_right_and_wrong(trials)
 
     def finish(self, trials: RawTrials) -> None:
         """Raise an error if a column such as R's `Freq` seems to count trials, and the user has not

@@ -264,7 +264,8 @@ def _check_columns(trials: RawTrials) -> None:
     path = trials.table.path
     if trials.table.cells.is_empty():
         raise NoTrialsError(f"{path}: there are no trials in it{_reasons(trials.left_out)}.")
-    for needed in (["response"], ["word", "file"]):
+    both = (["response"], ["word", "file"])
+    for needed in reversed(both) if trials.importer.is_log else both:  # its sounds find its answers
         if not {"correct", *needed} & set(trials.roles):
             names = " or ".join(f'"{name}"' for name in needed)
             counts = option("columns", {"count": "A,B"})

@@ -11,16 +11,19 @@ from logatome.errors import LogatomeError, option, some_of
 from logatome.importers.importer import SCORES, RawTrials
 from logatome.tables.read import find_column
 
-COUNT_OF = re.compile(r"(?i)^(n|num|count|votes)([ _.]|(?-i:(?=[A-Z][a-z])))|[ _.](n|count|votes)$")
+_COUNT_OF = re.compile(
+    r"(?i)^(n|num|count|votes)([ _.]|(?-i:(?=[A-Z][a-z])))|[ _.](n|count|votes)$"
+)
 """What makes the name of a count from that of the thing counted, as in `n_ba` or `nCorrect`."""
 _RIGHT = ("correct", "ncorrect")
 _WRONG = ("wrong", "incorrect", "errors")
+_SUM = r"(?i)^((grand )?total|sum|all|overall)\W*$"
 _TOTAL = ("trials", "ntrials", "total", "responses", "n")
 
 
 def _choice_column(trials: RawTrials, counts: str) -> str | None:
     """The column with the word whose choices are counted in `counts`: `foil` for `num_foil`."""
-    name = COUNT_OF.sub("", counts)
+    name = _COUNT_OF.sub("", counts)
     return find_column(trials.table.cells.columns, name) if name != counts else None
 
 
@@ -29,7 +32,11 @@ def choice_counts(trials: RawTrials) -> list[str]:
     Each is named after a word, or after the column that holds the word (`num_foil` for `foil`).
     """
     if "count" in trials.settings.columns and "count" in trials.roles:
-        return named if len(named := trials.columns_of("count")) > 1 else []
+        named = trials.columns_of("count")
+        if {_COUNT_OF.sub("", name).lower() for name in named} <= {*_RIGHT, *_WRONG}:
+            del trials.roles["count"]  # they count no choices, and are found by their names
+            return []
+        return named if len(named) > 1 else []
     spoken = trials.role(next((r for r in ("word", "target") if r in trials.roles), "file"))
     words = {*spoken.unique(), REJECTION, "(*)", *trials.settings.reject}
     taken = trials.roles.values()
@@ -41,7 +48,7 @@ def choice_counts(trials: RawTrials) -> list[str]:
     names = [
         cells.name
         for cells in numbers
-        if {cells.name, COUNT_OF.sub("", cells.name)} & words or _choice_column(trials, cells.name)
+        if {cells.name, _COUNT_OF.sub("", cells.name)} & words or _choice_column(trials, cells.name)
     ]
     if len(names) < 2:
         return []
@@ -60,7 +67,7 @@ def one_row_a_choice(trials: RawTrials, counts: Sequence[str]) -> None:
     """Turn a row with a count for each choice into a row for each, with `response` and `count`."""
     height = len(trials.table.cells)
     named = [_choice_column(trials, name) for name in counts]
-    words = (REJECTION if name == "(*)" else COUNT_OF.sub("", name) for name in counts)
+    words = (REJECTION if name == "(*)" else _COUNT_OF.sub("", name) for name in counts)
     choices = [
         trials.column(column) if column else pl.repeat(word, height, eager=True)
         for column, word in zip(named, words, strict=True)
@@ -88,30 +95,37 @@ def _stack(
     trials.gathered[trials.roles["count"]] = list(names)
     trials.put("count", pl.concat(tallies))
     trials.put(role, pl.concat(outcomes))
+    counts = pl.DataFrame(dict(zip(map(str, range(times)), tallies, strict=True)))
+    counts = counts.cast(pl.Int64, strict=False)
+    adds_up = counts.select(pl.all_horizontal(pl.all() * 2 == pl.all().sum())).to_series()
+    is_named = table.cells.select(pl.any_horizontal(pl.all().str.contains(_SUM))).to_series()
+    totals = adds_up.fill_null(False) & is_named & (len(counts) > 2)
+    trials.drop(pl.concat([totals] * times), "were totals")
 
 
 def _counting(trials: RawTrials, names: Sequence[str]) -> str | None:
     """The column without a role that has one of the `names`, as it is or as in `n_correct`."""
     free = (name for name in trials.table.cells.columns if name not in trials.roles.values())
-    found = {COUNT_OF.sub("", name).lower(): name for name in free}
+    found = {_COUNT_OF.sub("", name).lower(): name for name in free}
     return next((found[name] for name in names if name in found), None)
 
 
-def split_right_and_wrong(trials: RawTrials) -> None:
+def split_right_and_wrong(trials: RawTrials) -> bool:
     """If a column counts the right answers, make a row for those and one for the wrong ones, which
-    another column counts, alone or with the right ones."""
+    another column counts, alone or with the right ones. Returns whether it did."""
     roles, table = trials.roles, trials.table
-    right = roles.get("correct") or _counting(trials, _RIGHT)
+    spoken = [roles[role].lower() for role in ("word", "target") if role in roles]
+    right = roles.get("correct") or _counting(trials, [*_RIGHT, *spoken])
     if right is None or not trials.column(right).str.contains(r"^[\d.,]*$").all():
-        return
+        return False
     wrong = _counting(trials, _WRONG)
     total = roles.get("count") or _counting(trials, _TOTAL)
     is_flag = trials.column(right).str.to_lowercase().is_in(list(SCORES)).all()
     if is_flag and "correct" in roles and (not wrong or "count" in roles):
-        return  # it says of each row whether it was right
+        return False  # it says of each row whether it was right
     if not (other := roles.get("count") or wrong or total):
         if "correct" in roles:
-            return
+            return False
         raise LogatomeError(
             f'{table.path}: the column "{right}" seems to count right answers. Name the one that '
             f"counts all trials with {option('columns', {'count': 'NAME'})}."
@@ -133,3 +147,4 @@ def split_right_and_wrong(trials: RawTrials) -> None:
     scores = [pl.repeat(score, len(hits), eager=True) for score in "10"]
     tallies = [hits.cast(pl.String), misses.cast(pl.String)]
     _stack(trials, [right, other], tallies, "correct", scores)
+    return True
