@@ -18,6 +18,7 @@ from typer.testing import CliRunner
 
 from logatome.cli import app
 from logatome.commands.serve import serve, serving
+from logatome.study import plan_check
 
 LISTENING = """design = "shared"
 listeners = 2
@@ -241,3 +242,22 @@ def test_an_edit_while_serving_is_in_the_plan_that_the_first_answer_freezes(tmp_
     assert listener.answer()["stage"] == "done"
     server.join(60)
     assert not server.is_alive()
+
+
+def test_starts_share_one_check_of_the_plan_and_the_first_answer_has_its_own(tmp_path, monkeypatch):
+    checks, is_current = [], plan_check.stored_plan_is_current
+    monkeypatch.setattr(plan_check, "_RECENT_S", 10**6)
+    monkeypatch.setattr(
+        plan_check, "stored_plan_is_current", lambda study: checks.append(1) or is_current(study)
+    )
+    with serving(write_study(tmp_path, "listeners = 3\npractice = 0"), port=0) as test:
+        listeners = [ScriptedListener(link).enter() for link in test.links().values()]
+        for listener in listeners:
+            listener.start()
+        assert len(checks) == 1
+        edit(tmp_path, "[listening]", "[listening]  # edited")
+        listener.start()
+        assert len(checks) == 2
+        edit(tmp_path, "aba", "abba", "words.csv")
+        assert listener.request("answer", listener.reply()).status_code == 503
+        assert listener.request("start", {"turn": "another"}).status_code == 503

@@ -4,8 +4,9 @@ import threading
 import time
 import webbrowser
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from logatome.errors import LogatomeError
@@ -22,14 +23,14 @@ from logatome.people.listening.ways_out import check_ways_out
 from logatome.people.store import Store, stored_key
 from logatome.people.web import build_app, running, wait
 from logatome.storage.publishing import WORK_FOLDER, locked
-from logatome.study.before_serving import store_plan_and_stimuli, stored_plan_is_current
+from logatome.study.before_serving import store_plan_and_stimuli
 from logatome.study.on_demand import track_renderer
+from logatome.study.plan_check import PlanCheck, file_content
 from logatome.study.settings import find_study_file
 from logatome.study.study import Study, open_study
 
 _MAX_LINKS_SHOWN = 30
 _RUNNING = "`logatome serve` is running on this study already. Use its page, or stop it first."
-_OUTDATED = "The study was edited before the first answer, so its plan has to be made again."
 _EDITED = (
     "The study file has been edited. Start the server again for that to take effect. If nobody "
     "has answered yet, a new plan is made in any case before the first trial."
@@ -114,17 +115,10 @@ def serving(
     port: int = 8765,
 ) -> Iterator[Serving]:
     """Serve the test for as long as the block lasts. With port 0 the system picks a free one."""
-    outdated, checking = threading.Event(), threading.Lock()
-
-    def before_freezing() -> None:
-        with checking, open_study(study, out=out, jobs=jobs) as now:
-            if outdated.is_set() or not (now.frozen_plan or stored_plan_is_current(now)):
-                outdated.set()
-                raise LogatomeError(_OUTDATED)
-
+    reopen = partial(open_study, study, out=out, jobs=jobs)
     with ExitStack() as stack:
-        with open_study(study, out=out, jobs=jobs) as opened:
-            opened.require_file("serve")
+        with reopen() as opened:
+            check = PlanCheck(opened.require_file("serve"), reopen)
             settings = opened.listening_test.listening
             stack.enter_context(
                 locked(opened.folder / WORK_FOLDER / "serve.lock", refusal=_RUNNING)
@@ -139,7 +133,7 @@ def serving(
         key, presence = store.call(stored_key), Presence()
         open_key = store.call(lambda db: stored_key(db, OPEN_KEY)) if settings.open_link else None
         pages = ListenerPages(
-            store, procedure, opened.withdrawals, presence, before_freezing, supply
+            store, procedure, opened.withdrawals, presence, check.require_current, supply
         )
         title = opened.settings.title
         experimenter = ListenersOverview(store, procedure, title, key, open_key, pages.withdraw)
@@ -155,7 +149,7 @@ def serving(
         stack.callback(presence.stop_waiting)
         open_link = open_key and f"{address}/join/{open_key}"
         own_link = f"{address}/experimenter/{key}"
-        yield Serving(address, own_link, open_link, store, procedure, presence, notes, outdated)
+        yield Serving(address, own_link, open_link, store, procedure, presence, notes, check.outdated)
 
 
 def serve(
@@ -224,17 +218,11 @@ def _open_in_browser(link: str, say: Callable[[str], object]) -> None:
 def _wait(test: Serving, link: str | None, file: Path | None, say: Callable[[str], object]) -> None:
     """Block until Ctrl-C, until the plan is outdated, or until the listener of `link` has left. If
     the study `file` is edited meanwhile, tell the user through `say`."""
-
-    def content() -> bytes | None:
-        with suppress(OSError):  # an editor is replacing it
-            return file.read_bytes() if file else None
-        return None
-
-    seen = content()
+    seen = file_content(file)
 
     def is_over() -> bool:
         nonlocal seen
-        if (now := content()) and now != seen:
+        if (now := file_content(file)) and now != seen:
             seen = now
             say(_EDITED)
         return test.outdated.is_set() or (link is not None and test.has_left(link))

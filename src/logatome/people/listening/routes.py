@@ -38,8 +38,9 @@ class ListenerPages:
     procedure: Procedure
     withdrawals: Withdrawals
     presence: Presence
-    before_freezing: Callable[[], None]
-    """Raises if the plan must not be frozen, since the study has been edited."""
+    before_freezing: Callable[..., None]
+    """Raises if the study has been edited since the plan was made. It is told whether the request
+    `freezes` the plan."""
     supply: Supply
 
     def routes(self) -> list[Route]:
@@ -71,7 +72,7 @@ class ListenerPages:
 
         state = await self.supply.run(partial(work, may_freeze=name not in ("start", "answer")))
         if state is None:
-            await run_in_threadpool(self.before_freezing)
+            await run_in_threadpool(self.before_freezing, freezes=name == "answer")
             state = await self.supply.run(partial(work, may_freeze=True))
         assert state is not None
         if state["stage"] in ("withdrawn", "deleted"):  # the page then says that all is deleted
