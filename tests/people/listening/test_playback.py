@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from support.browser import chromium, visitor
 from support.listening import RATE_HZ, ScriptedListener, edit, wav_samples, write_study
-from support.pages import DEVICE, HELD, SPY, press, right_button, rows_of, unlocked
+from support.pages import DEVICE, HELD, SPY, last_sound, press, right_button, rows_of, unlocked
 
 import logatome
 from logatome.audio.files import pcm_to_wav, samples_to_pcm
@@ -188,3 +188,23 @@ def test_a_real_underrun_in_the_last_word_marks_its_trial(page, tmp_path):
         unlocked(page).first.click()
     expect(page.locator(".code")).to_be_visible(timeout=60_000)
     assert rows_of(tmp_path)["underrun"][-1]
+
+
+@pytest.mark.long
+def test_no_sound_of_an_earlier_plan_is_played_after_an_edit(tmp_path):
+    quiet = 'quiet = [{ type = "level", gain_db = -6 }]'
+    write_study(tmp_path, "listeners = 1\npractice = 0", conditions=quiet, talkers=1)
+    with chromium() as browser, visitor(browser, bypass_csp=True) as page:
+        with serving(tmp_path, port=0) as test:
+            page.add_init_script(SPY)
+            page.goto(link := ScriptedListener(test.links()["L01"]).enter().link)
+            press(page, "Start")
+            before = last_sound(page).std()
+        edit(tmp_path, "-6", "-18")
+        with serving(tmp_path, port=int(test.address.rpartition(":")[2])):
+            ScriptedListener(link).act("level", gain_db=0, device="script")
+            unlocked(page).first.click()  # refused, since it answers the earlier plan
+            press(page, "Start")
+            for _ in range(2):
+                assert last_sound(page).std() == pytest.approx(before / 4, rel=0.1)
+                unlocked(page).first.click()

@@ -127,7 +127,7 @@ export async function runTrials(state) {
   if (practise) await postJson(below("practise"));
   const turn = randomName();
   state = await postJson(below("start"), { turn });
-  if (!state.play) sounds.clear(); // the plan may have changed since they were fetched
+  sounds.clear(); // the plan may have changed since they were fetched
   const screen = state.play && trialScreen(titleOf(state, state.part === 0));
   const reports = [];
   for (let delay = FIRST_PAUSE_S; state.play; delay = PAUSE_S) {
