@@ -200,7 +200,8 @@ def test_each_session_credits_the_id_with_which_it_was_begun(served, later):
     assert way(first) == (None, "https://pool.example.org/credit?part=1&survey_code=1%26x%3D2")
     later(3600)
     assert look(test, "b", id="99", session="2") == {"stage": "other_browser"}
-    second = join(test, "a", id="99", session="2").answer()
+    join(test, "a", id="99", session="2")
+    second = join(test, "a", session="2").answer()  # from a bookmark without the id
     assert way(second) == (None, "https://pool.example.org/credit?part=2&survey_code=99")
 
 
@@ -213,7 +214,7 @@ def test_a_way_out_that_is_not_set_has_a_code_of_its_own_and_never_the_completio
     assert way(join(test, "a", PROLIFIC_PID=ONE).enter(age="17").state) == ("SCREENED", None)
     listener = join(test, "b", PROLIFIC_PID=TWO).enter(age="20")
     code, url = way(listener.answer())
-    assert (len(code), code[-2:], url) == (10, "-1", None)
+    assert (code[-2:], url) == ("-1", None)
     assert way(listener.act("withdraw")) == ("BACK", f"{PROLIFIC}BACK")
 
 
@@ -232,3 +233,10 @@ def test_no_code_of_ours_stands_beside_the_panel_s(served, settings, code, url):
 def test_a_way_out_of_the_last_session_is_refused(served):
     with pytest.raises(LogatomeError, match="session_2: the test has 2 sessions"):
         served('sessions = 2\nways_out.session_2 = "C2"')
+
+
+def test_the_code_of_a_session_does_not_give_away_the_last_one(served, later):
+    test = served(OPEN + "sessions = 2\nmin_gap_hours = 1")
+    first = join(test, "a", participant="1").enter().answer()["code"]
+    later(3600)
+    assert join(test, "a", participant="1").answer()["code"] not in first

@@ -138,7 +138,10 @@ class _Visit:
             roster.update(self.db, listener, opened_at=time.time(), **arrival)
         elif listener is None:
             raise HTTPException(409)
-        elif listener["status"] == "active" and self.participant != listener["participant"]:
+        elif listener["status"] == "active" and self.participant not in (
+            None,
+            listener["participant"],
+        ):
             roster.update(self.db, listener, later_id=self.participant)
         if listener["status"] == "active":
             proofs = list(dict.fromkeys([*self._proofs(), *json.loads(listener["proofs"])]))

@@ -33,7 +33,8 @@ def way_out(
         way = WayOut(code=settings.completion_code or None, url=settings.completion_url)
     else:
         session = name.removeprefix("session_")
-        own_code = f"{own_code}-{session}" if session.isdecimal() else name.upper()
+        # The whole of their own code would be the one that says they have finished.
+        own_code = f"{own_code[:4]}-{session}" if session.isdecimal() else name.upper()
         if name not in settings.ways_out:
             return {} if participant is None else {"code": own_code, "url": None}
         way = settings.ways_out[name]
