@@ -219,6 +219,19 @@ def test_tracks_go_on_without_a_talker_and_get_no_more_of_their_babble(tmp_path)
     assert (set(later["condition"]), set(later["talker"])) == ({"hiss"}, {"T02", "T03"})
 
 
+def test_erased_trials_cost_a_newcomer_no_practice(tmp_path):
+    listening.write_study(tmp_path, "listeners = 2\npractice = 1\nopen_link = true")
+    with serving(tmp_path, port=0) as test:
+        join(test, "a").enter().answer(2)  # freezes the plan, on list 2
+        with Store(tmp_path) as store:  # as a talker's withdrawal does
+            first_two = "SELECT stimulus FROM trials WHERE list = 1 AND session = 1 AND trial < 3"
+            erase = f"UPDATE stimuli SET erased = 1 WHERE id IN ({first_two})"
+            store.call(lambda db: db.execute(erase).rowcount)
+        stays = join(test, "b").enter()
+        assert (stays.start()["part"], stays.state["trial"]) == (0, 1)
+        assert stays.answer(1)["trial"] == 3
+
+
 def test_a_review_goes_on_without_them(tmp_path):
     with booth(write_study(tmp_path, "talkers = 3"), port=0) as served:
         leaving = record(served)

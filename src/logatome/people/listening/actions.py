@@ -225,10 +225,13 @@ def _after_part(listener: Listener) -> dict[str, object]:
 
 def _pass_over_erased(db: Database, procedure: Procedure, token: str, *, playing: bool) -> Listener:
     """Move a listener past any trials whose stimuli were erased when a talker withdrew. If the page
-    is `playing`, the trial at which they arrive is started in place of those."""
+    is `playing`, the trial at which they arrive is started in place of those.
+
+    That waits until they start a session, since practice may come first, or another list.
+    """
     while procedure.stage(listener := by_token(db, token)) == "trials":
         part, trial = procedure.part(listener), listener["trial"]
-        if not decided(db, procedure, listener, trial)["erased"]:
+        if procedure.is_between(listener) or not decided(db, procedure, listener, trial)["erased"]:
             break
         if trial < procedure.sizes[listener["list"], part]:
             update(db, listener, trial=trial + 1, plays=playing and listener["plays"] > 0)
@@ -237,13 +240,14 @@ def _pass_over_erased(db: Database, procedure: Procedure, token: str, *, playing
     return listener
 
 
-def open_link(db: Database, procedure: Procedure, listener: Listener, body: RequestBody) -> None:
+def opened(db: Database, procedure: Procedure, listener: Listener, body: RequestBody) -> None:
+    """Note when a listener's page is first opened."""
     if listener["opened_at"] is None and listener["status"] == "active":
         update(db, listener, opened_at=time.time())
 
 
 ACTIONS: dict[str, tuple[type[RequestBody], Callable[..., dict[str, Any] | None]]] = {
-    "open": (RequestBody, open_link),
+    "open": (RequestBody, opened),
     "hide": (RequestBody, lambda *_: None),  # `places.note_step` makes a note of these two
     "close": (RequestBody, lambda *_: None),
     "consent": (RequestBody, consent),

@@ -95,20 +95,20 @@ class Procedure:
 
     def wait_s(self, listener: Listener) -> float:
         """How long it is until the listener's next session opens; 0 or less if it is open."""
-        if listener["pilot"] or listener["session"] == 1 or not self._is_between(listener):
+        if listener["pilot"] or listener["session"] == 1 or not self.is_between(listener):
             return 0
         if listener["answered_at"] is None:  # all stimuli of their first session were erased
             return 0
         return listener["answered_at"] + 3600 * self.settings.min_gap_hours - time.time()
 
     @staticmethod
-    def _is_between(listener: Listener) -> bool:
+    def is_between(listener: Listener) -> bool:
         """Whether the listener has not yet started their next session or its practice."""
         return listener["turn"] is None and not listener["practising"]
 
     def offers_practice(self, listener: Listener) -> bool:
         """Whether the listener may choose to practise now."""
-        return bool(self.settings.practice) and self._is_between(listener)
+        return bool(self.settings.practice) and self.is_between(listener)
 
     @staticmethod
     def part(listener: Listener) -> int:
@@ -150,7 +150,7 @@ class Procedure:
 
     def way_out(self, listener: Listener) -> dict[str, Any]:
         """The `code` and `url` with which the listener can now go back to their panel, if any."""
-        stage, between = self.stage(listener), self._is_between(listener)
+        stage, between = self.stage(listener), self.is_between(listener)
         return ways_out.of_listener(self.settings, listener, stage, between_sessions=between)
 
     def _trial_view(self, db: Database, listener: Listener) -> dict[str, Any]:
