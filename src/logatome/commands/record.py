@@ -154,4 +154,5 @@ def _talkers(study: OpenStudy) -> Talkers:
             f"{study.name}: its words, styles and takes make {size:,} prompts for each talker, "
             f"but there must be from 1 to {MAX_PROMPTS:,}."
         )
-    return Talkers(Script(settings, words, study.settings.seed, corpus.channel or 1, known), listed)
+    seed, channel = study.settings.seed, corpus.channel or 1
+    return Talkers(Script(settings, words, seed, channel, known, corpus.carrier), listed)

@@ -113,6 +113,19 @@ def test_a_talker_who_corrects_themselves_is_asked_again(enter, words, tmp_path)
         assert manifest(tmp_path).is_empty()
 
 
+def test_a_carrier_phrase_is_prompted_and_kept_whole(enter, words, tmp_path):
+    booth = enter("07", study={"corpus": 'carrier = "6 4 {word} 2."'})
+    phrase = booth.set_level(words["1"])
+    assert phrase in ("6 4 0 2", "6 4 7 2")
+    end_s = 0
+    for label, pause_s in zip(phrase.split(), (0.4, 0.05, 1, 0.5), strict=True):
+        end_s = booth.play(words[label], end_s + pause_s, label)
+    assert booth.next_prompt() != phrase
+    [take] = booth.takes(tmp_path)
+    assert take.label == phrase[4]
+    assert take.start < booth.sounds[1].start < booth.sounds[4].end < take.end
+
+
 def test_redo_takes_back_a_wrong_word_after_a_rejected_take_and_a_reload(enter, words, tmp_path):
     booth = enter()
     first = booth.set_level(words["1"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from logatome.corpus.words import Word
+from logatome.corpus.words import Word, in_carrier
 from logatome.design.order import shuffled_apart
 from logatome.people.forms import Question, built_in_texts
 from logatome.people.recording.settings import (
@@ -45,12 +45,17 @@ class Script:
     channel: int = 1
     known_attributes: Collection[str] = ()
     """The attributes that the tables of words and talkers give already, and so are not asked."""
+    carrier: str | None = None
+    """The phrase in which each test word is spoken."""
     _prompts: dict[str, dict[str, Prompt]] = field(default_factory=dict, repr=False)
 
     @cached_property
     def texts(self) -> dict[str, str]:
         """Every text that talkers read, by name: the built-in ones, or the study's own wording."""
-        return built_in_texts(RECORDING_TEXTS, self.settings.language) | self.settings.texts
+        texts = built_in_texts(RECORDING_TEXTS, self.settings.language) | self.settings.texts
+        if self.carrier:
+            texts |= {name: texts[f"{name}_phrase"] for name in ("start", "again_several")}
+        return texts | self.settings.texts
 
     @cached_property
     def questions(self) -> tuple[Question, ...]:
@@ -98,7 +103,8 @@ class Script:
     def shown(self, prompt: Prompt) -> dict[str, Any]:
         """What the page needs to show a prompt and to cut its take."""
         word, settings = self.words[prompt.word], self.settings
-        is_sentence = " " in word.label
+        carrier = None if word.training_only else self.carrier
+        is_sentence = " " in word.label or carrier is not None
         wording = settings.instructions.get(prompt.style, self.texts.get(f"style_{prompt.style}"))
         silence_s = settings.silence_s * (2 if is_sentence else 1)
         is_own_style = prompt.style not in ("", *STYLES)  # it may be whispered, or spelt out
@@ -106,7 +112,7 @@ class Script:
         longest_s = LONGEST_TAKE_S if is_sentence or word.training_only else _LONGEST_WORD_S
         return {
             "key": prompt.key,
-            "label": word.label,
+            "label": (in_carrier(word, carrier) if carrier else word).label,
             "style": prompt.style,
             "instruction": wording,
             "pre_roll_s": settings.pre_roll_s,

@@ -37,7 +37,7 @@ class RecordingSettings(Settings):
     """A take's length after the pre-roll, unless the word needs more. Left out, and for training
     items, silence ends it."""
     silence_s: float = Field(default=0.7, ge=0.2, le=5)
-    """The silence that ends a take. Twice as much for a label with a space, such as a sentence."""
+    """The silence that ends a take. Twice as much for a sentence or a carrier phrase."""
     pre_roll_s: float = Field(default=0.5, ge=0, le=2)
     """How much of the room's silence a take keeps before the word. At least 0.2 s are kept."""
     tries: int = Field(default=3, ge=1, le=MAX_TRIES)
