@@ -149,7 +149,9 @@ def serving(
         stack.callback(presence.stop_waiting)
         open_link = open_key and f"{address}/join/{open_key}"
         own_link = f"{address}/experimenter/{key}"
-        yield Serving(address, own_link, open_link, store, procedure, presence, notes, check.outdated)
+        yield Serving(
+            address, own_link, open_link, store, procedure, presence, notes, check.outdated
+        )
 
 
 def serve(
