@@ -266,6 +266,18 @@ def test_withdrawal_deletes_all_of_one_talker(tmp_path):
     assert b"Ottery" not in left
 
 
+def test_a_talker_whom_the_experimenter_deletes_is_not_told_that_they_withdrew(tmp_path):
+    with recording(write_study(tmp_path, "talkers = 2"), port=0) as served:
+        deleted, leaving = (Talker(link).begin() for link in served.links().values())
+        leaving.act("withdraw")
+        for talker in (deleted, leaving):
+            experimenter(served, "order", act="delete", token=talker.link.rpartition("/")[2])
+        assert [each.act("withdraw")["stage"] for each in (deleted, leaving)] == [
+            "deleted",
+            "withdrawn",
+        ]
+
+
 def test_questions_screen_and_balance(tmp_path):
     questions = SEX[:-1] + ', { name = "age", text = "Age?", min = 18 }]'
     with booth(write_study(tmp_path, "talkers = 2", questions=questions)) as served:

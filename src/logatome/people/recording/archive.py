@@ -253,12 +253,12 @@ class Archive:
             self._store.call(lambda db: work(db, talker))
             self.update_manifest()
 
-    def withdraw(self, token: str) -> None:
+    def withdraw(self, token: str, *, by_experimenter: bool = False) -> None:
         """Delete all that is known of a talker, every take of theirs, and all made from those."""
         with self._changing(token) as talker:
 
             def delete(db: Database) -> bool:
-                self._talkers.close(db, talker, "withdrawn")
+                self._talkers.close(db, talker, "withdrawn", by_experimenter=by_experimenter)
                 return _has_withdrawn_takes(db)
 
             self.withdrawals.carry_out(lambda: self._store.call(delete), self._manifest.path)

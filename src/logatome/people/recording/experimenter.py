@@ -252,4 +252,4 @@ class TalkersOverview:
             case "correct":
                 self.archive.change(order.token, partial(self.talkers.correct, given=order.answers))
             case "delete":
-                self.archive.withdraw(order.token)
+                self.archive.withdraw(order.token, by_experimenter=True)

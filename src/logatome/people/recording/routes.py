@@ -122,7 +122,7 @@ class TalkerPages:
             return self.talkers.view(db, by_token(db, request.path_params["token"]))
 
         state = await self.store.run(work)
-        if state["stage"] == "withdrawn":  # the page then says that all is deleted
+        if state["stage"] in ("withdrawn", "deleted"):  # the page then says that all is deleted
             await run_in_threadpool(self.archive.withdrawals.finish)
         return JSONResponse(state | {"rejected": rejected})
 

@@ -65,6 +65,8 @@ _VERSION_1 = (
 _VERSION_2 = (
     # 0 once the experimenter has asked for the prompt again, so that the talker's tries start anew
     "ALTER TABLE takes ADD COLUMN is_a_try INTEGER NOT NULL DEFAULT 1",
+    # Of a talker whose status is withdrawn: whether it was the experimenter who deleted them.
+    "ALTER TABLE talkers ADD COLUMN deleted INTEGER NOT NULL DEFAULT 0",
 )
 
 TABLES = Tables("recording", [_VERSION_1, _VERSION_2])
@@ -190,7 +192,7 @@ class Talkers:
     def view(self, db: Database, talker: Talker) -> dict[str, Any]:
         """What a talker's page shows next: the stage, and the questions or prompt that are due."""
         if talker["status"] != "active":
-            return {"stage": talker["status"]}
+            return {"stage": "deleted" if talker["deleted"] else talker["status"]}
         if talker["consent"] is None:
             return {"stage": "consent"}
         if talker["attributes"] is None:
@@ -275,12 +277,15 @@ class Talkers:
         if prompt and progress(db, talker).tries[prompt] >= self.script.settings.tries:
             db.execute("INSERT OR IGNORE INTO skips VALUES (?, ?, ?, ?)", (talker["id"], *prompt))
 
-    def close(self, db: Database, talker: Talker, status: str) -> None:
+    def close(
+        self, db: Database, talker: Talker, status: str, *, by_experimenter: bool = False
+    ) -> None:
         """End a talker's part with this `status`: erase all but their name and link, and free their
         place. `erasing.py` deletes their takes."""
+        deleted = talker["deleted"] if talker["status"] == "withdrawn" else by_experimenter
         db.execute(
-            "REPLACE INTO talkers (id, name, token, status) VALUES (?, ?, ?, ?)",
-            (talker["id"], talker["name"], talker["token"], status),
+            "REPLACE INTO talkers (id, name, token, status, deleted) VALUES (?, ?, ?, ?, ?)",
+            (talker["id"], talker["name"], talker["token"], status, deleted),
         )
         for table in ("microphones", "skips"):
             db.execute(f"DELETE FROM {table} WHERE talker = ?", (talker["id"],))

@@ -159,7 +159,7 @@ async function withdraw() {
 
 async function follow(state) {
   for (;;) {
-    if (["consent", "screened", "withdrawn"].includes(state.stage)) document.querySelector("footer").replaceChildren();
+    if (["consent", "screened", "withdrawn", "deleted"].includes(state.stage)) document.querySelector("footer").replaceChildren();
     else offerWithdrawal(withdraw);
     if (!(state.stage in stages)) return close(state.stage);
     if (!isSecureContext && state.stage !== "done") return close("insecure");

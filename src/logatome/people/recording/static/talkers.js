@@ -12,11 +12,13 @@ const STAGES = {
   done: "Finished",
   screened: "Screened out",
   withdrawn: "Withdrawn",
+  deleted: "Deleted",
 };
+const ERASED = ["withdrawn", "deleted"];
 const DELETING =
   "All their recordings and data are deleted, as if they had withdrawn. This cannot be undone.";
 const WITHDRAWN =
-  "A talker has withdrawn. Their recordings are deleted, and so are the results and stimuli made from them. Backups, exports, saved machines and copies of the report are for you to delete.";
+  "A talker has withdrawn or was deleted. Their recordings are deleted, and so are the results and stimuli made from them. Backups, exports, saved machines and copies of the report are for you to delete.";
 const INSECURE =
   "Browsers allow a microphone only over HTTPS or on localhost, so these links cannot record. Open this page on localhost, or through a proxy with HTTPS.";
 
@@ -98,7 +100,7 @@ function takeFinder({ words, pages }) {
 
 function card(talker, { prompts, questions }, mayRemove) {
   const { name, token, stage, recorded, left_out = [], rejected, answers, takes = [], microphones = [], processing = [] } = talker;
-  const isOpen = !["screened", "withdrawn"].includes(stage);
+  const isOpen = !["screened", ...ERASED].includes(stage);
   const erase = async () => (await confirmed(el("p", {}, DELETING), `Delete ${name}`, "Cancel")) && order("delete", { token });
   return el(
     "li",
@@ -131,8 +133,8 @@ function card(talker, { prompts, questions }, mayRemove) {
 function draw(overview) {
   const { title, may_add, problem, talkers } = overview;
   const count = (...stages) => talkers.filter(({ stage }) => stages.includes(stage)).length;
-  const expected = talkers.length - count("screened", "withdrawn");
-  const warnings = [!isSecureContext && INSECURE, problem && `The manifest is not up to date. ${problem}`, count("withdrawn") && WITHDRAWN];
+  const expected = talkers.length - count("screened", ...ERASED);
+  const warnings = [!isSecureContext && INSECURE, problem && `The manifest is not up to date. ${problem}`, count(...ERASED) && WITHDRAWN];
   document.title = title;
   return [
     el("h1", {}, title),
