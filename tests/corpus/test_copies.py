@@ -56,7 +56,7 @@ def test_no_audio_and_no_person_is_on_both_sides(tmp_path, slip, split):
         work = study.job_plan()
         for unit in work.units("hmm"):
             learned = [work.corpus.by_file[item.file] for item in work.training_items(unit)]
-            sides = learned, work.tested(unit)
+            sides = learned, work.material(unit).tested
             audio = [{r.digest for r in side} for side in sides]
             people = [{r.talker.replace("eve", "ann").lower()[:3] for r in side} for side in sides]
             assert all(audio)

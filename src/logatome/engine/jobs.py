@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 from logatome.corpus.model import Corpus, Recording, WordNotFound
 from logatome.corpus.words import Word, in_carrier
-from logatome.design.folds import Fold, PracticeList, practice_lists
+from logatome.design.folds import Fold, practice_lists
 from logatome.engine.carrier import WordPlaces, find_words
+from logatome.engine.material import Material, OtherTalkers, Practice
 from logatome.errors import LogatomeError
 from logatome.machines.protocol import Machine
 from logatome.seeds import derive_seed
@@ -24,10 +26,6 @@ _TRIALS_AT_A_LEVEL = 400
 """A small corpus is heard in several draws of the noise, to reach this many trials at a level.
 Then the standard error of a threshold is 0.15 dB in steady noise and 0.25 dB in
 modulated noise, on a ladder with steps of 3 dB."""
-
-_PRACTICE_DRAWS = 3
-_PRACTICE_MIXTURES = 96
-"""The fewest draws of the noise that a predictor learns from: of each recording, and in all."""
 
 
 class ConditionLevel(NamedTuple):
@@ -146,12 +144,39 @@ class JobPlan:
         """A machine's units: one for each closed set, fold, condition and level."""
         for choice in self.choices_of(name):
             talkers = {recording.talker for recording in self.choices[choice].recordings}
-            numbers = [n for n, fold in enumerate(self.folds) if talkers & fold.test]
-            if self.machines[name].predicts:
-                numbers = list(range(len(self._lists[choice])))
-            yield from (
-                Unit(name, choice, n, cell) for n in numbers for cell in self.cells_of(name)
-            )
+            for number, material in enumerate(self._materials_of(name, choice)):
+                if talkers & material.test_talkers:
+                    yield from (Unit(name, choice, number, cell) for cell in self.cells_of(name))
+
+    def material(self, unit: Unit) -> Material:
+        """The recordings that a unit learns from and is tested on."""
+        return self._materials_of(unit.machine, unit.choice)[unit.fold]
+
+    def _materials_of(self, name: str, choice: str) -> Sequence[Material]:
+        return (self._practice if self.machines[name].predicts else self._other_talkers)[choice]
+
+    @cached_property
+    def _other_talkers(self) -> dict[str, list[OtherTalkers]]:
+        """For each closed set, a recogniser's material in each fold."""
+        materials = {}
+        for name, choice in self.choices.items():
+            groups = [None, *([name] if name else self.corpus.closed_sets)]
+            keys = {
+                talker: "".join(self._talker_keys.get((group, talker), "") for group in groups)
+                for talker in self.corpus.talkers
+            }
+            materials[name] = [OtherTalkers(choice.recordings, fold, keys) for fold in self.folds]
+        return materials
+
+    @cached_property
+    def _practice(self) -> dict[str, list[Practice]]:
+        """For each closed set, the groups of recordings that a predictor learns and answers on."""
+        talkers, practice = self._test_talkers, {}
+        for name, choice in self.choices.items():
+            heard = [r for r in choice.recordings if r.talker in talkers]
+            lists = practice_lists([r for r in heard if r.file not in self.faulty])
+            practice[name] = [Practice(each, number) for number, each in enumerate(lists)]
+        return practice
 
     def cells_of(self, name: str) -> list[ConditionLevel]:
         """The conditions and levels of a machine's test. A predictor gets only those with noise."""
@@ -161,17 +186,6 @@ class JobPlan:
     @cached_property
     def _test_talkers(self) -> frozenset[str]:
         return frozenset().union(*(fold.test for fold in self.folds))
-
-    @cached_property
-    def _lists(self) -> dict[str, list[PracticeList]]:
-        """For each closed set, the groups of recordings that a predictor learns and answers on."""
-        talkers = self._test_talkers
-        return {
-            name: practice_lists(
-                [r for r in choice.recordings if r.talker in talkers and r.file not in self.faulty]
-            )
-            for name, choice in self.choices.items()
-        }
 
     @cached_property
     def _usual_draws(self) -> int:
@@ -184,26 +198,11 @@ class JobPlan:
             return 1
         return self.machines[unit.machine].draws or self._usual_draws
 
-    def practice_draws(self, unit: Unit) -> int:
-        """With how many different samples of noise the machine learns each recording."""
-        if not self.machines[unit.machine].predicts:
-            return 1
-        known = self._lists[unit.choice][unit.fold].known
-        return max(_PRACTICE_DRAWS, math.ceil(_PRACTICE_MIXTURES / len(known)))
-
     def test_items(self, unit: Unit) -> list[Presentation]:
         """The stimuli of a machine's test: each tested recording with each sample of noise."""
         draws = range(1, self.draws(unit) + 1)
-        return [
-            Presentation(r.file, unit.cell, draw=draw) for r in self.tested(unit) for draw in draws
-        ]
-
-    def tested(self, unit: Unit) -> Sequence[Recording]:
-        """The recordings of the closed set on which the machine is tested in this fold."""
-        if self.machines[unit.machine].predicts:
-            return self._lists[unit.choice][unit.fold].tested
-        talkers = self.folds[unit.fold].test
-        return [r for r in self.choices[unit.choice].recordings if r.talker in talkers]
+        tested = self.material(unit).tested
+        return [Presentation(r.file, unit.cell, draw=draw) for r in tested for draw in draws]
 
     def training_cell(self, unit: Unit) -> ConditionLevel | None:
         """The condition and level of a unit's training stimuli; None for a mix of all."""
@@ -216,36 +215,27 @@ class JobPlan:
         machine = self.machines[unit.machine]
         if not machine.learns:
             return []
-        if machine.predicts:
-            return [
-                Presentation(recording.file, unit.cell, frozenset(), draw, mix)
-                for recording in self._lists[unit.choice][unit.fold].known
-                for draw in range(1, self.practice_draws(unit) + 1)
-                for mix in Mix
-            ]
-        recordings, fold = self.choices[unit.choice].recordings, self.folds[unit.fold]
-        if machine.uses_training_only_words:
-            recordings += self.training_only
-        return self._items(unit, [r for r in recordings if fold.learns_from(r)])
+        others = self.training_only if machine.uses_training_only_words else ()
+        return self._items(unit, self.material(unit).learned(others))
 
     def adaptation_items(self, unit: Unit) -> list[Presentation]:
         """The test talkers' training-only words, for a machine that was told to adapt."""
         if not self.machines[unit.machine].adapt:
             return []
-        talkers = self.folds[unit.fold].test
+        talkers = self.material(unit).test_talkers
         return self._items(unit, [r for r in self.training_only if r.talker in talkers])
 
     def _items(self, unit: Unit, recordings: Sequence[Recording]) -> list[Presentation]:
-        held_out = {
-            name: self.folds[unit.fold].test if renderer.training_differs else None
-            for name, renderer in self.renderers.items()
-        }
+        material = self.material(unit)
+        held_out = {name: material.held_out(each) for name, each in self.renderers.items()}
+        versions = list(product(range(1, material.training_draws + 1), material.mixes))
         fixed = self.training_cell(unit)
         recordings = [r for r in recordings if r.file not in self.faulty]
         cells = (fixed or self._mixed_cells[recording.file] for recording in recordings)
         return [
-            Presentation(recording.file, cell, held_out[cell.condition])
+            Presentation(recording.file, cell, held_out[cell.condition], draw, mix)
             for recording, cell in zip(recordings, cells, strict=True)
+            for draw, mix in versions
         ]
 
     @cached_property
@@ -259,23 +249,17 @@ class JobPlan:
 
     def model_seed(self, unit: Unit) -> int:
         """The seed of the random numbers with which a machine is trained in this fold."""
-        machine = self.machines[unit.machine]
-        if machine.predicts:
-            return derive_seed(self.seed, "practice", unit.choice, unit.fold, unit.cell.level)
-        fold = self.folds[unit.fold].name if machine.learns else ""
-        return derive_seed(self.seed, "training", unit.choice, fold)
+        if not self.machines[unit.machine].learns:
+            return derive_seed(self.seed, "training", unit.choice, "")
+        return derive_seed(self.seed, *self.material(unit).purpose(unit.choice, unit.cell.level))
 
     def model_key(self, unit: Unit) -> str:
         """The cache key of a trained model: a digest of its settings, seed and training data."""
         parts = [self.identities[unit.machine], self.alternatives(unit)]
-        if self.machines[unit.machine].predicts:
-            known = self._lists[unit.choice][unit.fold].known
-            parts += [_audio_key(known), self._cell_keys[unit.cell]]
-        elif self.machines[unit.machine].learns:
-            cell, fold = self.training_cell(unit), self.folds[unit.fold]
+        if self.machines[unit.machine].learns:
+            cell = self.training_cell(unit)
             parts += [
-                self._recordings_key(unit.choice, fold.train),
-                str([sorted(fold.test), sorted(fold.withheld)]),
+                self.material(unit).training_key,
                 *(self._cell_keys[c] for c in ([cell] if cell else [self.clean, *self.cells])),
                 "" if cell else self.corpus.digest,
             ]
@@ -283,11 +267,7 @@ class JobPlan:
 
     def answers_key(self, unit: Unit) -> str:
         """The cache key of a machine's answers: a digest of its model and its test stimuli."""
-        if self.machines[unit.machine].predicts:
-            tested = _audio_key(self.tested(unit))
-        else:
-            tested = self._recordings_key(unit.choice, self.folds[unit.fold].test)
-        cell = self._cell_keys[unit.cell]
+        tested, cell = self.material(unit).test_key, self._cell_keys[unit.cell]
         return digest("answers", self.model_key(unit), tested, cell, self.draws(unit))
 
     @cached_property
@@ -313,13 +293,6 @@ class JobPlan:
             if r.file in self.faulty:
                 rows[group, r.talker].append("faulty")
         return {owner: digest(*owner, "\0".join(lines)) for owner, lines in rows.items()}
-
-    def _recordings_key(self, choice: str, talkers: frozenset[str]) -> str:
-        groups = [None, *([choice] if choice else self.corpus.closed_sets)]
-        keys = (
-            self._talker_keys.get((g, talker), "") for talker in sorted(talkers) for g in groups
-        )
-        return digest("".join(keys))
 
     def stages(self, units: Sequence[Unit]) -> list[list[Task]]:
         """Group the machine tests (`units`) into tasks, and those into stages that run in turn.
@@ -395,7 +368,3 @@ def plan_jobs(
 def explain_failure(error: BaseException) -> str:
     """One line on why a machine failed."""
     return str(error) if isinstance(error, LogatomeError) else f"{type(error).__name__}: {error}"
-
-
-def _audio_key(recordings: Sequence[Recording]) -> str:
-    return digest(*(f"{r.file}\0{r.word}\0{r.talker}\0{r.digest}" for r in recordings))

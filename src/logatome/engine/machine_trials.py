@@ -110,7 +110,7 @@ def _tabulate(
     files: dict[tuple[str, str, int], pl.Series] = {}
     for unit, arrays in answers.items():
         if (owner := (unit.machine, unit.choice, unit.fold)) not in files:
-            files[owner] = pl.Series("file", [r.file for r in plan.tested(unit)])
+            files[owner] = pl.Series("file", [r.file for r in plan.material(unit).tested])
         words = [word.id for word in plan.choices[unit.choice].alternatives]
         best = arrays["scores"].argmax(axis=1)
         best[np.isneginf(arrays["scores"]).all(axis=1)] = len(words)

@@ -182,7 +182,7 @@ class Runner:
             self._sounds(unit, items, extracted),
             [self.plan.corpus.words[recording.word] for recording in recordings],
             [recording.talker for recording in recordings],
-            self.plan.practice_draws(unit),
+            self.plan.material(unit).training_draws,
         )
 
     def _finished_model(self, unit: Unit) -> Model | None:
