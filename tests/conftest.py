@@ -32,6 +32,12 @@ def _new_studies_download_nothing(monkeypatch):
     monkeypatch.setattr("logatome.commands.init.extra_is_installed", lambda: False)
 
 
+@pytest.fixture(autouse=True)
+def _no_workers_by_the_clock(monkeypatch):
+    """On a busy machine any work would seem long, and go to workers that no patch reaches."""
+    monkeypatch.setattr("logatome.workers.WORTH_A_WORKER_S", float("inf"))
+
+
 @pytest.fixture
 def short_report(monkeypatch):
     """`run` writes one small figure in place of the report, which would take most of the time."""

@@ -98,8 +98,15 @@ def test_two_calls_at_once_each_keep_their_own_number_of_cores():
     assert threads == {1: 1, 3: 3}
 
 
-@pytest.mark.parametrize("alone_below_s", [0, 1e-12, 60])
-def test_chunks_cover_every_item_once_and_in_order(alone_below_s):
-    with cores.limit(2):
-        chunks = cores.map_chunks(list, range(7), size=3, title="", alone_below_s=alone_below_s)
-    assert chunks == [[0, 1, 2], [3, 4, 5], [6]]
+def test_with_few_items_at_once_the_other_cores_go_to_nested_calls():
+    all_four, under_way, most = threading.Barrier(4), set(), []
+
+    def work(item):
+        under_way.add(item)
+        cores.parallel_map(lambda _: all_four.wait(60), range(4))
+        most.append(len(under_way))
+        under_way.remove(item)
+
+    with cores.limit(4):
+        cores.parallel_map(work, range(3), at_once=1)
+    assert most == [1, 1, 1]

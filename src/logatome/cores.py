@@ -1,22 +1,52 @@
-"""Parallel work on threads, within the number of cores that one call of the library may use."""
+"""Parallel work on threads, within the number of cores that one call of the library may use.
+
+`workers` builds on it, for work that is worth processes of its own.
+"""
 
 import os
+import sys
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from logatome import progress
 from logatome.errors import LogatomeError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_spare_cores: ContextVar[threading.Semaphore] = ContextVar("spare_cores")
-"""The idle cores of the enclosing `limit`. Calls in different threads each have their own."""
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+@dataclass
+class Budget:
+    """The cores of one call of the library, and the workers that it keeps on them."""
+
+    cores: int
+    spare: threading.Semaphore
+    """Counts those that are idle."""
+    _kept: dict[Any, Any] = field(default_factory=dict)
+
+    def kept(self, kind: Callable[[], T]) -> T:
+        """This call's one object of a `kind`, whose `close` is called when the call ends."""
+        return self._kept.setdefault(kind, kind())
+
+    def close(self) -> None:
+        """Close all that was kept."""
+        for each in list(self._kept.values()):
+            each.close()
+
+
+_budget: ContextVar[Budget] = ContextVar("budget")
+
+
+def budget() -> Budget:
+    """The budget of the enclosing `limit`; outside any, one core. Calls in different threads each
+    have their own."""
+    return _budget.get(None) or Budget(1, threading.Semaphore(0))
 
 
 class _BlasLimit:
@@ -73,12 +103,14 @@ def limit(jobs: int | None) -> Iterator[None]:
     """
     if jobs is not None and jobs < 1:
         raise LogatomeError(f"jobs is {jobs}, but work needs at least 1 core.")
-    token = _spare_cores.set(threading.Semaphore(min(jobs or available(), available()) - 1))
+    cores = min(jobs or available(), available())
+    token = _budget.set(own := Budget(cores, threading.Semaphore(cores - 1)))
     try:
         with _blas.held():
             yield
     finally:
-        _spare_cores.reset(token)
+        _budget.reset(token)
+        own.close()
 
 
 def limit_blas() -> None:
@@ -89,23 +121,30 @@ def limit_blas() -> None:
 def keep_freed_memory() -> None:
     """Make glibc reuse freed memory, so that each chunk's arrays cost no page faults.
 
-    It keeps up to twice the largest block that it has unmapped (mallopt(3)). That cannot be
-    undone, so only a program that owns its process calls this, and never the library.
+    This overrides `MALLOC_TRIM_THRESHOLD_`, which Dask sets for its workers (mallopt(3)). It cannot
+    be undone, so it is only for the command and for workers, and never for a user's own program.
     """
-    bytes(30 << 20)
+    import ctypes
+
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
-def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def parallel_map(
+    work: Callable[[T], R], items: Iterable[T], *, at_once: int | None = None
+) -> list[R]:
     """`[work(item) for item in items]`, on this thread and on any core that is or becomes free.
 
-    Nested calls share the cores of the enclosing `limit`; outside any, one core is used.
+    Nested calls share the cores of the enclosing `limit`; outside any, one core is used. No more
+    than `at_once` items are under way, which leaves the other cores to nested calls.
     After a failure or Ctrl-C no new item starts, and the first exception is raised.
     """
     todo = list(items)
     results: dict[int, R] = {}
     failures: list[BaseException] = []
     positions = takewhile(lambda _: not failures, range(len(todo)))
-    spare = _spare_cores.get(threading.Semaphore(0))
+    spare = budget().spare
     helpers: list[threading.Thread] = []
 
     def assist() -> None:
@@ -120,7 +159,7 @@ def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     try:
         for position in positions:
             for _ in range(len(todo) - position - 1):
-                if not spare.acquire(blocking=False):
+                if len(helpers) + 1 == at_once or not spare.acquire(blocking=False):
                     break
                 helpers.append(
                     threading.Thread(target=copy_context().run, args=[assist], daemon=True)
@@ -143,34 +182,3 @@ def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     if failures:
         raise failures[0]
     return [results[position] for position in range(len(todo))]
-
-
-def map_chunks(
-    work: Callable[[Sequence[T]], R],
-    items: Sequence[T],
-    *,
-    size: int,
-    title: str,
-    alone_below_s: float = 0,
-) -> list[R]:
-    """Call `work` on each chunk of `size` items, in parallel, under a progress bar with this
-    `title`.
-
-    One thread works alone while an item takes less than `alone_below_s` on average, since on such
-    short work threads only wait for each other.
-    """
-    chunks = [items[start : start + size] for start in range(0, len(items), size)]
-    with progress.track(title, len(items)) as advance:
-
-        def do(chunk: Sequence[T]) -> R:
-            result = work(chunk)
-            advance(len(chunk))
-            return result
-
-        results: list[R] = []
-        start_s = time.perf_counter()
-        for chunk in chunks if alone_below_s else ():
-            results.append(do(chunk))
-            if time.perf_counter() - start_s > len(results) * size * alone_below_s:
-                break
-        return results + parallel_map(do, chunks[len(results) :])

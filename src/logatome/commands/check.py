@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from logatome import cores
+from logatome import workers
 from logatome.corpus.copies import find_aliases
 from logatome.corpus.faults import Flag, inventory, wrong_words
 from logatome.corpus.faults.acoustic import judge_corpus
@@ -125,13 +125,14 @@ def examine(study: OpenStudy) -> CheckResult:
 
 
 def _measure(corpus: Corpus, seed: int) -> Measures:
-    work = partial(_measure_chunk, corpus, seed)
+    work = partial(_measure_chunk, replace(corpus, recordings=()), seed)  # less to send to workers
     first = work(corpus.recordings[:_CHUNK])  # loads the kernels, so it is not timed
-    rest = cores.map_chunks(
+    rest = workers.map_chunks(
         work,
         corpus.recordings[_CHUNK:],
         size=_CHUNK,
         title="Measuring the recordings",
+        portable=True,
         alone_below_s=5e-4,
     )
     return np.concatenate([first, *rest])

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import polars as pl
 
-from logatome import cores
+from logatome import workers
 from logatome.audio.files import pcm_to_wav
-from logatome.corpus.model import Recording
+from logatome.corpus.model import Corpus, Recording
 from logatome.stimuli.dips import dips_under_word_db
 from logatome.stimuli.names import refuse_shared_names, stimulus_name
 from logatome.stimuli.protocol import level_text
+from logatome.stimuli.renderer import Renderer, StoredStimuli, stored_or_rendered
 from logatome.storage.atomic import safe_name, safe_path
 from logatome.storage.publishing import publishing
-from logatome.study.opened import OpenStudy
 from logatome.study.study import Study, open_study
 from logatome.tables.write import write_csv
 from logatome.trials import StimulusKey
@@ -93,29 +93,41 @@ def render(
         names = [name for name in opened.conditions if name in wanted]
         recordings = opened.corpus.recordings
         notes = opened.stimulus_notes(names)
-        opened.stored  # noqa: B018  (read once, before threads ask for it)
         with publishing(opened.out, "render") as staging:
             refuse_shared_names(recordings, staging)
             parts = [pl.DataFrame(schema=_SCHEMA)]
             for name in names:
-                write = partial(_write, opened, name, staging)
-                parts += cores.map_chunks(write, recordings, size=_CHUNK, title=f"Writing {name}")
+                renderer = opened.renderer(name)
+                parts += workers.map_chunks(
+                    partial(_write, opened.corpus, renderer, opened.stored, staging),
+                    recordings,
+                    size=_CHUNK,
+                    title=f"Writing {name}",
+                    portable=renderer.chain.portable,
+                )
             table = pl.concat(parts)
             write_csv(table, staging / TABLE)
         return Rendered(opened.out / FOLDER, opened.out / TABLE, table, tuple(notes))
 
 
-def _write(study: OpenStudy, name: str, out: Path, recordings: Sequence[Recording]) -> pl.DataFrame:
-    renderer, rows, made = study.renderer(name), [], set()
+def _write(
+    corpus: Corpus,
+    renderer: Renderer,
+    stored: StoredStimuli,
+    out: Path,
+    recordings: Sequence[Recording],
+) -> pl.DataFrame:
+    name, rows, made = renderer.condition.name, [], set()
     maskers = " ".join(renderer.masker_digests) or None
-    dips_db = {r.file: dips_under_word_db(renderer, study.corpus, r) for r in recordings}
-    for level in study.conditions[name].levels:
+    dips_db = {r.file: dips_under_word_db(renderer, corpus, r) for r in recordings}
+    for level in renderer.condition.levels:
         folder = out / FOLDER / safe_name(name) / ("" if level is None else level_text(level))
         for recording in recordings:
-            stimulus = study.stimulus(StimulusKey(recording.file, name, level))
+            frozen = stored.get(StimulusKey(recording.file, name, level))
+            stimulus = stored_or_rendered(frozen, renderer, corpus, recording, level)
             facts, note = stimulus, None
-            if (recording.file, name, level) in study.stored:
-                facts, note = renderer.render(study.corpus, recording, level), "frozen"
+            if frozen:
+                facts, note = renderer.render(corpus, recording, level), "frozen"
                 if facts.digest != stimulus.digest:
                     facts, note = stimulus, "frozen, and not what would be rendered now"
             elif maskers and stimulus.snr_db is None:

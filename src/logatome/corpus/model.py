@@ -1,8 +1,9 @@
 """A corpus in memory: its words, talkers and recordings, whose audio is read when needed."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +37,12 @@ class Recording:
     """The largest magnitude of a sample, at the file's own rate."""
     rate_hz: int = 0
     """The sample rate of the file, which may differ from that of the corpus."""
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Recording, _fields_of(self)  # several times as fast as the default, for workers
+
+
+_fields_of = attrgetter(*(each.name for each in fields(Recording)))
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,13 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from logatome import cores
+from logatome import workers
 from logatome.audio.files import ChannelError, Exact, read_exact
 from logatome.corpus.model import Recording
 from logatome.errors import LogatomeError
@@ -19,6 +20,7 @@ from logatome.storage.digests import digest
 LONGEST_RECORDING_S = 120
 RATES_HZ = range(4000, 384001)
 
+_Stretch = tuple[str, float | None, float | None]
 _Facts = tuple[str, float, float, int]
 _FACTS = np.dtype([("digest", "U32"), ("duration_s", "f8"), ("peak", "f8"), ("rate_hz", "i8")])
 _KEPT_BYTES = 128 << 20
@@ -61,15 +63,45 @@ def is_as_surveyed(recording: Recording, channel: int | None) -> bool:
     return digest(samples.data, rate_hz) == recording.digest
 
 
-def _read(recording: Recording, channel: int | None) -> tuple[Exact, int]:
-    samples, rate_hz = read_exact(
-        recording.path, channel, recording.start_s, recording.end_s, LONGEST_RECORDING_S
-    )
+def _read(stretch: _Stretch, channel: int | None) -> tuple[Exact, int]:
+    path, start_s, end_s = stretch
+    samples, rate_hz = read_exact(path, channel, start_s, end_s, LONGEST_RECORDING_S)
     if not len(samples):
         raise LogatomeError("it holds no samples.")
     if rate_hz not in RATES_HZ:
         raise LogatomeError(f"its sample rate of {rate_hz} Hz is not between 4 and 384 kHz.")
     return samples, rate_hz
+
+
+class _Reader:
+    """Reads recordings, and keeps the samples of as many as fit in `room` bytes."""
+
+    def __init__(self, channel: int | None, room: int) -> None:
+        self.channel, self.room = channel, room
+        self.decoded: dict[str, tuple[Exact, int]] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return _Reader, (self.channel, 0)  # a worker keeps none
+
+    def __call__(self, chunk: Sequence[_Stretch]) -> list[_Facts | str]:
+        """The facts of each recording, or why it cannot be read."""
+        return [self._facts(stretch) for stretch in chunk]
+
+    def _facts(self, stretch: _Stretch) -> _Facts | str:
+        try:
+            samples, rate_hz = _read(stretch, self.channel)
+        except ChannelError:
+            raise
+        except LogatomeError as error:
+            return str(error).removeprefix(f"{stretch[0]}: ")
+        name = digest(samples.data, rate_hz)
+        peak = max(samples.item(samples.argmax()), -samples.item(samples.argmin()))
+        peak /= 32768 if samples.itemsize == 2 else 1
+        self.room -= samples.nbytes
+        if self.room > 0:
+            samples.flags.writeable = False
+            self.decoded[name] = samples, rate_hz
+        return name, len(samples) / rate_hz, peak, rate_hz
 
 
 def _facts_to_arrays(
@@ -95,31 +127,21 @@ def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache
     facts = [remembered.get(stamp) for stamp in stamps]
     unread = [position for position, known in enumerate(facts) if known is None]
     causes: dict[int, str] = {}
-    decoded: dict[str, tuple[Exact, int]] = {}
-    room = _KEPT_BYTES
-
-    def read_chunk(chunk: Sequence[int]) -> None:
-        nonlocal room
-        for position in chunk:
-            try:
-                samples, rate_hz = _read(recordings[position], channel)
-            except ChannelError:
-                raise
-            except LogatomeError as error:
-                causes[position] = str(error).removeprefix(f"{recordings[position].path}: ")
-                continue
-            name = digest(samples.data, rate_hz)
-            peak = max(samples.item(samples.argmax()), -samples.item(samples.argmin()))
-            peak /= 32768 if samples.itemsize == 2 else 1
-            facts[position] = name, len(samples) / rate_hz, peak, rate_hz
-            if (room := room - samples.nbytes) > 0:
-                samples.flags.writeable = False
-                decoded[name] = samples, rate_hz
-
+    reader = _Reader(channel, _KEPT_BYTES)
     if unread:
-        cores.map_chunks(
-            read_chunk, unread, size=_CHUNK, title="Reading the recordings", alone_below_s=1e-4
+        chunks = workers.map_chunks(
+            reader,
+            [(r.path, r.start_s, r.end_s) for r in (recordings[position] for position in unread)],
+            size=_CHUNK,
+            title="Reading the recordings",
+            portable=True,
+            alone_below_s=1e-4,
         )
+        for position, found in zip(unread, chain.from_iterable(chunks), strict=True):
+            if isinstance(found, str):
+                causes[position] = found
+            else:
+                facts[position] = found
         if cache:
             cache.keep_arrays(key, _facts_to_arrays(stamps, facts))
     return Survey(
@@ -129,5 +151,5 @@ def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache
             if f
         ],
         {recordings[position]: causes[position] for position in sorted(causes)},
-        decoded,
+        reader.decoded,
     )

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 
 from logatome import cores
 from logatome.engine.jobs import JobPlan, Task, Unit
-from logatome.engine.runner import MachineFailure, Runner
+from logatome.engine.runner import MachineFailure, do_task
 from logatome.errors import LogatomeError, missing_extra, option
 from logatome.machines.protocol import Arrays
 from logatome.storage.cache import code_digest
+from logatome.workers.process import become_worker
 
 _CONNECT_S = 10
 
@@ -17,11 +18,7 @@ def _held(plan: JobPlan) -> JobPlan:
 
 
 def _do(plan: JobPlan, task: Task, code: str) -> dict[Unit, Arrays] | MachineFailure:
-    if code != code_digest():
-        raise LogatomeError(
-            "A worker has another version of logatome or its libraries than this computer, "
-            "so its answers could differ. Install the same versions on both."
-        )
+    become_worker(code)
     if not plan.cache.folder.is_dir():
         raise LogatomeError(
             f"A worker cannot see {plan.cache.folder}. Workers need the recordings and the "
@@ -29,7 +26,7 @@ def _do(plan: JobPlan, task: Task, code: str) -> dict[Unit, Arrays] | MachineFai
         )
     try:
         with cores.limit(1):
-            return Runner(plan, task.answer).do(task)
+            return do_task(plan, task)
     except MachineFailure as failure:
         # A copy without the user's own exception, which might not survive pickling.
         return MachineFailure(failure.machines, failure.cause)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -59,6 +59,11 @@ class AnswerSet:
     alternatives: tuple[Word, ...]
     recordings: tuple[Recording, ...] = field(repr=False)
 
+    @cached_property
+    def duration_s(self) -> float:
+        """The length of all its recordings together."""
+        return sum(recording.duration_s for recording in self.recordings)
+
 
 class Unit(NamedTuple):
     """One machine's test in one closed set, fold, condition and level. Its answers are cached."""
@@ -80,10 +85,15 @@ class Task:
     again: tuple[Unit, tuple[Presentation, ...]] | None = None
     """In place of those, a spot check: stimuli for a unit's model, whose scores are not cached."""
 
+    @property
+    def first(self) -> Unit:
+        """One of its units, all of which have the same closed set."""
+        return self.again[0] if self.again else (self.answer or self.train)[0]
+
 
 @dataclass(frozen=True)
 class JobPlan:
-    """Which stimuli each machine learns from and is tested on. It can be sent to a Dask worker."""
+    """Which stimuli each machine learns from and is tested on. It can be sent to a worker."""
 
     corpus: Corpus
     machines: Mapping[str, Machine]
@@ -198,6 +208,11 @@ class JobPlan:
             return 1
         return self.machines[unit.machine].draws or self._usual_draws
 
+    def hearings(self, unit: Unit) -> int:
+        """About how many stimuli a unit makes of each recording, for training and test together."""
+        material = self.material(unit)
+        return self.draws(unit) + material.training_draws * len(material.mixes) - 1
+
     def test_items(self, unit: Unit) -> list[Presentation]:
         """The stimuli of a machine's test: each tested recording with each sample of noise."""
         draws = range(1, self.draws(unit) + 1)
@@ -293,6 +308,26 @@ class JobPlan:
             if r.file in self.faulty:
                 rows[group, r.talker].append("faulty")
         return {owner: digest(*owner, "\0".join(lines)) for owner, lines in rows.items()}
+
+    def is_portable(self, unit: Unit) -> bool:
+        """Whether a worker process may do a unit: its machine, and the stimuli that it needs."""
+        source = self.training_cell(unit)
+        cells = [unit.cell, source] if source else self.cells
+        return (
+            self.machines[unit.machine].portable
+            and all(self.renderers[cell.condition].chain.portable for cell in cells)
+            and not self._has_step_in_memory
+        )
+
+    @cached_property
+    def _has_step_in_memory(self) -> bool:
+        """Such a step may not survive pickling, and then the plan cannot be sent anywhere."""
+        return any(s.in_memory for r in self.renderers.values() for s in r.condition.steps)
+
+    def for_workers(self) -> "JobPlan":
+        """The plan without the machines that must stay in this process."""
+        machines = {name: each for name, each in self.machines.items() if each.portable}
+        return self if len(machines) == len(self.machines) else replace(self, machines=machines)
 
     def stages(self, units: Sequence[Unit]) -> list[list[Task]]:
         """Group the machine tests (`units`) into tasks, and those into stages that run in turn.

@@ -1,21 +1,27 @@
 """Running all machines of a job plan, and turning their scores into rows of the trial table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 
 import numpy as np
 import polars as pl
 
-from logatome import cores, progress
+from logatome import cores, progress, workers
 from logatome.corpus.copies import about_aliases, name_key
 from logatome.corpus.words import REJECTION
 from logatome.engine.cluster import on_cluster
 from logatome.engine.jobs import JobPlan, Task, Unit
-from logatome.engine.runner import MachineFailure, Runner
+from logatome.engine.runner import SPEECH_FOR_A_CORE_S, MachineFailure, Runner, do_task
 from logatome.engine.spot_check import without_stale_answers
 from logatome.errors import LogatomeError, some_of
 from logatome.machines.protocol import Arrays
+from logatome.progress import Advance
 from logatome.trials import MACHINE
+
+_MANY_STIMULI = 20_000
+"""So many take even the fastest machine long enough to pay for starting a worker process."""
 
 
 @dataclass(frozen=True)
@@ -88,18 +94,55 @@ def _answers(plan: JobPlan, units: Sequence[Unit], scheduler: str | None) -> dic
     if not todo:
         return answers
 
-    def size(task: Task) -> int:
-        return len(plan.choices[(task.answer or task.train)[0].choice].recordings)
-
-    stages = [sorted(stage, key=size, reverse=True) for stage in plan.stages(todo)]
-    total = sum(size(task) for stage in stages for task in stage)
+    # Units that a worker may do never share a task with those that it may not.
+    portable = dict.fromkeys(unit for unit in todo if scheduler or plan.is_portable(unit))
+    local = [unit for unit in todo if unit not in portable]
+    size = partial(_size, plan)
+    sent, kept = (
+        [sorted(stage, key=size, reverse=True) for stage in plan.stages(some)]
+        for some in (list(portable), local)
+    )
+    total = sum(size(task) for stage in sent + kept for task in stage)
     with progress.track("Machines are listening", total) as advance:
         if scheduler:
-            done = on_cluster(scheduler, plan, stages, lambda task: advance(size(task)))
+            done = on_cluster(scheduler, plan, sent, lambda task: advance(size(task)))
         else:
-            runner = Runner(plan, todo, advance)
-            done = [each for stage in stages for each in cores.parallel_map(runner.do, stage)]
+            done = _on_workers(plan, sent, advance)
+        runner = Runner(plan, local, advance)
+        for tasks, at_once in _within_memory(plan, kept):
+            done += cores.parallel_map(runner.do, tasks, at_once=at_once)
     return answers | {unit: arrays for each in done for unit, arrays in each.items()}
+
+
+def _size(plan: JobPlan, task: Task) -> int:
+    return len(plan.choices[task.first.choice].recordings)
+
+
+def _on_workers(
+    plan: JobPlan, stages: Sequence[Sequence[Task]], advance: Advance
+) -> list[dict[Unit, Arrays]]:
+    """Do each stage's tasks in this process and, if there is enough to do, in others too."""
+    work, done = partial(do_task, plan.for_workers()), []
+    for tasks, at_once in _within_memory(plan, stages):
+        stimuli = sum(_size(plan, task) * plan.hearings(task.first) for task in tasks)
+        is_long = stimuli >= _MANY_STIMULI
+        done += workers.parallel_map(work, tasks, advance, known_long=is_long, at_once=at_once)
+    return done
+
+
+def _within_memory(
+    plan: JobPlan, stages: Sequence[Sequence[Task]]
+) -> Iterator[tuple[list[Task], int]]:
+    """The tasks in their order, in groups with the number of each that may be under way at once.
+    A task with the speech of several cores, such as a semi-open one, takes the place of as many."""
+    count = cores.budget().cores
+
+    def at_once(task: Task) -> int:
+        places = max(plan.choices[task.first.choice].duration_s / SPEECH_FOR_A_CORE_S, 1)
+        return max(int(count / places), 1)
+
+    for stage in stages:
+        yield from ((list(tasks), most) for most, tasks in groupby(stage, at_once))
 
 
 def _tabulate(

@@ -2,7 +2,7 @@
 
 import errno
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,11 +14,16 @@ from logatome import cores
 from logatome.audio.files import Pcm
 from logatome.engine.jobs import JobPlan, Presentation, Task, Unit, explain_failure
 from logatome.errors import LogatomeError, some_of
-from logatome.machines.protocol import Arrays, Examples, FrontEnd, Model, Scores, Sounds
+from logatome.machines.protocol import Arrays, Examples, FrontEnd, Model, Sounds
+from logatome.progress import Advance
 from logatome.stimuli.renderer import Stimulus, stored_or_rendered
 from logatome.trials import StimulusKey
 
+SPEECH_FOR_A_CORE_S = 10 * 3600
+"""So much speech may be held as features for each core: about 200 MB of MFCCs."""
+
 _SMALL_CHUNK, _LARGE_CHUNK = 128, 512
+_BLOCK = 8192
 
 
 class MachineFailure(Exception):
@@ -48,6 +53,11 @@ class _Extracted:
     digests: dict[Presentation, str] = field(default_factory=dict)
 
 
+def do_task(plan: JobPlan, task: Task, advance: Advance = lambda steps: None) -> dict[Unit, Arrays]:
+    """Do one task as a worker does, ours or Dask's: with only the cache to go on."""
+    return Runner(plan, task.answer, advance).do(task)
+
+
 class Runner:
     """Does the tasks of a job plan. Any number of threads may use it at once."""
 
@@ -55,7 +65,7 @@ class Runner:
         self,
         plan: JobPlan,
         units: Iterable[Unit] = (),
-        advance: Callable[[int], None] = lambda steps: None,
+        advance: Advance = lambda steps: None,
     ) -> None:
         """A model is kept in memory for as long as any of `units` still needs it."""
         self.plan = plan
@@ -73,6 +83,10 @@ class Runner:
             return self._score_again(*task.again)
         answers = {u: self.plan.cache.arrays(self.plan.answers_key(u)) or {} for u in task.answer}
         todo = [unit for unit in task.answer if not answers[unit]]
+        if self.plan.choices[task.first.choice].duration_s > SPEECH_FOR_A_CORE_S:
+            for unit in task.train:
+                self.train(unit)
+            return answers | {unit: self._answer_in_blocks(unit) for unit in todo}
         needs = {unit: self._needs(unit, answering=False) for unit in task.train}
         needs |= {unit: self._needs(unit, answering=True) for unit in todo}
         shared = {u: [i for i in items if i.held_out is None] for u, items in needs.items()}
@@ -86,20 +100,32 @@ class Runner:
                 with _fault_of(unit.machine):
                     model = self._model(unit, extracted)
                     if unit in todo:
-                        found[unit] = self._answer(unit, model, extracted)
-                        self._release(unit)
+                        tested = self._test(unit, self.plan.test_items(unit), model, extracted)
+                        found[unit] = self._answer(unit, model, [tested])
             return found
 
         for found in cores.parallel_map(do_fold, sorted({unit.fold for unit in needs})):
             answers |= found
         return answers
 
+    def _answer_in_blocks(self, unit: Unit) -> Arrays:
+        """Train and test a unit whose features are too many to hold at once. Those of training are
+        dropped before the test, which holds one block of stimuli at a time."""
+        model, items, blocks = self.train(unit), self.plan.test_items(unit), []
+        adaptation = self._extract_features({unit: self.plan.adaptation_items(unit)}, _Extracted())
+        for block in (items[start : start + _BLOCK] for start in range(0, len(items), _BLOCK)):
+            extracted = self._extract_features({unit: block}, adaptation)
+            with _fault_of(unit.machine):
+                blocks.append(self._test(unit, block, model, extracted))
+        with _fault_of(unit.machine):
+            return self._answer(unit, model, blocks)
+
     def _score_again(self, unit: Unit, items: Sequence[Presentation]) -> dict[Unit, Arrays]:
         needs = [*items, *self.plan.adaptation_items(unit), *self._needs(unit, answering=False)]
         extracted = self._extract_features({unit: needs}, _Extracted())
         with _fault_of(unit.machine):
             model = self._model(unit, extracted)
-            return {unit: {"scores": self._scores(unit, items, model, extracted)}}
+            return {unit: self._test(unit, items, model, extracted)}
 
     def train(self, unit: Unit) -> Model:
         """Train the model of one unit, or take it from the cache."""
@@ -212,9 +238,10 @@ class Runner:
         if not waiting and self.plan.machines[unit.machine].learns:
             self._models.pop(key, None)
 
-    def _scores(
+    def _test(
         self, unit: Unit, items: Sequence[Presentation], model: Model, extracted: _Extracted
-    ) -> Scores:
+    ) -> Arrays:
+        """The model's `scores` for these stimuli, and the digests of the `stimuli`."""
         sounds = self._sounds(unit, items, extracted)
         scores = np.empty((len(items), len(self.plan.choices[unit.choice].alternatives)))
         for positions, suited in self._models_by_talker(unit, items, model, extracted):
@@ -222,17 +249,16 @@ class Runner:
             if part.shape != (len(positions), scores.shape[1]) or np.isnan(part).any():
                 raise LogatomeError("it did not give a number for each stimulus and alternative.")
             scores[positions] = part
-        return scores
+        digests = np.array([extracted.digests[item] for item in items], dtype=np.bytes_)
+        return {"scores": scores, "stimuli": digests}
 
-    def _answer(self, unit: Unit, model: Model, extracted: _Extracted) -> Arrays:
-        items = self.plan.test_items(unit)
-        answers: Arrays = {
-            "scores": self._scores(unit, items, model, extracted),
-            "batch": np.array(self.plan.batches.get(unit.machine, "")),
-            "stimuli": np.array([extracted.digests[item] for item in items], dtype=np.bytes_),
-            "notes": np.array(list(model.notes), dtype=np.str_),
-        }
+    def _answer(self, unit: Unit, model: Model, blocks: Sequence[Arrays]) -> Arrays:
+        """Join the blocks of a unit's test, cache the result, and let go of the model."""
+        answers: Arrays = {name: np.concatenate([b[name] for b in blocks]) for name in blocks[0]}
+        answers["batch"] = np.array(self.plan.batches.get(unit.machine, ""))
+        answers["notes"] = np.array(list(model.notes), dtype=np.str_)
         self.plan.cache.keep_arrays(self.plan.answers_key(unit), answers)
+        self._release(unit)
         return answers
 
     def _models_by_talker(

@@ -200,6 +200,10 @@ class Ensemble(Machine):
     def runs_users_code(self) -> bool:
         return any(machine.runs_users_code for machine in self._machines.values())
 
+    @property
+    def portable(self) -> bool:
+        return super().portable and all(machine.portable for machine in self._machines.values())
+
     def outside_inputs(self) -> Sequence[str]:
         return [machine.key() for machine in self._machines.values()]
 

@@ -131,6 +131,12 @@ class Machine(Settings):
         of its cached answers are then computed again, to check that they still hold."""
         return False
 
+    @property
+    def portable(self) -> bool:
+        """Whether worker processes may each train and run a copy of it. If not, it stays on threads
+        of the calling process, as the user's own code and large networks do."""
+        return is_built_in(self) and not self.runs_users_code
+
     @abstractmethod
     def front_ends(self, alternatives: Sequence[Word]) -> Sequence[FrontEnd]:
         """The front ends, at least one, whose output `learn` and `Model.score` will be given."""

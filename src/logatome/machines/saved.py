@@ -167,6 +167,10 @@ class Saved(Machine):
         return load_machine(self.file)
 
     @property
+    def portable(self) -> bool:
+        return super().portable and self._content.machine.portable
+
+    @property
     def learns(self) -> bool:
         return False
 

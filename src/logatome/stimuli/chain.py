@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from logatome import cores
+from logatome import workers
 from logatome.audio.levels import db_to_gain, peak
 from logatome.corpus.model import Corpus, Recording
 from logatome.seeds import derive_seed
@@ -75,6 +75,12 @@ class Chain:
     def random(self) -> bool:
         """Whether any step draws random numbers, so that the stimuli depend on the seed."""
         return any(step.random for step in self.steps.values())
+
+    @property
+    def portable(self) -> bool:
+        """Whether worker processes may run it."""
+        steps = (link.step if isinstance(link, Link) else link.before for link in self.links)
+        return all(step is None or step.portable for step in steps)
 
     @property
     def adds_noise(self) -> bool:
@@ -171,9 +177,10 @@ def excess_db(
     doubtful = [
         r for r in corpus.recordings if not r.peak * bounds[r.rate_hz == chain.rate_hz] <= limit
     ]
-    measure = partial(_highest_peak, Headroom(0.0, before), limit)
+    measure = partial(_highest_peak, headroom := Headroom(0.0, before), limit)
     what = f"peak before {before.type}" if before else f"peak above {limit}"
-    highest = _largest(what, measure, chain, corpus, doubtful, cache)
+    portable = chain.then(headroom).portable
+    highest = _largest(what, measure, chain, corpus, doubtful, cache, portable=portable)
     return max(20 * math.log10(highest) + gain_db, 0.0) if highest else 0.0
 
 
@@ -184,7 +191,8 @@ def longest(chain: Chain, corpus: Corpus, cache: Cache) -> int:
         if effect.adds_noise:
             return 0  # the first noise has set the length, and later ones fill it
         if (added := effect.added_samples()) is None:
-            return int(_largest("length", _length, chain, corpus, corpus.testable, cache))
+            tested, portable = corpus.testable, chain.portable
+            return int(_largest("length", _length, chain, corpus, tested, cache, portable=portable))
         length += added
     return length
 
@@ -220,6 +228,8 @@ def _largest(
     corpus: Corpus,
     recordings: Sequence[Recording],
     cache: Cache,
+    *,
+    portable: bool,
 ) -> float:
     """The largest value of `measure`, such as a stimulus's peak or length, over the recordings.
     Each recording's value is cached under the name `what`."""
@@ -230,13 +240,20 @@ def _largest(
 
     def measure_all() -> float:
         known: dict[str, float] = cache.value(key) or {}
-        todo = [pair for pair in zip(names, recordings, strict=True) if pair[0] not in known]
-
-        def measure_chunk(chunk: Sequence[tuple[str, Recording]]) -> None:
-            known.update((name, measure(chain, corpus, recording)) for name, recording in chunk)
-
-        cores.map_chunks(measure_chunk, todo, size=_CHUNK, title="Measuring the stimuli")
+        todo = {name: r for name, r in zip(names, recordings, strict=True) if name not in known}
+        chunks = workers.map_chunks(
+            partial(_measure_each, partial(measure, chain, corpus)),
+            list(todo.values()),
+            size=_CHUNK,
+            title="Measuring the stimuli",
+            portable=portable,
+        )
+        known.update(zip(todo, (value for chunk in chunks for value in chunk), strict=True))
         cache.keep_value(key, {name: known[name] for name in names})
         return max(known[name] for name in names)
 
     return cache.remember(digest(key, "\n".join(names)), measure_all)
+
+
+def _measure_each(measure: Callable[[Recording], float], chunk: Sequence[Recording]) -> list[float]:
+    return [measure(recording) for recording in chunk]

@@ -80,6 +80,10 @@ class Processing(CustomStep):
     needs_full_scale: ClassVar = True
 
     @property
+    def portable(self) -> bool:
+        return False
+
+    @property
     @abstractmethod
     def name(self) -> str:
         """What to call the code in a message or a report."""

@@ -260,6 +260,11 @@ class Step(Settings, Effect):
         """Whether the step uses a Python object with no digest, so its results are not reused."""
         return not is_built_in(self)
 
+    @property
+    def portable(self) -> bool:
+        """Whether worker processes may apply it. The user's own code stays in the calling one."""
+        return not self.in_memory
+
     def content(self) -> dict[str, str]:
         """For each setting that names a folder or code, a digest of what lies there, in words.
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from logatome import cores, progress
+from logatome import progress, workers
 from logatome.audio.files import Pcm, pcm_to_wav, read_audio
 from logatome.audio.speech_level import SpeechMeter
 from logatome.corpus.model import Recording
@@ -141,7 +141,9 @@ def _write_stimuli(
             for file, condition, level in chunk
         ]
 
-    chunks = cores.map_chunks(write, keys, size=_CHUNK, title="Rendering the stimuli")
+    chunks = workers.map_chunks(
+        write, keys, size=_CHUNK, title="Rendering the stimuli", portable=False
+    )
     return dict(zip(keys, (digest for chunk in chunks for digest in chunk), strict=True))
 
 

@@ -71,6 +71,10 @@ class PythonObject(Machine):
     def learns(self) -> bool:
         return hasattr(self.object, "learn")
 
+    @property
+    def portable(self) -> bool:
+        return False
+
     def front_ends(self, alternatives: Sequence[Word]) -> Sequence[FrontEnd]:
         return (Waveform(),)
 
@@ -136,6 +140,10 @@ class Estimator(Machine):
     @property
     def _front_end(self) -> FrontEnd:
         return _UsersFeatures(self.features) if self.features else Mlp().front_ends(())[0]
+
+    @property
+    def portable(self) -> bool:
+        return False
 
     def front_ends(self, alternatives: Sequence[Word]) -> Sequence[FrontEnd]:
         return (self._front_end,)

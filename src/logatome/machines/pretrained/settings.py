@@ -191,5 +191,9 @@ class NetworkMachine(Machine):
         rounded = "" if self.network.exact else ", rounded to 8 bits on x86 processors"
         return f"{self.model_name} ({what} {model_digest(self.model)[:12]}{rounded})"
 
+    @property
+    def portable(self) -> bool:
+        return False  # PyTorch releases Python's lock, and one copy of the weights is enough
+
     def outside_inputs(self) -> Sequence[str]:
         return [model_digest(self.model)]
