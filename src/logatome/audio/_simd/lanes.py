@@ -240,6 +240,15 @@ def put(typing: Any, array: Any, index: Any, x: Any) -> Any:
     return types.void(array, index, x), lower
 
 
+def _joined(builder: Any, vectors: list[Any]) -> Any:
+    """One LLVM vector from several, end to end. Their number is a power of two."""
+    if not (half := len(vectors) // 2):
+        return vectors[0]
+    a, b = _joined(builder, vectors[:half]), _joined(builder, vectors[half:])
+    count = 2 * a.type.count
+    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), count)(list(range(count))))
+
+
 @intrinsic
 def interleave(typing: Any, source: Any, starts: Any, first: Any, out: Any) -> Any:
     """In a kernel, `interleave(source, starts, first, out)` copies a stretch into each lane.
@@ -251,23 +260,31 @@ def interleave(typing: Any, source: Any, starts: Any, first: Any, out: Any) -> A
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(source)(context, builder, values[0]).data
         places = context.make_array(starts)(context, builder, values[1]).data
-        stretch = ir.VectorType(context.get_data_type(source.dtype), LANES)
-        rows = []
-        for lane in range(LANES):
+        # Shuffles are cheap only within 128 bits, so squares of that side are transposed, all the
+        # squares of a row of lanes at once. Each round of zipping does one bit of the index.
+        side = 128 // source.dtype.bitwidth
+        piece = ir.VectorType(context.get_data_type(source.dtype), side).as_pointer()
+        zips = [
+            _INTEGERS([i - i % side + half + i % side // 2 + i % 2 * LANES for i in range(LANES)])
+            for half in (0, side // 2)
+        ]
+
+        def read(lane: int, offset: int) -> Any:
             start = builder.add(builder.load(cgutils.gep(builder, places, lane)), values[2])
-            address = builder.bitcast(builder.gep(data, [start]), stretch.as_pointer())
-            row = builder.load(address, align=2)
-            rows.append(row if source.dtype == types.float32 else builder.sitofp(row, _FLOATS))
-        half = LANES // 2
-        zipped = [lane // 2 + lane % 2 * LANES for lane in range(2 * LANES)]
-        for _ in range(half.bit_length()):  # four perfect shuffles transpose 16 x 16
-            rows = [
-                builder.shuffle_vector(a, b, _INTEGERS(mask))
-                for a, b in zip(rows[:half], rows[half:], strict=True)
-                for mask in (zipped[:LANES], zipped[LANES:])
-            ]
+            address = cgutils.gep(builder, builder.gep(data, [start]), offset)
+            return builder.load(builder.bitcast(address, piece), align=2)
+
         target = _row(context, builder, out, values[3], first, values[2])
-        for i, row in enumerate(rows):
-            builder.store(row, cgutils.gep(builder, target, i), align=4)
+        for offset in range(0, LANES, side):
+            rows = [
+                _joined(builder, [read(lane, offset) for lane in range(i, LANES, side)])
+                for i in range(side)
+            ]
+            for _ in range(side.bit_length() - 1):
+                pairs = zip(rows[: side // 2], rows[side // 2 :], strict=True)
+                rows = [builder.shuffle_vector(a, b, mask) for a, b in pairs for mask in zips]
+            for i, row in enumerate(rows, offset):
+                floats = row if source.dtype == types.float32 else builder.sitofp(row, _FLOATS)
+                builder.store(floats, cgutils.gep(builder, target, i), align=4)
 
     return types.void(source, starts, first, out), lower

@@ -4,6 +4,8 @@ Logarithms are to base 2. A chain's nodes emit through states, and state s owns 
 `owned[s]` to `owned[s + 1]`. Where `optional` is 1, the first and last nodes may be passed over.
 """
 
+from typing import Any
+
 from logatome.audio._simd.batches import FRAMES_AT_ONCE
 from logatome.audio._simd.lanes import (
     Floats,
@@ -30,6 +32,8 @@ _NEGLIGIBLE = 1e-4
 @subkernel
 def _emit(
     x: Floats,
+    longest: int,
+    margins: Indices,
     owned: Indices,
     scalings: Floats,
     log_constants: Floats,
@@ -38,37 +42,42 @@ def _emit(
 ) -> None:
     """The log density at each frame of each state, and of each weighted Gaussian (`parts`).
 
-    `parts` may be shorter than `x`, and is then overwritten as the frames go by.
+    `parts` may be shorter than `x`, and is then overwritten as the frames go by. Frames at which
+    no path of any stimulus can be in a state are not computed.
     """
     for t in range(0, len(x), FRAMES_AT_ONCE):
         row = t % len(parts)
-        for g in range(len(log_constants)):
-            a = b = c = d = full(-log_constants[g])
-            for i in range(x.shape[1]):
-                scale, shift = full(scalings[g, i, 0]), full(scalings[g, i, 1])
-                z = fma(get(x, (t, i)), scale, shift)
-                a = fma(z, z, a)
-                z = fma(get(x, (t + 1, i)), scale, shift)
-                b = fma(z, z, b)
-                z = fma(get(x, (t + 2, i)), scale, shift)
-                c = fma(z, z, c)
-                z = fma(get(x, (t + 3, i)), scale, shift)
-                d = fma(z, z, d)
-            put(parts, (row, g), 0 - a)
-            put(parts, (row + 1, g), 0 - b)
-            put(parts, (row + 2, g), 0 - c)
-            put(parts, (row + 3, g), 0 - d)
-        for u in range(row, row + FRAMES_AT_ONCE):
-            for s in range(len(owned) - 1):
-                best = get(parts, (u, owned[s]))
+        for s in range(len(margins)):
+            if t + FRAMES_AT_ONCE <= margins[s, 0] or t >= longest - margins[s, 1]:
+                for u in range(FRAMES_AT_ONCE):
+                    put(emitted, (t + u, s), 0.0)
+                continue
+            for g in range(owned[s], owned[s + 1]):
+                a = b = c = d = full(-log_constants[g])
+                for i in range(x.shape[1]):
+                    scale, shift = full(scalings[g, i, 0]), full(scalings[g, i, 1])
+                    z = fma(get(x, (t, i)), scale, shift)
+                    a = fma(z, z, a)
+                    z = fma(get(x, (t + 1, i)), scale, shift)
+                    b = fma(z, z, b)
+                    z = fma(get(x, (t + 2, i)), scale, shift)
+                    c = fma(z, z, c)
+                    z = fma(get(x, (t + 3, i)), scale, shift)
+                    d = fma(z, z, d)
+                put(parts, (row, g), 0 - a)
+                put(parts, (row + 1, g), 0 - b)
+                put(parts, (row + 2, g), 0 - c)
+                put(parts, (row + 3, g), 0 - d)
+            for u in range(FRAMES_AT_ONCE):
+                best = get(parts, (row + u, owned[s]))
                 if owned[s + 1] - owned[s] > 1:
                     for g in range(owned[s] + 1, owned[s + 1]):
-                        best = maximum(best, get(parts, (u, g)))
+                        best = maximum(best, get(parts, (row + u, g)))
                     total = full(0)
                     for g in range(owned[s], owned[s + 1]):
-                        total += exp2(get(parts, (u, g)) - best)
+                        total += exp2(get(parts, (row + u, g)) - best)
                     best += log2(total)
-                put(emitted, (t + u - row, s), best)
+                put(emitted, (t + u, s), best)
 
 
 @subkernel
@@ -139,14 +148,21 @@ def _backward(
 
 
 @subkernel
+def _add(moments: tuple[Any, Any], weight: Any, x: Any) -> tuple[Any, Any]:
+    """The weighted sums of x and of x squared, with one more frame's lanes."""
+    weighted = weight * x
+    return moments[0] + weighted, fma(weighted, x, moments[1])
+
+
+@subkernel
 def _accumulate(
     x: Floats, owned: Indices, parts: Floats, emitted: Floats, occupied: Floats, sums: Floats
 ) -> None:
     """Add the frames `x` to each Gaussian's sums of x, x squared and 1, weighted by the probability
     that the Gaussian emitted the frame."""
     width = x.shape[1]
-    for t in range(0, len(x), FRAMES_AT_ONCE):
-        for s in range(len(owned) - 1):
+    for s in range(len(owned) - 1):
+        for t in range(0, len(x), FRAMES_AT_ONCE):
             at_a, at_b = get(occupied, (t, s)), get(occupied, (t + 1, s))
             at_c, at_d = get(occupied, (t + 2, s)), get(occupied, (t + 3, s))
             if not any_above(at_a + at_b + at_c + at_d, _NEGLIGIBLE):
@@ -160,12 +176,14 @@ def _accumulate(
                     continue
                 put(sums, (g, 2 * width), get(sums, (g, 2 * width)) + (a + b + c + d))
                 for i in range(width):
-                    xa, xb = get(x, (t, i)), get(x, (t + 1, i))
-                    xc, xd = get(x, (t + 2, i)), get(x, (t + 3, i))
-                    wa, wb, wc, wd = a * xa, b * xb, c * xc, d * xd
-                    put(sums, (g, 2 * i), get(sums, (g, 2 * i)) + ((wa + wb) + (wc + wd)))
-                    squares = fma(wc, xc, fma(wd, xd, get(sums, (g, 2 * i + 1))))
-                    put(sums, (g, 2 * i + 1), fma(wa, xa, fma(wb, xb, squares)))
+                    # One frame after another, or AVX2 and Arm would run out of registers.
+                    moments = get(sums, (g, 2 * i)), get(sums, (g, 2 * i + 1))
+                    moments = _add(moments, a, get(x, (t, i)))
+                    moments = _add(moments, b, get(x, (t + 1, i)))
+                    moments = _add(moments, c, get(x, (t + 2, i)))
+                    moments = _add(moments, d, get(x, (t + 3, i)))
+                    put(sums, (g, 2 * i), moments[0])
+                    put(sums, (g, 2 * i + 1), moments[1])
 
 
 @kernel
@@ -176,6 +194,7 @@ def run_chain(
     nodes: Indices,
     moves: Floats,
     optional: int,
+    margins: Indices,
     owned: Indices,
     scalings: Floats,
     log_constants: Floats,
@@ -194,10 +213,11 @@ def run_chain(
 
     `moves` holds the log probabilities of staying in each node and of leaving it. A Gaussian's
     log density is `height - sum((x * scale + shift) ** 2)`, with scale and shift in `scalings`.
+    `margins` are the chain's, and the first lane of each batch must be its longest.
     """
     for batch in range(len(lengths)):
         x = frames[bounds[batch] : bounds[batch + 1]]
-        _emit(x, owned, scalings, log_constants, parts, emitted)
+        _emit(x, int(lengths[batch, 0]), margins, owned, scalings, log_constants, parts, emitted)
         _forward(
             emitted[: len(x)], lengths, batch, nodes, moves, optional, not training, alpha, stayed
         )

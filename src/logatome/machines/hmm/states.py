@@ -73,6 +73,12 @@ class StateChain:
         states, nodes = np.unique(path, return_inverse=True)
         return cls(states, nodes, optional_ends)
 
+    @cached_property
+    def margins(self) -> Indices:
+        """For each state, the fewest frames that a path has before it and after it."""
+        ends = [np.unique(nodes, return_index=True)[1] for nodes in (self.nodes, self.nodes[::-1])]
+        return np.stack(ends, axis=1) - self.optional_ends
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -159,7 +165,7 @@ def _run(
     run_chain(
         batches.frames, batches.bounds, batches.lengths,
         chain.nodes, moves[chain.states[chain.nodes]], int(chain.optional_ends),
-        owned, scalings[gaussians], log_constants[gaussians],
+        chain.margins, owned, scalings[gaussians], log_constants[gaussians],
         training, lane_weights, *scratch, scores, sums, visits,
     )  # fmt: skip
     return scores, gaussians, sums, visits
