@@ -278,3 +278,16 @@ def test_a_report_of_right_and_wrong_has_no_confusions(here):
     page = (here / "out/report.html").read_text(encoding="utf-8")
     assert 'id="accuracy"' in page
     assert 'id="confusions"' not in page
+
+
+def test_the_terminal_gives_no_threshold_where_the_opening_has_none(here):
+    right = {-20: [1, 1, 0, 0], -10: [1, 0, 1, 1], 0: [1, 1, 1, 0], 10: [1, 1, 1, 1]}
+    rows = [
+        f"L{n // 2},{'ab'[n % 2]},{'ab'[(n + 1 - hit) % 2]},{level}"
+        for level, hits in right.items()
+        for n, hit in enumerate(hits)
+    ]
+    (here / "t.csv").write_text("\n".join(["listener,word,response,snr", *rows]))
+    printed = " ".join(analyze("t.csv").stdout.split())
+    assert "no threshold" in printed
+    assert "snr undefined" in printed

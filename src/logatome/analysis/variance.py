@@ -352,7 +352,7 @@ class ClusteredSample:
         if self.words_sampled or self.few_talkers.any():
             cell, row = combined(cell, self.file, self.word)
             file, word = self.file[row], self.word[row]
-        codes = (each[row] for each in (self.group, self.part, self.listener, self.talker))
+        codes = self.group[row], self.part[row], self.listener[row], self.talker[row]
         return _Cells(Adding(cell, self.count), sums(cell, self.weight), *codes, file, word)
 
     @cached_property

@@ -13,6 +13,7 @@ from logatome.errors import LogatomeError
 
 if TYPE_CHECKING:
     from logatome.analysis.curves.curve import Curve
+    from logatome.analysis.estimate import Estimate
     from logatome.commands.analysis_result import Analysis, Group
 
 _READING = "How to read the file"
@@ -288,16 +289,22 @@ def _benefit_rows(result: "Analysis") -> list[dict[str, str]]:
 
 
 def _curve_cells(group: "Group", curve: "Curve") -> dict[str, str]:
+    from logatome.analysis.curves.distance import if_informative
+
     ladder = curve.condition
-    gap = "".join(g.at_threshold.text() for g in group.gaps if g.condition == ladder)
+
+    def text(figure: "Estimate") -> str:
+        return if_informative(figure, (c for c in group.curves if c.condition == ladder)).text()
+
+    gap = "".join(text(g.at_threshold) for g in group.gaps if g.condition == ladder)
     return {
         "Ladder": ladder,
-        "Threshold": curve.threshold.text(),
+        "Threshold": text(curve.threshold),
         "At": written(curve.criterion, ".1%"),
         "SD": written(curve.listener_sd, ".1f"),
         "Gap": "" if group.predicted else gap,
         "Prediction's error": gap if group.predicted else "",
         "Against the rest": "".join(
-            c.cost.text() for c in group.costs if c.curve.condition == ladder
+            text(c.cost) for c in group.costs if c.curve.condition == ladder
         ),
     }

@@ -7,6 +7,7 @@ import polars as pl
 
 from logatome.analysis.accuracy import summarise
 from logatome.analysis.curves.curve import Curve
+from logatome.analysis.curves.distance import if_informative
 from logatome.analysis.curves.fitting import fit_curves
 from logatome.analysis.curves.rows import MAX_LEVELS
 from logatome.analysis.estimate import Estimate
@@ -203,14 +204,8 @@ class ReportData(Labels):
         return bool(self.places) and is_rhyme_test(self.all_trials)
 
     def if_informative(self, figure: Estimate, ladder: str) -> Estimate:
-        """A level or a distance along a ladder, made undefined if its interval is more than twice
-        as wide as all the levels tested."""
-        ends = [end for curve in self.curves.get(ladder, {}).values() for end in curve.span]
-        if figure.ci_low is None or figure.ci_high is None or not ends:
-            return figure
-        if figure.ci_high - figure.ci_low <= 2 * (max(ends) - min(ends)):
-            return figure
-        return Estimate(reason="its interval is far wider than the range of the levels tested")
+        """A level or a distance along this ladder, or undefined if its interval says nothing."""
+        return if_informative(figure, self.curves.get(ladder, {}).values())
 
     @cached_property
     def pool(self) -> pl.Expr:

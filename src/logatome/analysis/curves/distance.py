@@ -1,5 +1,7 @@
 """The distance between two curves along their ladder: a gap, a cost or a benefit."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from logatome.analysis.curves.curve import TOO_FEW, Curve, bound
@@ -68,3 +70,14 @@ def without_interval(figure: Estimate, kinds: set[str], cause: str) -> Estimate:
         f"be told from that of the {cause}"
     )
     return Estimate(figure.value, reason=reason)
+
+
+def if_informative(figure: Estimate, curves: Iterable[Curve]) -> Estimate:
+    """A level or a distance along a ladder, made undefined if its interval is more than twice as
+    wide as all the levels at which the ladder's `curves` were tested."""
+    ends = [end for curve in curves for end in curve.span]
+    if figure.ci_low is None or figure.ci_high is None or not ends:
+        return figure
+    if figure.ci_high - figure.ci_low <= 2 * (max(ends) - min(ends)):
+        return figure
+    return Estimate(reason="its interval is far wider than the range of the levels tested")

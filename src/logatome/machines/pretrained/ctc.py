@@ -57,8 +57,9 @@ class Ctc:
     def _with_word_end(self, tokens: tuple[int, ...]) -> list[tuple[int, ...]]:
         """Some models end the last word with the mark that stands between words."""
         between = getattr(self._tokenizer, "word_delimiter_token_id", None)
-        is_written = between is not None and between < self.model.config.vocab_size
-        if not is_written or between == self._tokenizer.unk_token_id:
+        if between is None or between == self._tokenizer.unk_token_id:
+            return [tokens]
+        if between >= self.model.config.vocab_size:  # the tokenizer's default, never written
             return [tokens]
         return [tokens, (*tokens, between)]
 

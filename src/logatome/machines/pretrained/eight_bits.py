@@ -43,8 +43,10 @@ class _Product:
 
     def __call__(self, inputs: NDArray[np.uint8]) -> torch.Tensor:
         operands = torch.from_numpy(inputs), 1.0, 0, self._packed, self._scales, self._zeros
-        no_bias, as_floats, no_activation = None, (1.0, 0, torch.float32), ("none", [], "")
-        return torch.ops.onednn.qlinear_pointwise(*operands, no_bias, *as_floats, *no_activation)
+        # No bias, an output in floats with no scale or offset, and no activation.
+        return torch.ops.onednn.qlinear_pointwise(
+            *operands, None, 1.0, 0, torch.float32, "none", [], ""
+        )
 
 
 class EightBitLinear:
