@@ -16,8 +16,9 @@ if __name__ == "__main__":
     for script, *arguments in (
         ["large_corpus.py", large],
         ["recogniser.py"],
+        ["recogniser.py", "--avx2", "--peers", "kaldi"],
         ["commands.py", large],
-        ["recogniser.py", study, "--cores=2", "--repeats=1", "--peers", "kaldi"],
+        ["recogniser.py", study, "--avx2", "--cores=2", "--repeats=1", "--peers", "kaldi"],
         ["impairments.py", "speed", "resynthesis"],
         ["machines.py", "pipeline"],
         ["predictor.py", "speed"],

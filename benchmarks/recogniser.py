@@ -1,16 +1,17 @@
-"""Time the recogniser, from audio files to decisions, beside Kaldi, HTK and hmmlearn.
+"""Time the recogniser, from audio files to decisions, beside Kaldi and hmmlearn.
 
-    python benchmarks/recogniser.py [STUDY] [--cores 1] [--repeats 5] [--peers kaldi htk hmmlearn]
+    python benchmarks/recogniser.py [STUDY] [--avx2] [--cores 1] [--repeats 5] [--peers kaldi]
 
 We run the study's machines as they are. The peers run the classic recipe's shape (eight states a
 word, 12 passes, up to four Gaussians a state) on the same closed sets and folds, in clean speech.
 Each run is a new process, pinned to the same cores and timed after its imports and compilation,
 with nothing cached. Peak memory is that of its largest process. Peers that are not installed are
-left out. The row "whole run" is the command on two cores, from start-up to its report. It needs
-Linux.
+left out. The row "whole run" is the command on two cores, from start-up to its report. With
+--avx2, Numba, NumPy and OpenBLAS use no AVX-512, which most laptops lack. It needs Linux.
 """
 
 import argparse
+import compileall
 import importlib
 import json
 import os
@@ -27,11 +28,19 @@ from pathlib import Path
 
 from peers.job import Job, System
 
+import logatome
+
 DIGITS = Path(__file__).resolve().parents[2] / "shared" / "studies" / "fsdd-classic.toml"
-PEERS = {"kaldi": "peers.kaldi", "htk": "peers.htk", "hmmlearn": "peers.hmm_learn"}
+PEERS = {"kaldi": "peers.kaldi", "hmmlearn": "peers.hmm_learn"}
 US = "logatome"
 COMMAND = "whole run"
 _CHUNK = 128
+_AVX2 = {
+    "NUMBA_CPU_NAME": "x86-64-v3",
+    "NUMBA_CPU_FEATURES": "",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
 
 
 def describe_job(study_path: Path, cores: int, out: Path) -> Job:
@@ -170,6 +179,7 @@ def compare(names: list[str], task: str, study: Path, job_file: Path, repeats: i
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("study", nargs="?", type=Path, default=DIGITS)
+    parser.add_argument("--avx2", action="store_true")
     parser.add_argument("--cores", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
@@ -182,11 +192,15 @@ def main() -> None:
             job = pickle.loads(Path(job_file).read_bytes())
             print(json.dumps(run_once(who, task, options.study, job, folder)))
             return
+        if options.avx2:
+            os.environ.update(_AVX2, NUMBA_CACHE_DIR=str(folder / "kernels"))
+        compileall.compile_dir(Path(logatome.__file__).parent, quiet=2)  # as pip does
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.cores])
         peers = [peer for peer in options.peers if importlib.import_module(PEERS[peer]).available()]
         if missing := sorted(set(options.peers) - set(peers)):
             print(f"Not installed: {', '.join(missing)}")
         job = describe_job(options.study, options.cores, folder / "out")
+        _warm_up(options.study, job.rate_hz)  # so that no timed process has to compile
         (folder / "job").write_bytes(pickle.dumps(job))
         print(f"{len(job.paths):,} recordings, {len(job.systems)} systems, {job.cores} core(s)")
         print("\nFrom audio files to MFCCs")

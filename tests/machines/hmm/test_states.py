@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 from scipy.stats import norm
@@ -12,7 +12,7 @@ from logatome.machines.hmm.estimation import flat_start, reestimate, split
 from logatome.machines.hmm.states import Counts, StateChain, States, best_path_scores, gather
 
 OWNERS = np.array([0, 0, 1, 2, 2, 2, 3, 4])
-PATHS = {False: [1, 2, 4, 1], True: [0, 1, 2, 4, 1, 0]}
+PATH = [0, 1, 2, 4, 1, 0]
 
 
 def random_states(rng):
@@ -53,10 +53,17 @@ def plain(states, path, optional, x):
     return (best + beta[-1]).max(), total, shares, visits
 
 
-@given(st.lists(st.integers(1, 25), min_size=1, max_size=20), st.booleans(), st.integers(0, 99))
-def test_scores_and_counts_are_those_of_the_textbook(lengths, optional, seed):
+@given(
+    st.lists(st.integers(1, 25), min_size=1, max_size=20),
+    st.lists(st.integers(0, 4), min_size=1, max_size=10),
+    st.booleans(),
+    st.integers(0, 99),
+)
+@example([12, 9, 8], [1, 1, 1, 3, 2, 4, 4, 4], False, 0)  # states at the edge of a block of frames
+@example([12, 9, 8], [1, 1, 1, 3, 2, 4, 4, 4], True, 0)
+def test_scores_and_counts_are_those_of_the_textbook(lengths, word, optional, seed):
     rng = np.random.default_rng(seed)
-    states, path = random_states(rng), PATHS[optional]
+    states, path = random_states(rng), [0, *word, 0] if optional else word
     features = [rng.standard_normal((length, 3), np.float32) for length in lengths]
     weights = rng.uniform(0.1, 1, len(lengths))
     best, _, shares, visits = zip(
@@ -76,7 +83,7 @@ def test_scores_and_counts_are_those_of_the_textbook(lengths, optional, seed):
 def test_each_pass_of_baum_welch_raises_the_likelihood():
     rng = np.random.default_rng(1)
     features = [rng.standard_normal((20, 3), np.float32).cumsum(axis=0) for _ in range(10)]
-    states, path, totals = random_states(rng), PATHS[True], []
+    states, path, totals = random_states(rng), PATH, []
     for _ in range(5):
         totals.append(sum(plain(states, path, True, x)[1] for x in features))
         counts = gather(states, StateChain.through(path, optional_ends=True), pack(features))
@@ -87,7 +94,7 @@ def test_each_pass_of_baum_welch_raises_the_likelihood():
 def test_a_long_sequence_far_from_the_model_still_counts_each_frame_once():
     states = random_states(np.random.default_rng(2))
     features = [np.random.default_rng(3).normal(20, 5, (3000, 3)).astype(np.float32)]
-    counts = gather(states, StateChain.through(PATHS[True], optional_ends=True), pack(features))
+    counts = gather(states, StateChain.through(PATH, optional_ends=True), pack(features))
     assert counts.frames.sum() == pytest.approx(3000, rel=1e-3)
 
 
