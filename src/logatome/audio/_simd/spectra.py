@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -129,26 +130,59 @@ def _fft_tables(size: int) -> tuple[Floats, Indices]:
     return twiddles, 2 * np.append(reversed_bits, 0)
 
 
+_Complex = tuple[Any, Any]
+"""The lanes of the real and of the imaginary part."""
+
+
+@lanes.subkernel
+def _get_complex(frame: Floats, row: int) -> _Complex:
+    return get(frame, row), get(frame, row + 1)
+
+
+@lanes.subkernel
+def _put_complex(frame: Floats, row: int, z: _Complex) -> None:
+    put(frame, row, z[0])
+    put(frame, row + 1, z[1])
+
+
+@lanes.subkernel
+def _butterfly(a: _Complex, b: _Complex, twiddle: tuple[float, float]) -> tuple[_Complex, _Complex]:
+    """a + b, and a - b times the twiddle factor."""
+    re, im, (cos, sin) = a[0] - b[0], a[1] - b[1], twiddle
+    return (a[0] + b[0], a[1] + b[1]), (re * cos - im * sin, fma(re, sin, im * cos))
+
+
 @lanes.subkernel
 def _fft(frame: Floats, twiddles: Floats) -> None:
     """A complex FFT in place, with real parts in the even rows of `frame` and imaginary parts in
-    the odd rows. The result is in bit-reversed order."""
+    the odd rows. The result is in bit-reversed order. Each pass over `frame` does two stages."""
     size = 2 * len(twiddles)
-    span, stride = size // 2, 2
+    span, stride = size // 4, 2
     while span >= 2:
         for j in range(span // 2):
-            cos, sin = full(twiddles[j * stride, 0]), full(twiddles[j * stride, 1])
-            a = 2 * j
-            while a < size:
-                a_re, a_im = get(frame, a), get(frame, a + 1)
-                b_re, b_im = get(frame, a + span), get(frame, a + span + 1)
-                re, im = a_re - b_re, a_im - b_im
-                put(frame, a, a_re + b_re)
-                put(frame, a + 1, a_im + b_im)
-                put(frame, a + span, re * cos - im * sin)
-                put(frame, a + span + 1, fma(re, sin, im * cos))
-                a += 2 * span
-        span, stride = span // 2, stride * 2
+            k = j * stride
+            first = twiddles[k, 0], twiddles[k, 1]
+            turned = twiddles[k + size // 4, 0], twiddles[k + size // 4, 1]
+            second = twiddles[2 * k, 0], twiddles[2 * k, 1]
+            row = 2 * j
+            while row < size:
+                a, c = _get_complex(frame, row), _get_complex(frame, row + 2 * span)
+                a, c = _butterfly(a, c, first)
+                b, d = _get_complex(frame, row + span), _get_complex(frame, row + 3 * span)
+                b, d = _butterfly(b, d, turned)
+                a, b = _butterfly(a, b, second)
+                _put_complex(frame, row, a)
+                _put_complex(frame, row + span, b)
+                c, d = _butterfly(c, d, second)
+                _put_complex(frame, row + 2 * span, c)
+                _put_complex(frame, row + 3 * span, d)
+                row += 4 * span
+        span, stride = span // 4, stride * 4
+    if span:  # an odd number of stages leaves the last, whose twiddle factor is 1
+        for row in range(0, size, 4):
+            a, b = _get_complex(frame, row), _get_complex(frame, row + 2)
+            _put_complex(frame, row, (a[0] + b[0], a[1] + b[1]))
+            _put_complex(frame, row + 2, (a[0] - b[0], a[1] - b[1]))
 
 
 @lanes.subkernel
@@ -158,8 +192,8 @@ def _real_spectrum(
     """The spectrum of a real frame, from the half-length complex FFT of `_fft`."""
     half = len(twiddles)
     for k in range(half // 2 + 1):
-        a_re, a_im = get(frame, rows[k]), get(frame, rows[k] + 1)
-        b_re, b_im = get(frame, rows[half - k]), get(frame, rows[half - k] + 1)
+        a_re, a_im = _get_complex(frame, rows[k])
+        b_re, b_im = _get_complex(frame, rows[half - k])
         even_re, even_im, odd_re, odd_im = a_re + b_re, a_im - b_im, a_im + b_im, b_re - a_re
         re = odd_re * twiddles[k, 0] - odd_im * twiddles[k, 1]
         im = fma(odd_re, twiddles[k, 1], odd_im * twiddles[k, 0])
@@ -186,14 +220,16 @@ def _analyse(
     out: Floats,
 ) -> None:
     for block in range(len(starts)):
+        energy = before = full(0)
         for first in range(0, len(window), LANES):
             interleave(samples, starts[block], first, frame)
-        energy, before = full(0), get(frame, 0)
-        for i in range(len(window)):
-            sample = get(frame, i)
-            energy = fma(sample, sample, energy)
-            put(frame, i, fma(before, -preemphasis, sample) * window[i])
-            before = sample
+            if not first:
+                before = get(frame, 0)
+            for i in range(first, min(first + LANES, len(window))):
+                sample = get(frame, i)
+                energy = fma(sample, sample, energy)
+                put(frame, i, fma(before, -preemphasis, sample) * window[i])
+                before = sample
         for i in range(len(window), 2 * len(twiddles)):
             put(frame, i, 0.0)
         _fft(frame, twiddles)
