@@ -207,10 +207,17 @@ def test_tracks_go_on_without_a_talker_and_get_no_more_of_their_babble(tmp_path)
         leaving = record(served)
         cli("prepare", tmp_path)
         with serving(tmp_path, port=0) as test:
-            press(ScriptedListener(test.links()["L01"]).enter(), 6)
+            press(listener := ScriptedListener(test.links()["L01"]).enter(), 6)
+            planned = logatome.plan(tmp_path).trials.filter(listener="L01", condition="babble")
+            while listener.state["trial"] not in planned.filter(pl.col("level").is_null())["trial"]:
+                press(listener, 1)
+            listener.sound("trial/1/{trial}".format(**listener.state))
+            leaving.act("withdraw")  # between a word and its answer
+            listener.act("answer", **listener.reply(0))
             before = logatome.run(tmp_path).trials.filter(kind="human")
-            leaving.act("withdraw")
-            press(ScriptedListener(test.links()["L01"]))
+            assert before["level"].null_count() == 0
+            assert "" not in before["stimulus"]
+            press(listener)
     with serving(tmp_path, port=0) as test:
         press(ScriptedListener(test.links()["L02"]).enter())
     trials = logatome.run(tmp_path).trials.filter(kind="human")

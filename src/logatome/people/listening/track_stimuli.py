@@ -36,7 +36,7 @@ def decided(db: Database, procedure: Procedure, listener: Listener, trial: int) 
     """The stimulus of a trial in the listener's present part, as a row of `stimuli` with its
     `track`. On a track it must be the current trial, and `digest` is empty until it is rendered."""
     stimulus = dict(planned(db, listener["list"], procedure.part(listener), trial))
-    if stimulus["track"] is None or stimulus["erased"]:
+    if stimulus["track"] is None:
         return stimulus
     file, condition = stimulus["file"], stimulus["condition"]
     answers = db.execute(
@@ -47,7 +47,9 @@ def decided(db: Database, procedure: Procedure, listener: Listener, trial: int) 
     outcomes = [procedure.outcome(word, response) for word, response in answers]
     level = procedure.staircases[condition].course(outcomes).levels[-1]
     stored = db.execute(f"SELECT * {_AT_A_LEVEL}", (file, condition, level)).fetchone()
-    return stimulus | (dict(stored) if stored else {"level": level, "digest": ""})
+    found = dict(stored) if stored else {"level": level, "digest": "", "erased": 0}
+    # An erased one needs its level too, since it may have been heard just before.
+    return stimulus | found | {"erased": stimulus["erased"] or found["erased"]}
 
 
 def to_play(db: Database, procedure: Procedure, listener: Listener, trial: int) -> dict[str, Any]:
