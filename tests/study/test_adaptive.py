@@ -131,6 +131,16 @@ def test_a_withdrawal_leaves_no_stimulus_that_tells_of_the_listeners_track(study
     assert check_tracks(study) == 1
 
 
+def test_a_withdrawal_keeps_the_stimulus_that_another_is_hearing(study):
+    with serving(study, port=0) as test:
+        staying, leaving = (ScriptedListener(test.links()[name]).enter() for name in ("L01", "L02"))
+        listen(staying, 9, right=1)
+        staying.sound("trial/1/{trial}".format(**staying.state))
+        heard = stimulus_files(study)
+        leaving.act("withdraw")
+        assert stimulus_files(study) == heard
+
+
 def test_no_stimulus_is_made_from_what_has_changed(study):
     edit(study, "practice = 1", 'practice = 0\nconditions = ["noise"]')
     take(study, trials=1, right=1)

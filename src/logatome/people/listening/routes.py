@@ -95,7 +95,7 @@ class ListenerPages:
         def delete(db: Database) -> bool:
             listener = roster.by_token(db, token)
             answered = roster.withdraw(db, listener, by_experimenter=by_experimenter)
-            self.supply.forget_unanswered(db)
+            self.supply.forget_unanswered(db, self.procedure)
             return answered
 
         await self.store.run(lambda db: roster.by_token(db, token))

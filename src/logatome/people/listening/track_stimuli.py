@@ -88,16 +88,22 @@ class Supply:
             )
         self._delete_unless_used(db, digest)
 
-    def forget_unanswered(self, db: Database) -> None:
+    def forget_unanswered(self, db: Database, procedure: Procedure) -> None:
         """Delete the stimuli of tracks to which the store has no answer. After a withdrawal, their
-        levels would still tell how that listener had answered."""
+        levels would still tell how that listener had answered. Those that others are hearing stay."""
+        current = {
+            decided(db, procedure, listener, listener["trial"])["digest"]
+            for listener in db.execute("SELECT * FROM listeners").fetchall()
+            if procedure.stage(listener) == "trials"
+        }
         unanswered = db.execute(
             """SELECT id, digest FROM stimuli WHERE id NOT IN (SELECT stimulus FROM trials)
             AND digest NOT IN (SELECT stimulus FROM answers)"""
         ).fetchall()
         for number, digest in unanswered:
-            db.execute("DELETE FROM stimuli WHERE id = ?", (number,))
-            self._delete_unless_used(db, digest)
+            if digest not in current:
+                db.execute("DELETE FROM stimuli WHERE id = ?", (number,))
+                self._delete_unless_used(db, digest)
 
     def _delete_unless_used(self, db: Database, digest: str) -> None:
         used = db.execute("SELECT 1 FROM stimuli WHERE digest = ? AND NOT erased", (digest,))
