@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -112,7 +113,7 @@ class Mfcc:
         from logatome.audio._simd.batches import with_deltas
         from logatome.audio._simd.spectra import analyse, project
 
-        matrix, weights = self.cepstrum_matrix(), self.filterbank(rate_hz)
+        weights, matrix = _matrices(self, rate_hz)
         features = []
         for bands in analyse(
             stimuli, Framing(rate_hz), weights, preemphasis=self.preemphasis, power=self.power
@@ -125,6 +126,11 @@ class Mfcc:
             statics = bands.split(rows)
             features += with_deltas(statics, self.deltas) if self.deltas else statics
         return features
+
+
+@lru_cache(maxsize=32)
+def _matrices(mfcc: Mfcc, rate_hz: int) -> tuple[Matrix, Matrix]:
+    return mfcc.filterbank(rate_hz), mfcc.cepstrum_matrix()
 
 
 CLASSIC = Mfcc(low_hz=0.0, high_hz=math.inf, power=False, energy="normalised")
