@@ -167,6 +167,7 @@ def test_linger_is_a_convolution_in_time(length):
 
 
 KERNEL = """
+import sys
 from logatome.audio._simd import lanes
 
 @lanes.kernel
@@ -175,7 +176,7 @@ def root(x):
 
 x = lanes.zeros(1) + 6.25
 root(x)
-print(x[0, 0], len(root.stats.cache_hits))
+print(x[0, 0], len(root.stats.cache_hits), "numba.np.linalg" in sys.modules)
 """
 
 
@@ -189,8 +190,8 @@ def test_an_edit_of_lanes_renews_the_cached_kernels_of_other_files(tmp_path):
         command, env = [sys.executable, "user.py"], os.environ | {"PYTHONPATH": str(tmp_path)}
         return subprocess.check_output(command, cwd=tmp_path, env=env, text=True).split()
 
-    assert result_and_cache_hits() == ["2.5", "0"]
-    assert result_and_cache_hits() == ["2.5", "1"]
+    assert result_and_cache_hits() == ["2.5", "0", "True"]
+    assert result_and_cache_hits() == ["2.5", "1", "False"]  # the compiler was not set up
     source = package / "audio/_simd/lanes.py"
     source.write_bytes(source.read_bytes().replace(b'builder, "sqrt"', b'builder, "floor"'))
-    assert result_and_cache_hits() == ["6.0", "0"]
+    assert result_and_cache_hits() == ["6.0", "0", "True"]
