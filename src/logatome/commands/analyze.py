@@ -122,7 +122,7 @@ def read_trials(
         | {"skip": skip, "per_cent": per_cent, "trials_per_row": trials_per_row}
         | {"alternatives": alternatives, "spoken_in": spoken_in, "encoding": encoding},
     )
-    read = read_results(_or_its_trials(source), settings, labels=labels)
+    read = read_results(_trials_source(source), settings, labels=labels)
     trials = read.trials
     if trials is None:
         assert read.matrix is not None
@@ -231,7 +231,7 @@ def analyze(
         | {"alternatives": alternatives, "spoken_in": spoken_in, "encoding": encoding},
     )
     path = Path(results) if isinstance(results, str | Path) else None
-    results = _or_its_trials(results)
+    results = _trials_source(results)
     criterion = None if criterion is None else read_criterion(criterion)
     if tally_listener_sd is not None and not 0 <= tally_listener_sd < float("inf"):
         raise LogatomeError(
@@ -264,7 +264,7 @@ def analyze(
                 raise LogatomeError(
                     f"A matrix has no conditions, so leave out {option('baseline')}."
                 )
-            analysis, context = _of_matrix(read, context)
+            analysis, context = _analysis_of_matrix(read, context)
         else:
             trials = declare(
                 read.trials, words_sampled=words_sampled, tally_listener_sd=tally_listener_sd
@@ -282,7 +282,7 @@ def analyze(
     return analysis
 
 
-def _or_its_trials(source: Any) -> Any:
+def _trials_source(source: Any) -> Any:
     """For the results folder of a study its `trials.csv`, and anything else as it is."""
     is_path = isinstance(source, str | Path)
     if is_path and all(Path(source, name).is_file() for name in ("trials.csv", "summary.csv")):
@@ -322,7 +322,7 @@ def _context(
         if read.trials is None
         else read.trials["condition"].unique(maintain_order=True).to_list()
     )
-    files = answer_files(_or_its_trials(path))[0] if path else []
+    files = answer_files(_trials_source(path))[0] if path else []
     return Context(
         title=path.resolve().name if path else "Results",
         conditions=dict.fromkeys(conditions, ladder_info(read.roles.get("level", ""), unit)),
@@ -333,7 +333,7 @@ def _context(
     )
 
 
-def _of_matrix(read: Results, context: Context) -> tuple[Analysis, Context]:
+def _analysis_of_matrix(read: Results, context: Context) -> tuple[Analysis, Context]:
     assert read.matrix is not None
     matrix, lost = restricted_matrix(
         matrix_confusions(read.matrix, per_cent=read.per_cent), context.phones

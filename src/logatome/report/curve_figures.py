@@ -62,7 +62,7 @@ def group_figure(data: ReportData, attribute: str, costs: Sequence[Cost]) -> Fig
     }
     first, condition = next(iter(styled)), costs[0].curve.condition
     distances = [
-        (first, style, f"difference {rounded(cost.cost)}{data.unit(condition)}")
+        (first, style, f"difference {rounded(cost.cost, data.unit(condition))}")
         for style, cost in styled.items()
         if style != first and cost.cost.value is not None
     ]
@@ -86,7 +86,7 @@ def benefit_figure(data: ReportData, sides: Sequence[str]) -> Figure | None:
             (
                 styles[data.baseline],
                 styles[name],
-                f"benefit {rounded(Estimate(*size))}{data.unit(name)}",
+                f"benefit {rounded(Estimate(*size), data.unit(name))}",
             )
             for name, *size in compared.filter(listener=side)
             .drop_nulls("benefit")
@@ -98,6 +98,13 @@ def benefit_figure(data: ReportData, sides: Sequence[str]) -> Figure | None:
                 _Panel(data.name(side) if len(data.styles) > 1 else "", curves, distances)
             )
     return _figure(data, "curves-by-condition", panels[:_MAX_PANELS]) if panels else None
+
+
+def curves_in(figure: Figure | None) -> set[tuple[str, str]]:
+    """The condition and side of each curve in a figure. Curves of single groups do not count."""
+    if figure is None or "part" not in figure.numbers.columns or "group" in figure.numbers.columns:
+        return set()
+    return set(figure.numbers.select("condition", "side").unique().rows())
 
 
 def _numbers(curve: Curve) -> pl.DataFrame:

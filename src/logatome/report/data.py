@@ -282,6 +282,10 @@ class ReportData(Labels):
             return inside + (" in quiet" if condition in self.ladders else "")
         return f"{inside} at {self.info(condition).parameter or 'level'} {self.level(place)}"
 
+    def in_condition(self, condition: str) -> str:
+        """Words such as " in “noise”", or nothing if the study has no other condition."""
+        return f" in “{condition}”" if len(self.conditions) > 1 else ""
+
     def place_columns(self) -> list[Column]:
         """A column that names the condition and level, unless there is only one."""
 

@@ -23,9 +23,11 @@ from logatome.analysis.multiple import with_holm
 from logatome.analysis.rhyme import corrected_accuracy
 from logatome.report.blocks import Row
 from logatome.report.data import ReportData
+from logatome.report.wording import sure_sign
 from logatome.trials import HUMANS
 
 _MAX_TO_PAIR = 5
+"""With more sides than this, even a full report compares each only with the first."""
 _MAX_GROUPS = 6
 
 
@@ -52,7 +54,7 @@ class Finding:
     @property
     def leaves_out_zero(self) -> bool:
         """Whether its interval lies wholly on one side of zero."""
-        return (self.estimate.ci_low or 0) > 0 or (self.estimate.ci_high or 0) < 0
+        return bool(sure_sign(self.estimate))
 
     @property
     def is_sure(self) -> bool:
@@ -221,6 +223,8 @@ class Findings:
         return data.ordered(machine_differences(in_order, "condition"), "first")
 
     def _distances(self, sides: list[str]) -> list[Finding]:
+        """How far each of these sides is from the `reference`, in each condition: between their
+        thresholds where both have one, and else in accuracy."""
         found = {(f.side, f.condition): f for f in self._distances_in_points()}
         for gap in (gap for gap in self.ladder_gaps if gap.first == self.reference):
             key = gap.second, gap.condition

@@ -82,7 +82,9 @@ def choose_matrix_sets(data: ReportData) -> tuple[list[MatrixSet], int]:
             rows = trials.filter(data.pool == pool)
             if isinstance(where, str):
                 names = ([where] if len(data.conditions) > 1 else []) + [
-                    "near the threshold" if _located(data, where) else "where there are errors"
+                    "near the threshold"
+                    if _threshold_curves(data, where)
+                    else "where there are errors"
                 ]
                 place, levels = None, _levels(data, where, rows)
             else:
@@ -100,7 +102,7 @@ def _rank(data: ReportData, where: Place | str, pooled: Sequence[str]) -> tuple[
     return where[0] in pooled, data.by_weight.index(where[0])
 
 
-def _located(data: ReportData, condition: str) -> list[Curve]:
+def _threshold_curves(data: ReportData, condition: str) -> list[Curve]:
     """The curves of a condition that have a threshold."""
     curves = data.curves.get(condition, {}).values()
     return [curve for curve in curves if curve.threshold.value is not None]
@@ -110,10 +112,10 @@ def _near_thresholds(data: ReportData, condition: str) -> pl.DataFrame:
     """Each side's trials near its own threshold in a condition. A side that has none gives the
     level whose accuracy is nearest `_INFORMATIVE_ACCURACY`, or on tracks all its trials."""
     trials = data.all_trials.select(CORE).filter(condition=condition)
-    people, located = data.own_curves(condition), _located(data, condition)
-    parts = [near_threshold(trials, curve, people).select(CORE) for curve in located]
+    people, with_threshold = data.own_curves(condition), _threshold_curves(data, condition)
+    parts = [near_threshold(trials, curve, people).select(CORE) for curve in with_threshold]
     for side in data.styles:
-        if all(curve.listener != side for curve in located):
+        if all(curve.listener != side for curve in with_threshold):
             scores = data.summary.filter(side=side, condition=condition)
             distance = (pl.col("accuracy") - _INFORMATIVE_ACCURACY).abs()
             nearest = scores.sort(distance, maintain_order=True)["level"].head(1)
@@ -144,7 +146,7 @@ def matrices_of(data: ReportData, rows: pl.DataFrame) -> dict[str, Confusions]:
     }
 
 
-def within(views: Sequence[MatrixSet], *, matrices: int) -> list[MatrixSet]:
+def first_sets(views: Sequence[MatrixSet], *, matrices: int) -> list[MatrixSet]:
     """As many of the sets `views`, from the first, as hold at most `matrices` matrices in all.
 
     The first set is always kept, and so is the second if it has the same condition and level.

@@ -15,7 +15,7 @@ from logatome.report.context import Context
 from logatome.report.data import ReportData
 from logatome.report.empty_columns import without_empty_columns
 from logatome.report.findings import Findings
-from logatome.report.matrix_sets import MatrixSet, choose_matrix_sets, within
+from logatome.report.matrix_sets import MatrixSet, choose_matrix_sets, first_sets
 from logatome.report.naming import Labels
 from logatome.report.phone_figures import level_figures, link_figure
 from logatome.report.sections.accuracy import accuracy
@@ -78,8 +78,8 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
         confusions(data, views, left_out),
         information(
             data,
-            within(views, matrices=24 if full else 4),
-            detailed=within(views, matrices=4 if full else 1),
+            first_sets(views, matrices=24 if full else 4),
+            detailed=first_sets(views, matrices=4 if full else 1),
             by_level=list(level_figures(data, views)),
         ),
         voicing(data, alike),

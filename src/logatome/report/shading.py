@@ -64,11 +64,11 @@ def _per_cent(share: float) -> str:
 
 
 def upright(matrix: ShadedMatrix) -> bool:
-    """Whether the names of the responses are too long to lie above their columns."""
+    """Whether the column headings are so long that they are turned to read upwards."""
     return max(map(len, matrix.responses)) > (4 if len(matrix.responses) > 6 else 12)
 
 
-def lying_letters(matrix: ShadedMatrix) -> int:
+def heading_letters(matrix: ShadedMatrix) -> int:
     """The length of the longest column heading if the headings are horizontal, or else 0."""
     return 0 if upright(matrix) else max(map(len, matrix.responses))
 

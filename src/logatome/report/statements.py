@@ -9,12 +9,14 @@ from logatome.report.blocks import Paragraph
 from logatome.report.data import ReportData
 from logatome.report.findings import Finding
 from logatome.report.wording import (
+    INTERVAL,
     SPACE,
     amount_and_limits,
     capital,
     in_words,
     joined,
     per_cent,
+    rounded,
     size_of,
 )
 from logatome.trials import HUMANS
@@ -22,7 +24,6 @@ from logatome.trials import HUMANS
 MAX_LISTED = 3
 """More findings of one kind than this are summed up, and not given one by one."""
 
-_INTERVAL = f"95{SPACE}% interval "
 _AGREEMENT = {
     AGREES: "That agrees with {}.",
     DIFFERS: "That differs in size from what {} show.",
@@ -31,8 +32,8 @@ _AGREEMENT = {
 }
 
 
-def called(data: ReportData, side: str, *, short: bool = False) -> str:
-    """A side for a reader who does not know it yet: "the recogniser “hmm”", or `short` "“hmm”"."""
+def side_in_words(data: ReportData, side: str, *, short: bool = False) -> str:
+    """How a sentence names a side: "the recogniser “hmm”", or if `short` just "“hmm”"."""
     if side in data.machines:
         return f"{'' if short else 'the recogniser '}“{data.name(side)}”"
     return "the one listener" if side == HUMANS and data.people_count == 1 else data.mention(side)
@@ -40,8 +41,7 @@ def called(data: ReportData, side: str, *, short: bool = False) -> str:
 
 def _where(data: ReportData, finding: Finding) -> str:
     """Words such as " in “noise” over all levels". Empty where the study has nothing else."""
-    inside = f" in “{finding.condition}”" if len(data.conditions) > 1 else ""
-    return inside + _at_levels(data, finding)
+    return data.in_condition(finding.condition) + _at_levels(data, finding)
 
 
 def _at_levels(data: ReportData, finding: Finding) -> str:
@@ -67,16 +67,16 @@ class _Comparison:
 
     other: str
     """With whom or what the subject is compared."""
-    first: Callable[[Finding], str]
+    first_subject: Callable[[Finding], str]
     """The subject of the first sentence."""
-    further: Callable[[Finding], str]
-    """The subject of a further one."""
+    further_subject: Callable[[Finding], str]
+    """The subject of each later sentence."""
     phrase: Callable[[Finding], tuple[str, str, str]]
     """A verb, and what follows the amount if the difference is positive and if it is negative."""
-    tally: Callable[[str, bool], str]
-    """A sentence on so many conditions, in all of which the difference is positive, or is not."""
-    none: Callable[[int], str]
-    """A sentence on so many conditions, in none of which the difference is sure."""
+    count_sentence: Callable[[str, bool], str]
+    """From a count such as "3 of 5" and whether the difference is positive in those conditions."""
+    none_sentence: Callable[[int], str]
+    """From the number of conditions, if the difference could be chance in all of them."""
     noun: str
     """What the difference is called."""
     than: bool = True
@@ -99,7 +99,7 @@ def _difference(
             f": the {words.noun} is {bound}, since {size.reason}.",
         )
     amount, limits = amount_and_limits(size)
-    interval = f" ({_INTERVAL * first}{limits})" if limits else ""
+    interval = f" ({INTERVAL * first}{limits})" if limits else ""
     if not amount.strip("0."):
         return f"differs by {amount}{unit}", f"{interval}."
     said = f"{verb} {amount}{unit} {positive if float(finding.estimate) > 0 else negative}"
@@ -111,8 +111,13 @@ def _difference(
     return said, f"{interval}, which {among}could be chance."
 
 
-def _further(data: ReportData, words: _Comparison, finding: Finding, subject: str = "") -> str:
-    return f"{subject or words.further(finding)} {''.join(_difference(data, words, finding))}"
+def _later_sentence(
+    data: ReportData, words: _Comparison, finding: Finding, subject: str = ""
+) -> str:
+    """A whole sentence on a difference that is not the first of its paragraph."""
+    return (
+        f"{subject or words.further_subject(finding)} {''.join(_difference(data, words, finding))}"
+    )
 
 
 def _compared(data: ReportData, words: _Comparison, findings: Sequence[Finding]) -> Paragraph:
@@ -122,13 +127,13 @@ def _compared(data: ReportData, words: _Comparison, findings: Sequence[Finding])
     finding, *others = findings
     said, rest = _difference(data, words, finding, first=True)
     if finding.is_sure:
-        lead = f"{words.first(finding)} {said}"
+        lead = f"{words.first_subject(finding)} {said}"
     elif finding.estimate.value is None:
-        lead, rest = f"{words.first(finding)} {said}:", rest.removeprefix(":")
+        lead, rest = f"{words.first_subject(finding)} {said}:", rest.removeprefix(":")
     else:
-        lead = f"{words.first(finding)} is not shown to differ from {words.other}."
+        lead = f"{words.first_subject(finding)} is not shown to differ from {words.other}."
         rest = f"It {said}{rest}"
-    text = " ".join([rest.strip(), *(_further(data, words, other) for other in others)])
+    text = " ".join([rest.strip(), *(_later_sentence(data, words, other) for other in others)])
     return Paragraph(text, lead=capital(lead))
 
 
@@ -144,12 +149,14 @@ def _summed_up(data: ReportData, words: _Comparison, findings: Sequence[Finding]
 
     usual = 2 * sum(signs) >= len(signs)
     most, total = signs.count(usual), len(findings)
-    lead = words.tally(f"{most} of {total}", usual) if signs else words.none(total)
+    lead = (
+        words.count_sentence(f"{most} of {total}", usual) if signs else words.none_sentence(total)
+    )
     if 0 < most <= MAX_LISTED:
         lead = f"{lead.removesuffix('.')}: {named(usual)}."
-    told = [f"The reverse holds in {named(not usual)}."] if len(signs) > most else []
+    sentences = [f"The reverse holds in {named(not usual)}."] if len(signs) > most else []
     if signs and len(signs) < total:
-        told.append(f"In the other {total - len(signs)} no difference is shown.")
+        sentences.append(f"In the other {total - len(signs)} no difference is shown.")
     by_unit: dict[str, list[Finding]] = {}
     for finding in sure or (finding for finding in findings if finding.estimate.value is not None):
         unit = "points" if finding.in_points else data.info(finding.condition).unit or "level"
@@ -157,10 +164,10 @@ def _summed_up(data: ReportData, words: _Comparison, findings: Sequence[Finding]
     for n, (unit, alike) in enumerate(list(by_unit.items())[:2]):
         largest = max(alike, key=lambda finding: abs(float(finding.estimate)))
         said = "".join(_difference(data, replace(words, than=False), largest, first=not n))
-        subject = words.further(largest)
+        subject = words.further_subject(largest)
         which = f"The largest {words.noun}" + (f" in {unit}" if len(by_unit) > 1 else "")
-        told.append(f"{which}: {subject[0].lower()}{subject[1:]} {said}")
-    return Paragraph(" ".join(told), lead=capital(lead))
+        sentences.append(f"{which}: {subject[0].lower()}{subject[1:]} {said}")
+    return Paragraph(" ".join(sentences), lead=capital(lead))
 
 
 def _between_sides(data: ReportData, side: str, other: str) -> _Comparison:
@@ -168,7 +175,7 @@ def _between_sides(data: ReportData, side: str, other: str) -> _Comparison:
 
     def first(finding: Finding) -> str:
         where = _where(data, finding).strip()
-        return f"{where}, {called(data, side)}" if where else called(data, side)
+        return f"{where}, {side_in_words(data, side)}" if where else side_in_words(data, side)
 
     def phrase(finding: Finding) -> tuple[str, str, str]:
         if finding.in_points:
@@ -177,7 +184,7 @@ def _between_sides(data: ReportData, side: str, other: str) -> _Comparison:
             return "needs", "more signal", "less signal"
         return "does", "worse", "better"
 
-    name, reference = called(data, side), called(data, other, short=True)
+    name, reference = side_in_words(data, side), side_in_words(data, other, short=True)
     return _Comparison(
         reference,
         first,
@@ -192,38 +199,40 @@ def _between_sides(data: ReportData, side: str, other: str) -> _Comparison:
 
 
 def gaps(
-    data: ReportData, reference: str, told: Sequence[Finding], others: Sequence[Finding]
+    data: ReportData, reference: str, findings: Sequence[Finding], others: Sequence[Finding]
 ) -> Paragraph:
     """How far one recogniser is from the `reference` in each condition. `others` are the gaps of
     other recognisers in the first of these."""
-    words = _between_sides(data, told[0].side, reference)
-    paragraph, sentences = _compared(data, words, told), []
-    for other in others if len(others) < MAX_LISTED and len(told) <= MAX_LISTED else ():
-        name = called(data, other.side, short=True)
-        where = _where(data, other).strip() if len(told) > 1 or other.in_points else ""
-        sentences.append(_further(data, words, other, capital(f"{where}, {name}".lstrip(", "))))
+    words = _between_sides(data, findings[0].side, reference)
+    paragraph, sentences = _compared(data, words, findings), []
+    for other in others if len(others) < MAX_LISTED and len(findings) <= MAX_LISTED else ():
+        name = side_in_words(data, other.side, short=True)
+        where = _where(data, other).strip() if len(findings) > 1 or other.in_points else ""
+        sentences.append(
+            _later_sentence(data, words, other, capital(f"{where}, {name}".lstrip(", ")))
+        )
     return replace(paragraph, text=" ".join([paragraph.text, *sentences]))
 
 
-def errors(data: ReportData, told: Sequence[Finding]) -> Paragraph:
+def errors(data: ReportData, findings: Sequence[Finding]) -> Paragraph:
     """How far one prediction is from people in each condition."""
-    ways, name = ("too pessimistic", "too optimistic"), called(data, told[0].side)
+    ways, name = ("too pessimistic", "too optimistic"), side_in_words(data, findings[0].side)
     words = replace(
-        _between_sides(data, told[0].side, HUMANS),
+        _between_sides(data, findings[0].side, HUMANS),
         phrase=lambda finding: ("is", *ways),
-        tally=lambda count, low: f"{name} is {ways[not low]} in {count} conditions.",
+        count_sentence=lambda count, low: f"{name} is {ways[not low]} in {count} conditions.",
         noun="error",
         than=False,
     )
-    return _compared(data, words, told)
+    return _compared(data, words, findings)
 
 
-def benefits(data: ReportData, told: Sequence[Finding], others: Sequence[Finding]) -> Paragraph:
+def benefits(data: ReportData, findings: Sequence[Finding], others: Sequence[Finding]) -> Paragraph:
     """How much easier each condition is than the baseline, for one side. `others` are the benefits
     of the first of these conditions for other sides."""
-    whom, baseline = called(data, told[0].side), f"“{data.baseline}”"
+    whom, baseline = side_in_words(data, findings[0].side), f"“{data.baseline}”"
 
-    def tally(count: str, easier: bool) -> str:
+    def count_sentence(count: str, easier: bool) -> str:
         verb = "is" if count.startswith("1 ") else "are"
         way = "easier" if easier else "harder"
         return f"For {whom}, {count} conditions {verb} {way} than {baseline}."
@@ -233,15 +242,17 @@ def benefits(data: ReportData, told: Sequence[Finding], others: Sequence[Finding
         lambda finding: f"For {whom}, “{finding.condition}”{_at_levels(data, finding)}",
         lambda finding: f"“{finding.condition}”{_at_levels(data, finding)}",
         lambda finding: ("is", "easier", "harder"),
-        tally,
+        count_sentence,
         lambda count: f"For {whom}, none of {count} conditions is shown to differ from {baseline}.",
         "difference",
     )
-    paragraph, sentences = _compared(data, words, told), []
-    for other in others[: MAX_LISTED - 1] if len(told) <= MAX_LISTED else ():
-        subject = f", {words.further(other)}" if len(told) > 1 else " it"
+    paragraph, sentences = _compared(data, words, findings), []
+    for other in others[: MAX_LISTED - 1] if len(findings) <= MAX_LISTED else ():
+        subject = f", {words.further_subject(other)}" if len(findings) > 1 else " it"
         sentences.append(
-            _further(data, words, other, f"For {called(data, other.side, short=True)}{subject}")
+            _later_sentence(
+                data, words, other, f"For {side_in_words(data, other.side, short=True)}{subject}"
+            )
         )
         if other.agreement:
             sentences.append(_AGREEMENT[other.agreement].format(data.mention(HUMANS)))
@@ -249,20 +260,20 @@ def benefits(data: ReportData, told: Sequence[Finding], others: Sequence[Finding
 
 
 def groups(
-    data: ReportData, attribute: str, scores: Sequence[Finding], told: Sequence[Finding]
+    data: ReportData, attribute: str, scores: Sequence[Finding], findings: Sequence[Finding]
 ) -> Paragraph:
     """How far the threshold of each value of an attribute is from that of the first value."""
     side, first = scores[0].side, f"“{scores[0].group}”"
-    where = _where(data, scores[0]) + (f" for {called(data, side)}" * (len(data.styles) > 1))
+    where = _where(data, scores[0]) + (f" for {side_in_words(data, side)}" * (len(data.styles) > 1))
     words = replace(
         _between_sides(data, side, side),
         other=first,
-        first=lambda finding: f"By {attribute}{where}, “{finding.group}”",
-        further=lambda finding: f"“{finding.group}”",
+        first_subject=lambda finding: f"By {attribute}{where}, “{finding.group}”",
+        further_subject=lambda finding: f"“{finding.group}”",
     )
-    paragraph, unit = _compared(data, words, told[:1]), data.unit(scores[0].condition)
+    paragraph, unit = _compared(data, words, findings[:1]), data.unit(scores[0].condition)
     thresholds = joined([f"{in_words(f.estimate, unit, '')} for “{f.group}”" for f in scores])
-    further = (_further(data, words, finding) for finding in told[1:])
+    further = (_later_sentence(data, words, finding) for finding in findings[1:])
     return replace(
         paragraph, text=" ".join([paragraph.text, *further, f"The threshold is {thresholds}."])
     )
@@ -271,31 +282,34 @@ def groups(
 # Scores
 
 
-def scores(data: ReportData, told: Sequence[Sequence[Finding]]) -> Paragraph:
-    """A sentence on each run of `told`, which holds one side's thresholds, or its accuracies. The
-    paragraph's `lead` is the first of these figures."""
-    pieces = [piece for n, run in enumerate(told) for piece in _run(data, run, first=not n)]
+def scores(data: ReportData, sentences: Sequence[Sequence[Finding]]) -> Paragraph:
+    """A sentence for each list in `sentences`, which holds one side's thresholds or its accuracies.
+    The paragraph's `lead` ends with the first of these figures."""
+    pieces = [
+        piece for n, own in enumerate(sentences) for piece in _sentence_on(data, own, first=not n)
+    ]
     return Paragraph("".join(pieces[1:]).strip(), lead=pieces[0].strip())
 
 
-def _run(data: ReportData, run: Sequence[Finding], *, first: bool) -> Iterator[str]:
-    subject = f" {capital(_scorer(data, run[0], short=not first))} "
-    if len(run) > MAX_LISTED:
-        low, *_, high = sorted(run, key=lambda finding: float(finding.estimate))
+def _sentence_on(data: ReportData, findings: Sequence[Finding], *, first: bool) -> Iterator[str]:
+    """The pieces of a sentence that lists a few scores, or gives the range of many."""
+    subject = f" {capital(_start_of_sentence(data, findings[0], short=not first))} "
+    if len(findings) > MAX_LISTED:
+        low, *_, high = sorted(findings, key=lambda finding: float(finding.estimate))
         ends = (f"{_score(data, end)}{_where(data, end)}" for end in (low, high))
         yield f"{subject}between {' and '.join(ends)},"
-        yield f" over {len(run)} conditions."
+        yield f" over {len(findings)} conditions."
         return
-    for n, finding in enumerate(run):
-        before = subject if not n else " and " if n == len(run) - 1 else ", "
+    for n, finding in enumerate(findings):
+        before = subject if not n else " and " if n == len(findings) - 1 else ", "
         yield f"{before}{_score(data, finding)}{_where(data, finding)}"
-        yield _aside(data, finding, first=first and not n)
+        yield _in_brackets(data, finding, first=first and not n)
     yield "."
 
 
-def _scorer(data: ReportData, finding: Finding, *, short: bool) -> str:
+def _start_of_sentence(data: ReportData, finding: Finding, *, short: bool) -> str:
     """The start of a sentence that a score completes, such as "people are right on"."""
-    side, name = finding.side, called(data, finding.side, short=short)
+    side, name = finding.side, side_in_words(data, finding.side, short=short)
     are_many = side == HUMANS and data.people_count != 1
     if finding.in_points and data.is_rhyme_test:
         return f"corrected for guessing, {name} {'score' if are_many else 'scores'}"
@@ -312,20 +326,21 @@ def _scorer(data: ReportData, finding: Finding, *, short: bool) -> str:
 
 
 def _score(data: ReportData, finding: Finding) -> str:
+    """A score without its interval, such as "81.1 % of 96 trials" or "−7.1 dB SNR"."""
     if finding.in_points:
         of_trials = finding.side not in data.predictors and not data.is_rhyme_test
         trials = f" of {counted(finding.trials, 'trial')}" if of_trials else ""
         return per_cent(float(finding.estimate) / 100) + trials
-    amount = in_words(finding.estimate, data.unit(finding.condition)).partition(" (")[0]
+    amount = rounded(finding.estimate, data.unit(finding.condition))
     return amount + (" SNR" if _is_snr(data, finding) and amount != "undefined" else "")
 
 
-def _aside(data: ReportData, finding: Finding, *, first: bool) -> str:
+def _in_brackets(data: ReportData, finding: Finding, *, first: bool) -> str:
     """What follows a score in brackets: its interval, or why there is no threshold."""
     if finding.estimate.value is None:
         return f" ({finding.estimate.reason})"
     _, limits = amount_and_limits(finding.estimate, in_per_cent=finding.in_points)
-    parts = [_INTERVAL * first + limits] if limits else []
+    parts = [INTERVAL * first + limits] if limits else []
     if finding.in_points and (curve := data.curves.get(finding.condition, {}).get(finding.side)):
         bound = in_words(curve.threshold, data.unit(finding.condition))
         is_bound = curve.threshold.value is None and bound != "undefined"

@@ -12,6 +12,7 @@ NumberFormat = Callable[[float], str]
 
 SPACE = "\N{NO-BREAK SPACE}"
 NO_VALUE = "–"
+INTERVAL = f"95{SPACE}% interval "
 CREDIT = "A rejection is credited with 1/n, as a guess among n words would be."
 
 
@@ -73,7 +74,7 @@ def sentence(text: str) -> str:
 
 def between(low: float, high: float, style: NumberFormat = points) -> str:
     """An interval as it stands in a sentence, such as "95 % interval 1.2 to 3.4"."""
-    return f"95{SPACE}% interval {style(low)} to {style(high)}"
+    return f"{INTERVAL}{style(low)} to {style(high)}"
 
 
 def estimated(
@@ -197,7 +198,7 @@ def amount_and_limits(figure: Estimate, *, in_per_cent: bool = False) -> tuple[s
     return show(float(figure)), f"{show(figure.ci_low)} to {show(figure.ci_high)}"
 
 
-def in_words(figure: Estimate, unit: str, interval: str = f"95{SPACE}% interval ") -> str:
+def in_words(figure: Estimate, unit: str, interval: str = INTERVAL) -> str:
     """An estimate for a sentence, such as "9.0 dB (95 % interval 8.1 to 9.9)", "above 12.0 dB" or
     "undefined"."""
     if figure.value is not None:
@@ -209,10 +210,15 @@ def in_words(figure: Estimate, unit: str, interval: str = f"95{SPACE}% interval 
     return "undefined"
 
 
-def rounded(figure: Estimate) -> str:
+def rounded(figure: Estimate, unit: str = "") -> str:
     """An estimate's value without its interval, to as many decimals as the interval's width calls
     for."""
-    return in_words(figure, "").partition(" (")[0]
+    return in_words(figure, unit).partition(" (")[0]
+
+
+def sure_sign(figure: Estimate) -> int:
+    """1 or -1 if the interval lies wholly above or below zero, and else 0."""
+    return ((figure.ci_low or 0) > 0) - ((figure.ci_high or 0) < 0)
 
 
 def size_of(figure: Estimate) -> Estimate:

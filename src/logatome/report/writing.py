@@ -107,7 +107,7 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     templates.globals.update(
-        shaded=shading.shaded, upright=shading.upright, lying_letters=shading.lying_letters
+        shaded=shading.shaded, upright=shading.upright, heading_letters=shading.heading_letters
     )
     templates.filters["with_keys"] = _with_keys
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}

@@ -36,7 +36,7 @@ from logatome.report.wording import (
     two_places,
 )
 
-_FEW = 16
+_FEW_ROWS = 16
 _INTERVALS = (
     "Accuracy is correct answers over trials. Its intervals are Wilson's, at Korn and Graubard's "
     "effective sample size from a cluster variance."
@@ -97,11 +97,11 @@ def accuracy(findings: Findings) -> Section:
         *([Paragraph(_TOO_MANY)] if data.unlisted != data.tracks else []),
         *_accuracy(data),
         *(() if gaps is None else _gaps(data, gaps.filter(_is_of(data.machines)))),
-        *(() if gaps is None else _errors(data, gaps.filter(_is_of(data.predictors)))),
+        *(() if gaps is None else _prediction_errors(data, gaps.filter(_is_of(data.predictors)))),
         *_faults(data),
     ]
     bases = data.summary.select("side", "basis").drop_nulls().rows()
-    methods = [_INTERVALS, on_intervals(data, "accuracies", bases), *_assumed(data)]
+    methods = [_INTERVALS, on_intervals(data, "accuracies", bases), *_assumptions(data)]
     if gaps is not None and gaps["gap"].count():
         methods.append(_GAPS)
         if gaps.filter(_is_of(data.machines))["p"].count() > 1:
@@ -115,7 +115,7 @@ def _is_of(machines: Sequence[str]) -> pl.Expr:
     return pl.col("machine").is_in(pl.Series(machines, dtype=pl.String).implode())
 
 
-def _assumed(data: ReportData) -> Iterator[str]:
+def _assumptions(data: ReportData) -> Iterator[str]:
     """Sentences for the methods on what the intervals assume of words and of unnamed listeners."""
     assumptions = Assumptions.of(data.core)
     if not assumptions.words_sampled:
@@ -141,7 +141,7 @@ def score_figure(data: ReportData, scores: Sequence[Finding]) -> Figure:
     ).with_columns(pl.col("accuracy", "ci_low", "ci_high") / 100)
     table = data.ordered(table)
     by = ["condition"] if table["condition"].n_unique() > 1 else []
-    where = f" in “{scores[0].condition}”" if len(data.conditions) > 1 and not by else ""
+    where = "" if by else data.in_condition(scores[0].condition)
     what = "Accuracy" + (", corrected for guessing" if data.is_rhyme_test else "")
     pooled = " Levels are pooled." if any(len(finding.levels) > 1 for finding in scores) else ""
     chart = accuracy_chart(table, by, data.styles, str, corrected=data.is_rhyme_test)
@@ -151,14 +151,14 @@ def score_figure(data: ReportData, scores: Sequence[Finding]) -> Figure:
 def target_figure(data: ReportData) -> Figure | None:
     """A plot of the accuracy on each target, for a report that has no two scores to compare. None
     if the targets are too many to name."""
-    if len(data.summary) != 1 or not 1 < data.core["target"].n_unique() <= _FEW:
+    if len(data.summary) != 1 or not 1 < data.core["target"].n_unique() <= _FEW_ROWS:
         return None
     table = accuracy_of(data.core, "target").sort("accuracy", descending=True, maintain_order=True)
     chart = accuracy_chart(table, ["target"], data.styles, data.glossed)
     return Figure("accuracy", "Accuracy on each word or phone, with 95 % intervals.", table, chart)
 
 
-def _grid(data: ReportData) -> ReportTable:
+def _table_at_a_glance(data: ReportData) -> ReportTable:
     """A compact table of accuracy without intervals, with a column for each listener."""
     names = {side: f"accuracy of {side}" for side in data.summary["side"].unique()}
     names = {side: names[side] for side in data.styles if side in names}
@@ -180,9 +180,9 @@ def _keys(data: ReportData) -> list[Column]:
 
 def _accuracy(data: ReportData) -> Iterator[Block]:
     rejections = [count_column("Rejected", "rejected")] if data.summary["rejected"].sum() else []
-    has_grid = len(data.summary) > _FEW and len(data.styles) > 1
-    if has_grid:
-        yield _grid(data)
+    is_long = len(data.summary) > _FEW_ROWS and len(data.styles) > 1
+    if is_long:
+        yield _table_at_a_glance(data)
     table = ReportTable(
         "accuracy",
         "Accuracy: correct answers over all trials, with 95 % intervals in brackets. The last "
@@ -196,7 +196,7 @@ def _accuracy(data: ReportData) -> Iterator[Block]:
             text_column("Interval over", "basis"),
         ],
     )
-    yield Folded("Counts and intervals", [table]) if has_grid else table
+    yield Folded("Counts and intervals", [table]) if is_long else table
     if rejections:  # without them, both rates are 100 % less the accuracy
         errors = ReportTable(
             "error-rates",
@@ -208,7 +208,7 @@ def _accuracy(data: ReportData) -> Iterator[Block]:
         yield Folded("Error rates, with and without rejections", [errors])
 
 
-def _pooled(data: ReportData, table: pl.DataFrame) -> str:
+def _pooling_note(data: ReportData, table: pl.DataFrame) -> str:
     """What a caption says of a table by condition, if some of these have levels."""
     return " Levels are pooled." if set(table["condition"]) & set(data.ladders) else ""
 
@@ -223,15 +223,17 @@ def _gaps(data: ReportData, gaps: pl.DataFrame) -> Iterator[Block]:
     columns = [data.side_column("Machine", "machine"), *GAP_COLUMNS]
     yield Heading("The fair gap")
     keys = data.condition_columns()
-    yield with_basis(ReportTable("gap", caption + _pooled(data, gaps), gaps, [*keys, *columns]))
-    if data.context.full_report and _pooled(data, gaps):
+    yield with_basis(
+        ReportTable("gap", caption + _pooling_note(data, gaps), gaps, [*keys, *columns])
+    )
+    if data.context.full_report and _pooling_note(data, gaps):
         each = (accuracy_gap(trials, PLACE) for trials in data.each_beside_people(data.machines))
         table = data.ordered(with_holm(pl.concat(each)), "machine")
         shown = ReportTable("gap-by-level", caption, table, [*data.place_columns(), *columns])
         yield Folded("Level by level", [with_basis(shown)])
 
 
-def _errors(data: ReportData, gaps: pl.DataFrame) -> Iterator[Block]:
+def _prediction_errors(data: ReportData, gaps: pl.DataFrame) -> Iterator[Block]:
     if gaps.is_empty():
         return
     table = gaps.select(
@@ -250,7 +252,7 @@ def _errors(data: ReportData, gaps: pl.DataFrame) -> Iterator[Block]:
     yield ReportTable(
         "prediction-accuracy",
         "People's accuracy minus the predicted one, on the stimuli that both heard. "
-        f"{CREDIT}{_pooled(data, gaps)}",
+        f"{CREDIT}{_pooling_note(data, gaps)}",
         table,
         [
             *data.condition_columns(),

@@ -20,40 +20,40 @@ from logatome.report.naming import Labels
 from logatome.report.sections.accuracy import score_figure, target_figure
 from logatome.report.sections.cautions import cautions, warnings
 from logatome.report.sections.methods import TRAINING
-from logatome.report.statements import MAX_LISTED, called
+from logatome.report.statements import MAX_LISTED, side_in_words
 from logatome.report.wording import capital, joined, per_cent, two_places
 from logatome.trials import HUMANS, WRONG
 
 TITLE = "The answer"
 
 _FEWEST_TO_COMPARE = 10
-"""Trials. A difference that rests on fewer is left to the tables."""
-_FEWEST_BESIDE_MORE = 20
-"""Trials. So is a figure that rests on fewer, if its side has twice as many elsewhere."""
+"""A difference that rests on fewer trials is left to the tables."""
+_FEWEST_FOR_A_SCORE = 20
+"""A score on fewer trials is left to the tables, if its side has twice as many elsewhere."""
 _LETTERS_IN_A_LINE = 88
 _LINES_ABOVE_FIGURE = 11
 """With so many lines, the figure still fits on a screen 800 pixels high."""
 _MAX_SCORES = 6
 _ROUNDING = 0.1
-"""By so much the difference of two rounded figures can be off."""
+"""The most by which rounding two figures to one decimal can change their difference."""
 
 
 @dataclass(frozen=True)
 class _Statement:
-    """A paragraph of the answer, the findings that it tells, and how to draw them."""
+    """A paragraph of the answer, the findings that it states, and how to draw them."""
 
     paragraph: Paragraph
     findings: Sequence[Finding]
     figure: Callable[[], Figure | None]
     conditions: frozenset[str] = frozenset()
-    """Those that it is about besides the conditions of its findings."""
+    """The conditions that it covers besides those of its findings: a benefit's baseline."""
 
 
 class Answer:
     """The statements with which a report opens, the one that answers the study's question first.
 
     A comparison leads if its conditions hold at least half of the first side's trials. That side is
-    people if any listened. Otherwise the scores lead, which cover all conditions.
+    people if any listened. Otherwise, and in a rhyme test without curves, the scores lead.
     """
 
     def __init__(self, findings: Findings) -> None:
@@ -61,11 +61,14 @@ class Answer:
         compared = [*self._groups(), *self._gaps(), *self._benefits(), *self._errors()]
         if not self.data.has_people:  # a condition against another says more than two machines
             compared.sort(key=lambda statement: statement.findings[0] in findings.gaps)
-        leading = [statement for statement in compared if self._share(statement) >= 0.5][:1]
+        leading = [statement for statement in compared if self._share_of_trials(statement) >= 0.5][
+            :1
+        ]
+        if self.data.is_rhyme_test and not self.data.curves:  # its result is its scores
+            leading = []
         scores = self._scores(compared, leads=not leading)
         rest = [statement for statement in compared if statement not in leading]
-        is_reversed = self.data.is_rhyme_test and not self.data.curves  # it is known by its scores
-        self.statements = [*scores, *compared] if is_reversed else [*leading, *scores, *rest]
+        self.statements = [*leading, *scores, *rest]
         self.figure = next(filter(None, (each.figure() for each in self.statements)), None)
 
     def section(self, remarks: Sequence[Paragraph], restrictions: Sequence[str]) -> Section:
@@ -85,7 +88,7 @@ class Answer:
         blocks: list[Block] = [*first, *explained, *figure, *others, *last, *notes]
         return Section("answer", TITLE, blocks, [*first, *others, *explained, *last])
 
-    def _share(self, statement: _Statement) -> float:
+    def _share_of_trials(self, statement: _Statement) -> float:
         """The share of the first side's trials that are in the conditions of a statement."""
         side = next(iter(self.data.styles))
         heard = {name: count for (who, name), count in self.data.heard.items() if who == side}
@@ -100,7 +103,7 @@ class Answer:
             smaller = min(heard[key] for key in (own, *others))
             return finding.trials >= max(_FEWEST_TO_COMPARE, smaller / 4)
         most = max(count for (side, _), count in heard.items() if side == finding.side)
-        return finding.trials >= min(_FEWEST_BESIDE_MORE, most / 2)
+        return finding.trials >= min(_FEWEST_FOR_A_SCORE, most / 2)
 
     def _of_one_side(
         self, findings: Sequence[Finding], sides: Sequence[str]
@@ -110,83 +113,85 @@ class Answer:
         and has at least half as many trials."""
         order = self.data.by_weight
         ranked = sorted(findings, key=lambda f: (sides.index(f.side), order.index(f.condition)))
-        told = [finding for finding in ranked if finding.side == ranked[0].side]
-        enough = told[0].trials / 2 if told else 0
-        told.sort(key=lambda finding: not (finding.is_sure and finding.trials >= enough))
-        return told, [f for f in ranked[len(told) :] if f.condition == told[0].condition]
+        stated = [finding for finding in ranked if finding.side == ranked[0].side]
+        enough = stated[0].trials / 2 if stated else 0
+        stated.sort(key=lambda finding: not (finding.is_sure and finding.trials >= enough))
+        return stated, [f for f in ranked[len(stated) :] if f.condition == stated[0].condition]
 
     def _gaps(self) -> Iterator[_Statement]:
         data, reference = self.data, str(self.findings.reference)
         found = [f for f in self.findings.gaps if self._is_substantial(f, (reference, f.condition))]
-        told, others = self._of_one_side(found, data.ranked_machines)
-        if told:
-            sides = [reference, told[0].side]
+        stated, others = self._of_one_side(found, data.ranked_machines)
+        if stated:
+            sides = [reference, stated[0].side]
             sides += [other.side for other in others] if len(others) < MAX_LISTED else []
-            paragraph = statements.gaps(data, reference, told, others)
-            yield _Statement(paragraph, told, partial(self._figure, told, sides))
+            paragraph = statements.gaps(data, reference, stated, others)
+            yield _Statement(paragraph, stated, partial(self._figure, stated, sides))
 
     def _errors(self) -> Iterator[_Statement]:
         found = [f for f in self.findings.errors if self._is_substantial(f, (HUMANS, f.condition))]
-        if told := self._of_one_side(found, self.data.predictors)[0]:
-            figure = partial(self._figure, told, [HUMANS, told[0].side])
-            yield _Statement(statements.errors(self.data, told), told, figure)
+        if stated := self._of_one_side(found, self.data.predictors)[0]:
+            figure = partial(self._figure, stated, [HUMANS, stated[0].side])
+            yield _Statement(statements.errors(self.data, stated), stated, figure)
 
     def _benefits(self) -> Iterator[_Statement]:
         data = self.data
         found = [
             f for f in self.findings.benefits if self._is_substantial(f, (f.side, data.baseline))
         ]
-        told, others = self._of_one_side(found, [HUMANS, *data.predictors, *data.ranked_machines])
-        if not told:
+        stated, others = self._of_one_side(found, [HUMANS, *data.predictors, *data.ranked_machines])
+        if not stated:
             return
 
         def figure() -> Figure | None:
-            sides = [finding.side for finding in (told[0], *others[: MAX_LISTED - 1])]
-            in_level = None if told[0].in_points else benefit_figure(data, sides)
-            return in_level or self._figure(told, sides)
+            sides = [finding.side for finding in (stated[0], *others[: MAX_LISTED - 1])]
+            in_level = None if stated[0].in_points else benefit_figure(data, sides)
+            return in_level or self._figure(stated, sides)
 
-        paragraph = statements.benefits(data, told, others)
-        yield _Statement(paragraph, told, figure, frozenset([data.baseline]))
+        paragraph = statements.benefits(data, stated, others)
+        yield _Statement(paragraph, stated, figure, frozenset([data.baseline]))
 
     def _groups(self) -> Iterator[_Statement]:
         for name, costs in self.findings.costs.items():
-            scores, told = self.findings.of_groups(name)
-            if told and scores[0].group == costs[0].curve.group:
-                first = told[0].side, told[0].condition
+            scores, stated = self.findings.of_groups(name)
+            if stated and scores[0].group == costs[0].curve.group:
+                first = stated[0].side, stated[0].condition
                 drawn = [c for c in costs if (c.curve.listener, c.curve.condition) == first]
-                paragraph = statements.groups(self.data, name, scores, told)
-                yield _Statement(paragraph, told, partial(group_figure, self.data, name, drawn))
+                paragraph = statements.groups(self.data, name, scores, stated)
+                yield _Statement(paragraph, stated, partial(group_figure, self.data, name, drawn))
 
     def _scores(self, compared: Sequence[_Statement], *, leads: bool) -> list[_Statement]:
-        """The scores of the first side in all conditions, and those of two more sides: in all if
-        they are few, and else in the main one."""
+        """The statement of thresholds or accuracies. It has those of the first side in every
+        condition. Up to two more sides follow, in the main condition only if there are many."""
         data, order = self.data, self.data.by_weight
         found = [finding for finding in self.findings.scores if self._is_substantial(finding)]
-        spoken_of = [statement.findings[0].side for statement in compared]
+        compared_sides = [statement.findings[0].side for statement in compared]
         first = [HUMANS] if data.has_people else [*data.predictors[:1], self.findings.reference]
-        sides = list(dict.fromkeys([*first, *spoken_of, *data.ranked_machines, *data.predictors]))
+        sides = list(
+            dict.fromkeys([*first, *compared_sides, *data.ranked_machines, *data.predictors])
+        )
         sides = [side for side in sides if any(finding.side == side for finding in found)]
         shown = sides if len(sides) <= MAX_LISTED else sides[: MAX_LISTED - 1]
         found.sort(key=lambda f: (sides.index(f.side), order.index(f.condition)))
-        told = [finding for finding in found if finding.side in shown]
-        if len(told) > _MAX_SCORES:
-            mains = {f.side: f for f in reversed(told)}
-            told = [f for f in told if f.side == shown[0] or f is mains[f.side]]
-        if not told:
+        stated = [finding for finding in found if finding.side in shown]
+        if len(stated) > _MAX_SCORES:
+            mains = {f.side: f for f in reversed(stated)}
+            stated = [f for f in stated if f.side == shown[0] or f is mains[f.side]]
+        if not stated:
             return []
-        paragraph = statements.scores(data, self._runs(told))
+        paragraph = statements.scores(data, self._by_sentence(stated))
         rest = [f for f in found if f.side not in shown and f.side in data.machines]
-        text = " ".join([paragraph.text, *self._untold(told, rest, len(sides) - len(shown))])
-        if not (leads or (data.is_rhyme_test and not data.curves)):
+        text = " ".join([paragraph.text, *self._not_stated(stated, rest, len(sides) - len(shown))])
+        if not leads:
             paragraph, text = Paragraph(""), f"{paragraph.lead} {text}"
-        main = [finding for finding in told if finding.side == told[0].side]
+        main = [finding for finding in stated if finding.side == stated[0].side]
         figure = partial(self._figure, main, [str(side) for side in sides])
-        return [_Statement(replace(paragraph, text=text), told, figure)]
+        return [_Statement(replace(paragraph, text=text), stated, figure)]
 
-    def _runs(self, told: Sequence[Finding]) -> list[list[Finding]]:
+    def _by_sentence(self, stated: Sequence[Finding]) -> list[list[Finding]]:
         """The scores that can share a sentence: one side's, of one kind and in one unit."""
         runs: dict[tuple[object, ...], list[Finding]] = {}
-        for f in told:
+        for f in stated:
             info, is_tracked = (
                 self.data.info(f.condition),
                 (f.condition, f.side) in self.data.tracked,
@@ -200,9 +205,11 @@ class Answer:
             for start in range(0, len(run), size)
         ]
 
-    def _untold(self, told: Sequence[Finding], rest: Sequence[Finding], more: int) -> Iterator[str]:
+    def _not_stated(
+        self, stated: Sequence[Finding], rest: Sequence[Finding], more: int
+    ) -> Iterator[str]:
         """Sentences on the sides and the conditions whose scores are not given."""
-        data, main = self.data, next(f for f in told if f.side == told[-1].side)
+        data, main = self.data, next(f for f in stated if f.side == stated[-1].side)
         alike = [
             f
             for f in rest
@@ -212,19 +219,19 @@ class Answer:
         if len(alike) > 1:
             yield statements.other_recognisers(data, alike)
             more -= len(alike)
-        untold = [counted(more, "more machine")] if more else []
-        named = {finding.condition for finding in told}
+        omitted = [counted(more, "more machine")] if more else []
+        named = {finding.condition for finding in stated}
         if names := [f"“{name}”" for name in data.conditions if name not in named]:
-            untold.append(f"the condition{'s' * (len(names) > 1)} {some_of(names, most=4)}")
-        if untold:
-            yield f"The tables below also have {joined(untold)}."
+            omitted.append(f"the condition{'s' * (len(names) > 1)} {some_of(names, most=4)}")
+        if omitted:
+            yield f"The tables below also have {joined(omitted)}."
 
-    def _figure(self, told: Sequence[Finding], sides: Sequence[str]) -> Figure | None:
+    def _figure(self, stated: Sequence[Finding], sides: Sequence[str]) -> Figure | None:
         """The figure for these findings of one side: curves if the first is on a ladder, and else
         the accuracies of `sides`."""
         data = self.data
-        ladders = [f.condition for f in told if f.side in data.curves.get(f.condition, ())]
-        if ladders[:1] == [told[0].condition]:
+        ladders = [f.condition for f in stated if f.side in data.curves.get(f.condition, ())]
+        if ladders[:1] == [stated[0].condition]:
             marked = [g for g in self.findings.ladder_gaps if g.second in sides[:MAX_LISTED]]
             return curve_figure(data, ladders[:MAX_LISTED], marked)
         scores = [finding for finding in self.findings.scores if finding.in_points]
@@ -240,42 +247,43 @@ class Answer:
         cells = data.all_trials.group_by(
             spoken="target", response="response_target", maintain_order=True
         ).agg(size=pl.sum("count"))
-        return _commonest(data, cells, counts=True)
+        return _commonest_confusions(data, cells, counts=True)
 
     def _explanations(self) -> Iterator[str]:
         """What a newcomer needs to read the statements: what the machines and the measures are."""
         data = self.data
-        told = [finding for statement in self.statements for finding in statement.findings]
-        sides = [side for side in data.styles if any(finding.side == side for finding in told)]
-        kinds = {side: kind for side in sides if (kind := _kind(data, side))}
+        stated = [finding for statement in self.statements for finding in statement.findings]
+        sides = [side for side in data.styles if any(finding.side == side for finding in stated)]
+        kinds = {side: kind for side in sides if (kind := _kind_of_recogniser(data, side))}
         clauses = [
             f"{joined(names)} {'are each' if len(names) > 1 else 'is'} {kind}"
             for kind, alike in groupby(kinds, key=kinds.__getitem__)
-            if (names := [called(data, side, short=True) for side in alike])
+            if (names := [side_in_words(data, side, short=True) for side in alike])
         ]
         if clauses:
             yield f"{'; '.join(clauses)}."
-        gaps = [finding for finding in told if finding in self.findings.gaps]
+        gaps = [finding for finding in stated if finding in self.findings.gaps]
         if gaps and len(data.machines) > MAX_LISTED and gaps[0].side == data.ranked_machines[0]:
-            name = called(data, gaps[0].side, short=True)
+            name = side_in_words(data, gaps[0].side, short=True)
             yield f"Of {len(data.machines)} recognisers, {name} has the highest mean accuracy."
         if any(side in data.predictors for side in sides):
             yield "The prediction comes from a model of a listener."
-        if ladders := [f.condition for f in told if f.condition in data.curves]:
+        if ladders := [f.condition for f in stated if f.condition in data.curves]:
             yield _what_a_threshold_is(data, ladders)
-        differences = [f for f in told if f.in_points and f not in self.findings.scores]
+        differences = [f for f in stated if f.in_points and f not in self.findings.scores]
         if differences and data.is_rhyme_test:
             yield "Differences in points are of accuracy before the correction."
         if differences and data.summary["rejected"].sum():
             yield "In a difference, the answer “could not tell” counts as a guess."
         if gaps:
-            yield f"Each comparison uses the recordings that both heard{self._if_unlike(gaps[0])}."
+            clause = self._subtraction_clause(gaps[0])
+            yield f"Each comparison uses the recordings that both heard{clause}."
         elif data.machines and data.has_people:
             yield "People and recognisers have too few trials in common to state a gap."
         if not data.has_people:
             yield "No people have listened."
 
-    def _if_unlike(self, gap: Finding) -> str:
+    def _subtraction_clause(self, gap: Finding) -> str:
         """A clause for the reader who subtracts two scores and does not get the gap."""
         scores = [
             score.estimate.value
@@ -291,7 +299,7 @@ class Answer:
         return f", so a gap is not just the difference of the {what}" if is_unlike else ""
 
 
-def _kind(data: ReportData, side: str) -> str:
+def _kind_of_recogniser(data: ReportData, side: str) -> str:
     """What a recogniser is, and how it was trained if any learnt from more than clean speech."""
     infos = {name: info for name, info in data.context.machines.items() if name in data.machines}
     if side not in infos:
@@ -314,40 +322,42 @@ def _what_a_threshold_is(data: ReportData, ladders: Sequence[str]) -> str:
     return f"A threshold is the {level} at which accuracy is {data.criterion_in_words()}{better}."
 
 
-def _commonest(labels: Labels, cells: pl.DataFrame, *, counts: bool) -> list[Paragraph]:
+def _commonest_confusions(labels: Labels, cells: pl.DataFrame, *, counts: bool) -> list[Paragraph]:
     """A sentence on the two largest confusions in `cells`, whose `size` is a count or a share."""
     errors = cells.filter(
         pl.col("spoken") != pl.col("response"), ~pl.col("response").is_in([REJECTION, WRONG])
     )
     rows = errors.sort("size", descending=True, maintain_order=True).head(3).rows(named=True)
     sizes = [row["size"] for row in rows]
-    told = [
+    stated = [
         f"{labels.quoted(row['spoken'])} heard as {labels.quoted(row['response'])} "
         f"({counted(row['size'], 'time') if counts else per_cent(row['size'])})"
         for row in rows[:2]
         if sizes[2:] != [row["size"]]  # or it would be one of several that are as common
     ]
-    if not told:
+    if not stated:
         return []
-    subject = "the commonest confusions are" if told[1:] else "the commonest confusion is"
-    return [Paragraph(capital(f"in these answers {subject} {joined(told)}."))]
+    subject = "the commonest confusions are" if stated[1:] else "the commonest confusion is"
+    return [Paragraph(capital(f"in these answers {subject} {joined(stated)}."))]
 
 
 def matrix_answer(labels: Labels, matrix: Confusions) -> Section:
     """The first section for a confusion matrix in per cent: its accuracy and transmitted
     information."""
     total = information(matrix, labels.context.features).row(0, named=True)
-    told = [
+    stated = [
         Paragraph(
             f"of the responses, which transmit {two_places(total['transmitted_bits'])} of "
             f"{two_places(total['entropy_bits'])} bits.",
             lead=f"The right word was given in {per_cent(float(matrix.accuracy()))}",
         ),
-        *_commonest(labels, matrix.cell_intervals().rename({"share": "size"}), counts=False),
+        *_commonest_confusions(
+            labels, matrix.cell_intervals().rename({"share": "size"}), counts=False
+        ),
         Caveat(
             "So no figure has an interval or a correction, and every row counts alike. To get "
             f"them, give the trials behind each row with {option('trials_per_row')}.",
             lead="A matrix in per cent has no counts.",
         ),
     ]
-    return Section("answer", TITLE, [*told, *map(Caveat, labels.context.notes)], told)
+    return Section("answer", TITLE, [*stated, *map(Caveat, labels.context.notes)], stated)

@@ -39,7 +39,7 @@ _MAX_DRAWN = 3
 _MAX_TABLED = 40
 """Conditions times listeners."""
 _VALUE = pl.col("value")
-_DIFFER_MOST = "The gap stands out"
+_STANDS_OUT = "The gap stands out"
 _METHODS = (
     "Whether the gap for any one word, phone or group differed from that for the others was tested "
     "with Bonferroni's correction."
@@ -92,7 +92,7 @@ def breakdowns(findings: Findings) -> Section:
     blocks: list[Block] = [Paragraph(" ".join(remarks))] if views and remarks else []
     found = list(_widest_gap(data, searched, ranked[0], machine)) if machine and searched else []
     blocks += [*found, *choice("By", views)]
-    sure = [block for block in found if isinstance(block, Paragraph) and block.lead == _DIFFER_MOST]
+    sure = [block for block in found if isinstance(block, Paragraph) and block.lead == _STANDS_OUT]
     return Section("breakdowns", "Breakdowns", blocks, sure, [_METHODS] * bool(found))
 
 
@@ -249,7 +249,7 @@ def _widest_gap(
             rows.filter(compared), "value", comparisons=comparisons
         ).to_dicts()
     ]
-    inside = f" in “{condition}”" if len(data.conditions) > 1 else ""
+    inside = data.in_condition(condition)
     inside += ", over all levels" if condition in data.ladders else ""
     if not found:
         names = some_of(grouping.name for grouping, _ in searched)
@@ -267,7 +267,7 @@ def _widest_gap(
         f"“{data.name(machine)}” {per_cent(row['machine_accuracy'])}, a gap of "
         f"{points(row['gap'])} points ({interval}, allowing for the choice among {comparisons}). "
         f"Elsewhere it is {points(row['gap_elsewhere'])} points.",
-        lead=_DIFFER_MOST,
+        lead=_STANDS_OUT,
     )
     if not data.context.full_report:  # which has this table among the others
         yield Folded(f"The gap by {grouping.name}", _gap_table(data, rows, grouping, [machine]))

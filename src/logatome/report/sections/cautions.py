@@ -19,13 +19,13 @@ def cautions(data: ReportData) -> Iterator[Paragraph]:
     """What follows the answer: machines that learnt from too few talkers, or are too poor or too
     perfect to rank conditions, and whatever makes a comparison unusual."""
     if not data.context.synthetic_speech:  # which has a stronger warning of its own
-        yield from _short_of_talkers(data)
+        yield from _few_talkers(data)
     if len(data.conditions) > 1 or data.curves:
         yield from _unable_to_rank(data)
-    yield from _labels(data)
+    yield from _unusual_comparisons(data)
 
 
-def _short_of_talkers(data: ReportData) -> Iterator[Caveat]:
+def _few_talkers(data: ReportData) -> Iterator[Caveat]:
     short = {
         f"“{data.name(name)}”": info.few_talkers
         for name, info in data.context.machines.items()
@@ -106,7 +106,7 @@ def warnings(data: ReportData) -> Iterator[Caveat]:
             yield Caveat(f"{outcome} The cause: {machine.failure}", lead=f"{name} failed.")
 
 
-def _labels(data: ReportData) -> Iterator[Paragraph]:
+def _unusual_comparisons(data: ReportData) -> Iterator[Paragraph]:
     """Notes on what makes a comparison unusual: adapted or semi-open machines, and imported
     answers."""
     machines = {n: info for n, info in data.context.machines.items() if n in data.styles}

@@ -23,7 +23,7 @@ from logatome.report.blocks import (
     Section,
     choice,
 )
-from logatome.report.curve_figures import curve_figure
+from logatome.report.curve_figures import curve_figure, curves_in
 from logatome.report.data import ReportData
 from logatome.report.findings import Findings
 from logatome.report.matrix_sets import MAX_PHONES, MatrixSet, matrices_of
@@ -45,6 +45,7 @@ from logatome.trials import HUMANS, attribute_columns
 _MAX_VALUES = 20
 _MAX_COPIED_ROWS = 2_000_000
 _MAX_CURVES_TO_SPLIT = 12
+_MAX_PAIRS = 4
 
 _METHODS = (
     "Accuracy was fitted as a function of level by a psychometric curve with the guessing rate of "
@@ -65,9 +66,7 @@ def curves(findings: Findings, opening: Figure | None) -> Section:
     pooled = [curve for each in data.curves.values() for curve in each.values()]
     people = [curve for name in data.curves for curve in data.own_curves(name)]
     compared, full = gaps_along(data, gaps), data.context.full_report
-    drawn = set()
-    if opening and "part" in opening.numbers.columns and "group" not in opening.numbers.columns:
-        drawn = set(opening.numbers.select("condition", "side").unique().rows())
+    drawn = curves_in(opening)
     figures = [
         Folded(name, [curve_figure(data, [name], gaps)])
         for name, each in data.curves.items()
@@ -250,9 +249,6 @@ def _cost_table(
         ],
     )
     return [Folded(f"By {attribute}", [shown])]
-
-
-_MAX_PAIRS = 4
 
 
 def at_equal_accuracy(data: ReportData) -> list[Block]:

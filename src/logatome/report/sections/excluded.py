@@ -10,7 +10,7 @@ from logatome.errors import counted, some_of
 from logatome.report.blocks import Block, Caveat, Column, Paragraph, ReportTable, Section
 from logatome.report.data import ReportData
 from logatome.report.findings import Finding, Findings
-from logatome.report.wording import count_column, figure_column, fixed, text_column
+from logatome.report.wording import count_column, figure_column, fixed, sure_sign, text_column
 from logatome.trials import HEARD_TWICE, HUMANS, OF_EXCLUDED_LISTENER
 
 _TITLE = "Excluded listeners"
@@ -125,20 +125,15 @@ def _figures(findings: Findings) -> Iterator[tuple[str, _Figure]]:
         yield f"gap to {f.side} in {f.condition}{unit(f, 'points')}", _Figure(f.estimate, True)
 
 
-def _sign(figure: Estimate) -> int:
-    """1 or -1 if the interval lies wholly above or below zero, and else 0."""
-    return ((figure.ci_low or 0) > 0) - ((figure.ci_high or 0) < 0)
-
-
 def _change(reported: _Figure, with_them: _Figure) -> str | None:
     """How a figure would read differently with the excluded listeners; None if it would not."""
     one, other = reported.estimate, with_them.estimate
     if one.value is None or other.value is None:
         return None if one.value == other.value else "it is defined only one way"
-    if reported.is_difference and _sign(one) != _sign(other):
-        if _sign(one) and _sign(other):
+    if reported.is_difference and sure_sign(one) != sure_sign(other):
+        if sure_sign(one) and sure_sign(other):
             return "it reverses"
-        return f"it {'gains' if _sign(other) else 'loses'} significance"
+        return f"it {'gains' if sure_sign(other) else 'loses'} significance"
     if one.ci_low is None or one.ci_high is None:
         return None if abs(one.value - other.value) < 0.05 else "it moves, and has no interval"
     return None if one.ci_low <= other.value <= one.ci_high else "it leaves its interval"

@@ -143,7 +143,7 @@ def _levels(data: ReportData, ladder: str, heard: pl.Series) -> Iterator[str]:
     is_tracked, info = (ladder, HUMANS) in data.tracked, data.info(ladder)
     if levels.is_empty() or (set(heard.unique()) == set(info.levels or ()) and not is_tracked):
         return
-    where = f" in “{ladder}”" if len(data.conditions) > 1 else ""
+    where = data.in_condition(ladder)
     span = f"from {fixed(levels[0])} to {fixed(levels[-1])}{unit}"
     if is_tracked:
         yield f"Their levels{where} followed adaptive tracks, {span}."

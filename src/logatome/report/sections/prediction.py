@@ -93,7 +93,7 @@ def _correlations(data: ReportData, agreements: dict[str, WordAgreement]) -> str
     return "; ".join(
         estimated(found.correlation, two_places, "")
         + f" over {counted(len(found.words), 'word')}"
-        + (f" in “{name}”" if len(data.conditions) > 1 else "")
+        + data.in_condition(name)
         for name, found in agreements.items()
     )
 
