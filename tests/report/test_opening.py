@@ -10,6 +10,7 @@ from support.report_page import Page
 from support.simulated_study import simulate, tone
 from support.tracks_and_machines import LADDER, WORDS, on_ladder, on_tracks
 
+from logatome import simulated_trials
 from logatome.report.context import ConditionInfo, Context, MachineInfo
 from logatome.report.page import write_report
 from logatome.trials import WRONG, complete
@@ -146,6 +147,18 @@ def test_groups_that_were_asked_for_are_compared(tmp_path):
     context = replace(CONTEXT, compare=["age"])
     page = report([tracks.with_columns(age=group)], tmp_path, context)
     assert number("“old” needs # dB more signal than “young”", page) == pytest.approx(6, abs=1)
+
+
+def test_a_group_of_a_few_trials_is_left_to_the_tables(tmp_path):
+    trials = simulated_trials().filter(kind="human", condition="noise")
+    row = pl.int_range(pl.len())
+    age = pl.when(row % 101 == 100).then(pl.lit("old")).when(row % 2 == 0).then(pl.lit("young"))
+    trials = trials.with_columns(age=age.otherwise(pl.lit("middle")))
+    assert 2 < len(trials.filter(age="old")) < 10
+    page = report([trials], tmp_path, Context("Ages", compare=["age"]))
+    assert "“middle”" in page["answer"]
+    assert "“old”" not in page["answer"]
+    assert "old" in page.numbers("tables/cost-by-age")["value"]
 
 
 def test_right_and_wrong_alone_give_thresholds_and_no_confusions(parts, page, tmp_path):

@@ -149,6 +149,10 @@ class Findings:
                     higher_is_easier=data.directions,
                     criterion=data.context.criterion,
                 )
+                costs = [
+                    replace(cost, cost=data.if_informative(cost.cost, cost.curve.condition))
+                    for cost in costs
+                ]
                 found[name] = sorted(costs, key=lambda cost: cost.curve.group != values[0])
         return found
 
@@ -157,13 +161,18 @@ class Findings:
         distance from the first. They are of the main ladder and its first side."""
         name = next(name for name in self.data.by_weight if name in self.data.curves)
         side = next(iter(self.data.curves[name]))
-        costs = [
-            (cost.cost, Finding(side, name, c.threshold, False, c.trials, group=c.group))
-            for cost in self.costs[attribute]
-            if ((c := cost.curve).listener, c.condition) == (side, name)
-        ]
-        distances = [replace(finding, estimate=cost) for cost, finding in costs[1:]]
-        return [finding for _, finding in costs], distances
+        thresholds: list[Finding] = []
+        distances = []
+        for cost in self.costs[attribute]:
+            if ((curve := cost.curve).listener, curve.condition) != (side, name):
+                continue
+            threshold = self.data.if_informative(curve.threshold, name)
+            own = Finding(side, name, threshold, False, curve.trials, group=curve.group)
+            if thresholds:
+                trials = min(own.trials, thresholds[0].trials)
+                distances.append(replace(own, estimate=cost.cost, trials=trials))
+            thresholds.append(own)
+        return thresholds, distances
 
     @cached_property
     def ladder_gaps(self) -> list[Gap]:

@@ -154,9 +154,15 @@ class Answer:
     def _groups(self) -> Iterator[_Statement]:
         for name, costs in self.findings.costs.items():
             scores, stated = self.findings.of_groups(name)
+            stated = [finding for finding in stated if finding.trials >= _FEWEST_TO_COMPARE]
             if stated and scores[0].group == costs[0].curve.group:
-                first = stated[0].side, stated[0].condition
-                drawn = [c for c in costs if (c.curve.listener, c.curve.condition) == first]
+                scores = [score for score in scores if score.trials >= _FEWEST_TO_COMPARE]
+                shown = {(score.side, score.condition, score.group) for score in scores}
+                drawn = [
+                    c
+                    for c in costs
+                    if (c.curve.listener, c.curve.condition, c.curve.group) in shown
+                ]
                 paragraph = statements.groups(self.data, name, scores, stated)
                 yield _Statement(paragraph, stated, partial(group_figure, self.data, name, drawn))
 
