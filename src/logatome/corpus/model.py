@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,7 +69,18 @@ class Corpus:
     """The files that `only` and `leave_out` set aside."""
 
     def __getstate__(self) -> dict[str, object]:
-        return {**self.__dict__, "decoded": {}}
+        """For a worker: no audio, and the recordings as columns, which pickle much faster."""
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        names = (each.name for each in fields(Recording))
+        columns = {name: list(map(attrgetter(name), self.recordings)) for name in names}
+        distinct: dict[Hashable, Mapping[str, str]] = {}
+        columns["attributes"] = [
+            distinct.setdefault(tuple(a.items()), a) for a in columns["attributes"]
+        ]
+        return state | {"recordings": list(columns.values()), "decoded": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, recordings=tuple(map(Recording, *state["recordings"])))
 
     @cached_property
     def digest(self) -> str:

@@ -42,18 +42,18 @@ class Survey:
         return {name: samples for name, (samples, rate) in self.decoded.items() if rate == rate_hz}
 
 
-def _stamp(recording: Recording, channel: int | None, now_ns: int) -> str | None:
+def _stamp(stretch: _Stretch, channel: int | None, now_ns: int) -> str | None:
     """A text of the file's size and times, which changes when the file does. None if the file is
     missing, or so new that a change could go unseen."""
+    path, start_s, end_s = stretch
     try:
-        file = os.stat(recording.path)
+        file = os.stat(path)
     except OSError:
         return None
     if abs(now_ns - file.st_mtime_ns) < _SETTLED_NS:
         return None
     return (
-        f"{recording.path} {file.st_size} {file.st_mtime_ns} {file.st_ctime_ns} "
-        f"{recording.start_s} {recording.end_s} {channel}"
+        f"{path} {file.st_size} {file.st_mtime_ns} {file.st_ctime_ns} {start_s} {end_s} {channel}"
     )
 
 
@@ -83,9 +83,10 @@ class _Reader:
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return _Reader, (self.channel, 0)  # a worker keeps none
 
-    def __call__(self, chunk: Sequence[_Stretch]) -> list[_Facts | str]:
-        """The facts of each recording, or why it cannot be read."""
-        return [self._facts(stretch) for stretch in chunk]
+    def __call__(self, chunk: Sequence[_Stretch]) -> list[tuple[str | None, _Facts | str]]:
+        """Each recording's stamp from before it is read, and its facts or why it cannot be read."""
+        now_ns = time.time_ns()
+        return [(_stamp(stretch, self.channel, now_ns), self._facts(stretch)) for stretch in chunk]
 
     def _facts(self, stretch: _Stretch) -> _Facts | str:
         try:
@@ -120,10 +121,11 @@ def _arrays_to_facts(arrays: Mapping[str, NDArray[Any]]) -> dict[str | None, _Fa
 def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache | None) -> Survey:
     """Find each recording's digest, duration, peak and sample rate, and which are damaged. A file
     that is unchanged since the cache saw it is not read again."""
-    now_ns = time.time_ns()
-    stamps = [_stamp(recording, channel, now_ns) for recording in recordings]
+    stretches = [(r.path, r.start_s, r.end_s) for r in recordings]
     key = f"survey {os.path.dirname(recordings[0].path)}"
     remembered = _arrays_to_facts(kept) if cache and (kept := cache.arrays(key)) else {}
+    now_ns = time.time_ns()
+    stamps = [_stamp(stretch, channel, now_ns) if remembered else None for stretch in stretches]
     facts = [remembered.get(stamp) for stamp in stamps]
     unread = [position for position, known in enumerate(facts) if known is None]
     causes: dict[int, str] = {}
@@ -131,17 +133,17 @@ def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache
     if unread:
         chunks = workers.map_chunks(
             reader,
-            [(r.path, r.start_s, r.end_s) for r in (recordings[position] for position in unread)],
+            [stretches[position] for position in unread],
             size=_CHUNK,
             title="Reading the recordings",
             portable=True,
             alone_below_s=1e-4,
         )
-        for position, found in zip(unread, chain.from_iterable(chunks), strict=True):
+        for position, (stamp, found) in zip(unread, chain.from_iterable(chunks), strict=True):
             if isinstance(found, str):
                 causes[position] = found
             else:
-                facts[position] = found
+                stamps[position], facts[position] = stamp, found
         if cache:
             cache.keep_arrays(key, _facts_to_arrays(stamps, facts))
     return Survey(

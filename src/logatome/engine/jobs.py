@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -115,6 +115,11 @@ class JobPlan:
     """For each machine of the user's, the batch that its new answers join; see `spot_check`."""
     faulty: frozenset[str] = frozenset()
     """The files that a person has confirmed as faulty. No machine learns from them."""
+
+    def __getstate__(self) -> dict[str, object]:
+        """For a worker: the keys, but no list of recordings that it can make from the corpus."""
+        names = [*(each.name for each in fields(self)), "_cell_keys", "_talker_keys"]
+        return {name: getattr(self, name) for name in names}
 
     @cached_property
     def choices(self) -> dict[str, AnswerSet]:
