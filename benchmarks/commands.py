@@ -4,7 +4,8 @@
 
 LARGE is the folder that large_corpus.py filled. Only cases whose name has one of the WORDs are run.
 Each run starts with no results and with its recordings in the system's cache. A call is timed
-after its module is imported. Peak memory is the command's. It needs Linux.
+after its module is imported. Peak memory is that of the command and its workers together, looked
+at ten times a second. It needs Linux, and the extras `benchmark` and `cluster`.
 """
 
 import argparse
@@ -17,10 +18,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 
+import psutil
 from impairments import STEPS, write_sound_files
 from machines import MACHINES
 
@@ -46,6 +50,8 @@ class Case:
     audio: list[Path] = field(default_factory=list)
     unchanged: bool = False
     """Time a second run into the same results."""
+    dask: bool = False
+    """Give the machines' work to two of Dask's workers, which are running already."""
 
 
 def machine(name: str) -> str:
@@ -114,12 +120,43 @@ def cases(studies: Studies) -> Iterator[Case]:
     yield studies.case("run classic on one core", "run", "large", classic, options={"jobs": 1})
     yield studies.case("run unchanged", "run", "large", classic, unchanged=True)
     yield studies.case("run matched on one core", "run", "tenth", matched, options={"jobs": 1})
+    yield studies.case("run matched on Dask", "run", "tenth", matched, dask=True)
     for size in ("tenth", "large"):
         yield studies.case("run matched ladder", "run", size, matched)
+    yield studies.case("run semi-open", "run", "large", machine("hmm") + 'choice = "semi-open"\n')
+
+
+@contextmanager
+def scheduler_for(case: Case) -> Iterator[dict[str, str]]:
+    """The option that names a new Dask cluster with its default settings, if one is wanted."""
+    if not case.dask:
+        yield {}
+        return
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster:
+        yield {"scheduler": cluster.scheduler_address}
+
+
+def peak_bytes(process: subprocess.Popen) -> int:
+    """The most memory that a process and its children were seen to hold, until it has ended."""
+    peak = 0
+    while process.returncode is None:
+        with suppress(psutil.Error):
+            parent = psutil.Process(process.pid)
+            peak = max(peak, sum(each.memory_info().rss for each in [parent, *parent.children()]))
+        time.sleep(0.1)
+    return peak
 
 
 def run_once(case: Case, *, call: bool) -> tuple[float, float]:
     """Seconds, and peak memory in MiB."""
+    with scheduler_for(case) as options:
+        return _run(replace(case, options=case.options | options), call=call)
+
+
+def _run(case: Case, *, call: bool) -> tuple[float, float]:
     for folder in case.audio:
         for parent, _, names in os.walk(folder, followlinks=True):
             for name in names:
@@ -131,20 +168,22 @@ def run_once(case: Case, *, call: bool) -> tuple[float, float]:
     else:
         flags = [f"--{key}={value}" for key, value in options.items()]
         command = ["-m", "logatome", case.command, *arguments, *flags]
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as watcher:
         for _ in range(1 + case.unchanged):
             with open(Path(folder, "log"), "w+", encoding="utf-8") as log:
                 start = time.perf_counter()
                 process = subprocess.Popen(
                     [sys.executable, *command], cwd=folder, stdout=log, stderr=log
                 )
+                peak = watcher.submit(peak_bytes, process)
                 _, process.returncode, usage = os.wait4(process.pid, 0)
                 seconds = time.perf_counter() - start
                 log.seek(0)
                 printed = log.read()
             if process.returncode:
                 raise RuntimeError(f"{case.name}\n{printed}")
-    return float(printed.split()[-1]) if call else seconds, usage.ru_maxrss / 1024
+    peak_mib = max(peak.result() / 2**20, usage.ru_maxrss / 1024)
+    return float(printed.split()[-1]) if call else seconds, peak_mib
 
 
 def main() -> None:
