@@ -108,32 +108,47 @@ def complete(rows: pl.DataFrame) -> pl.DataFrame:
             for name, kind in SCHEMA.items()
         ),
         *(rows[name].cast(pl.String) for name in attribute_columns(rows)),
-    ).with_columns(
-        pl.col("kind").fill_null(HUMAN),
-        pl.col("condition").fill_null(CLEAN),
+    ).rechunk()  # joins and sorts are many times slower on a table that lies in pieces
+    defaults = {"kind": HUMAN, "condition": CLEAN, "count": 1, "set": ONE_SET}
+    trials = trials.with_columns(
+        *(_filled(trials, name, pl.lit(value)) for name, value in defaults.items()),
+        _filled(trials, "target", pl.col("word")),
         pl.when(pl.col("level") == 0).then(0.0).otherwise("level").alias("level"),  # never -0
-        pl.col("count").fill_null(1),
-        pl.col("set").fill_null(ONE_SET),
-        pl.col("target").fill_null(pl.col("word")),
     )
-    if trials["response_target"].has_nulls():
-        targets = dict(trials.select("word", "target").unique(maintain_order=True).iter_rows())
-        # One word may stand in several closed sets, with another target in each.
-        in_set = trials.select("set", response="word", _own="target").unique(
-            ["set", "response"], keep="last"
-        )
-        own = trials.join(in_set, ["set", "response"], "left", maintain_order="left")["_own"]
-        trials = trials.with_columns(
-            pl.coalesce("response_target", own, pl.col("response").replace(targets))
-        )
-    if trials["alternatives"].has_nulls():
-        offered = pl.col("word").append(
-            pl.col("response").filter(~pl.col("response").is_in([REJECTION, WRONG]))
-        )
-        trials = trials.with_columns(
-            pl.col("alternatives").fill_null(offered.n_unique().over("set"))
-        )
+    for name, default in (("response_target", _response_target), ("alternatives", _alternatives)):
+        if trials[name].has_nulls():
+            trials = trials.with_columns(_filled(trials, name, default(trials)))
     return trials
+
+
+def _filled(trials: pl.DataFrame, name: str, default: pl.Expr) -> pl.Expr:
+    """A column with `default` in its empty cells. It is copied only if some are filled and some are
+    not, since Polars needs no memory for a constant, or for a second name of a column."""
+    empty = trials.select(name).null_count().item()
+    if empty == len(trials):
+        return default.cast(SCHEMA[name]).alias(name)
+    return pl.col(name).fill_null(default) if empty else pl.col(name)
+
+
+def _response_target(trials: pl.DataFrame) -> pl.Expr:
+    """The target of each response: that which it has where it is the spoken word."""
+    if trials["target"].equals(trials["word"]):
+        return pl.col("response")
+    spoken = trials.select("set", response="word", _own="target")
+    targets = dict(spoken.drop("set").unique(maintain_order=True).iter_rows())
+    # One word may stand in several closed sets, with another target in each.
+    in_set = spoken.unique(keys := ["set", "response"], keep="last")
+    own = trials.select(keys).join(in_set, keys, "left", maintain_order="left")["_own"]
+    return pl.coalesce(own, pl.col("response").replace(targets))
+
+
+def _alternatives(trials: pl.DataFrame) -> pl.Expr:
+    """The number of words that were spoken or answered in each trial's closed set."""
+    answered = pl.col("response").filter(~pl.col("response").is_in([REJECTION, WRONG]))
+    offered = pl.col("word").append(answered)
+    if trials.select(pl.n_unique("set")).item() == 1:
+        return pl.lit(trials.select(offered.n_unique()).item())
+    return offered.n_unique().over("set")
 
 
 def as_polars(frame: Any) -> pl.DataFrame:
@@ -211,8 +226,14 @@ def is_complete(frame: Any) -> TypeGuard[pl.DataFrame]:
     return (
         isinstance(frame, pl.DataFrame)
         and SCHEMA.items() <= frame.schema.items()
-        and not any(frame[name].has_nulls() for name in NEVER_NULL)
+        and is_filled(frame)
     )
+
+
+def is_filled(trials: pl.DataFrame) -> bool:
+    """Whether the columns of `NEVER_NULL` have no empty cell."""
+    # `trials[name]` would write out a constant column, and the table would then keep that copy.
+    return not any(trials.select(NEVER_NULL).null_count().row(0))
 
 
 def as_trials(frame: Any) -> pl.DataFrame:

@@ -11,6 +11,7 @@ from support.simulated_trials import table
 from logatome.analysis.confusions import confusions, matrix_confusions
 from logatome.analysis.features import feature_matrices
 from logatome.analysis.information import information, transmitted_bits
+from logatome.analysis.information_error import _arcsine_margins
 from logatome.analysis.phonetics import phone_features
 from logatome.analysis.pools import restrict, restrict_matrix, target_pools
 from logatome.analysis.sinfa import sinfa
@@ -203,3 +204,8 @@ def test_the_first_step_of_sinfa_is_that_features_information():
     step, figures = sinfa(trials).head(1), ["corrected_bits", "ci_low", "ci_high"]
     alone = information(trials).filter(feature=step["features"][0])
     assert step.select(figures).row(0) == pytest.approx(alone.select(figures).row(0), abs=0.01)
+
+
+def test_rounding_does_not_stretch_the_interval_of_perfect_transmission_to_zero():
+    for bits in (1.0, np.nextafter(1.0, 0.0)):
+        assert _arcsine_margins(bits, 0.01, 1.0) == (0.01, 0.01)

@@ -134,3 +134,13 @@ def test_any_cells_survive_saving(tmp_path, rows, separator, end, encoding):
     path = save([header, *rows], tmp_path / "t", separator=separator, end=end, encoding=encoding)
     cells = read_table(path, required=["word"]).cells
     assert cells.rows() == [tuple(unicodedata.normalize("NFC", c) for c in row) for row in rows]
+
+
+@pytest.mark.parametrize("letters", [1, 7, 1000])
+def test_a_file_is_read_alike_in_batches_of_any_size(tmp_path, monkeypatch, letters):
+    monkeypatch.setattr("logatome.tables.grids._BATCH_LETTERS", letters)
+    path = tmp_path / "table.csv"
+    path.write_text("Title\n\nword,response,note\nba,pa\n\n\nda,da,sure\n")
+    table = read_table(path, required=["word", "response"])
+    assert table.cells.rows() == [("ba", "pa", ""), ("da", "da", "sure")]
+    assert table.lines.to_list() == [4, 7]

@@ -198,8 +198,10 @@ def error_consistency(trials: Frame, by: Columns = ()) -> pl.DataFrame:
     return renamed(table, machine="_other")
 
 
-def _people(trials: pl.DataFrame) -> pl.DataFrame:
-    return trials.filter(IS_HUMAN, pl.col("file").is_not_null(), _COUNT > 0)
+def _people(trials: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """People's trials of named recordings. `_stimulus` numbers the stimuli, apart by `keys`."""
+    people = trials.filter(IS_HUMAN, pl.col("file").is_not_null(), _COUNT > 0)
+    return people.with_columns(_one=1, _stimulus=number(people, [*STIMULUS, *keys])[0])
 
 
 def _of_others(amount: pl.Expr, keys: Sequence[str]) -> pl.Expr:
@@ -235,8 +237,7 @@ def human_consistency(trials: Frame, by: Columns = ()) -> pl.DataFrame:
     """
     trials = trial_table(trials)
     keys = column_names(trials, by)
-    same = list(dict.fromkeys([*STIMULUS, *keys]))
-    rows = _people(trials).with_columns(_one=1, _correct=CORRECT.cast(pl.Int64))
+    rows, same = _people(trials, keys).with_columns(_correct=CORRECT.cast(pl.Int64)), ["_stimulus"]
     rows = rows.with_columns(_others=_of_others(pl.col("_one"), same))
     rows = rows.with_columns(
         _their_correct=_of_others(pl.col("_correct"), same) / pl.col("_others")
@@ -270,8 +271,7 @@ def agreement(trials: Frame, by: Columns = ()) -> pl.DataFrame:
     """
     trials = trial_table(trials)
     keys = column_names(trials, by)
-    people = _people(trials)
-    people = people.with_columns(_one=1, _stimulus=number(people, [*STIMULUS, *keys])[0])
+    people = _people(trials, keys)
     same, one = ["_stimulus"], pl.col("_one")
     between = people.with_columns(
         _pairs=pl.lit("between"),

@@ -163,11 +163,8 @@ def _in_points(
     tracked = set(sides(both.filter(on_track(both))))
     fixed = both.filter(
         ~SIDE.is_in(tracked), pl.col("level").n_unique().over(SIDE, "condition") <= MAX_LEVELS + 1
-    ).select(CORE)
-    people = fixed.filter(IS_HUMAN, pl.col("listener").is_not_null())
-    rows = pl.concat([fixed.with_columns(who=SIDE), people.with_columns(who="listener")])
-    rows = rows.with_columns(is_base=pl.col("condition") == base.condition)
-    found = list(_differences(_paired(_by_level(rows, base, other))))
+    ).select(*CORE, is_base=pl.col("condition") == base.condition)
+    found = [row for at, rows in _by_level(fixed, base, other) for row in _differences(rows, at)]
     return found + [
         {
             "listener": side,
@@ -179,59 +176,58 @@ def _in_points(
     ]
 
 
-def _by_level(rows: pl.DataFrame, base: ConditionTrials, other: ConditionTrials) -> pl.DataFrame:
-    """Add to the trials of two conditions the column `at`, the level at which they are compared. If
-    only one is a ladder, the other's trials are repeated at each of its levels."""
-    if base.has_levels == other.has_levels:
-        return rows.with_columns(
-            at=pl.col("level") if base.has_levels else pl.lit(None, pl.Float64)
-        )
-    on_ladder = pl.col("is_base") == base.has_levels
-    ladder = rows.filter(on_ladder).with_columns(at="level")
-    levels = ladder.select("who", "at").unique(maintain_order=True)
-    return pl.concat(
-        [ladder, rows.filter(~on_ladder).join(levels, "who", maintain_order="left_right")]
-    )
+def _by_level(
+    rows: pl.DataFrame, base: ConditionTrials, other: ConditionTrials
+) -> Iterator[tuple[float | None, pl.DataFrame]]:
+    """Each level at which two conditions are compared, with its trials. A condition that is no
+    ladder takes part at every level."""
+    on_ladder = pl.when("is_base").then(base.has_levels).otherwise(other.has_levels)
+    levels = rows.select(pl.col("level").filter(on_ladder).unique().sort(nulls_last=True))
+    for level in levels.to_series().to_list() or [None]:
+        yield level, rows.filter(~on_ladder | pl.col("level").eq_missing(level))
 
 
 def _paired(rows: pl.DataFrame) -> pl.DataFrame:
-    """In each comparison, the trials of the listeners and then of the recordings that both
-    conditions have, if those are most of the trials. `paired_by` names what was paired."""
-    comparison, count = ["who", "at"], pl.col("count")
-    rows = rows.filter(pl.col("is_base").n_unique().over(comparison) == 2)
+    """In the comparison of each `who`, the trials of the listeners and then of the recordings that
+    both conditions have, if those are most of the trials. `paired_by` names what was paired."""
+
+    def in_both(*columns: str) -> pl.Expr:
+        return pl.mean("is_base").over("who", *columns).is_between(0, 1, closed="none")
+
+    rows, count = rows.filter(in_both()), pl.col("count")
     for name, column in (("listener", "listener"), ("recording", "file")):
-        in_both = pl.col("is_base").n_unique().over(*comparison, column) == 2
         share = (count * pl.col("kept")).sum() / count.sum()
         rows = (
-            rows.with_columns(kept=in_both & pl.col(column).is_not_null())
-            .with_columns(share=share.over(*comparison, "is_base"))
-            .with_columns((pl.min("share").over(comparison) >= 0.5).alias(f"by_{name}"))
+            rows.with_columns(kept=in_both(column) & pl.col(column).is_not_null())
+            .with_columns(share=share.over("who", "is_base"))
+            .with_columns((pl.min("share").over("who") >= 0.5).alias(f"by_{name}"))
             .filter(pl.col("kept") | ~pl.col(f"by_{name}"))
         )
     names = (pl.when(f"by_{name}").then(pl.lit(name)) for name in ("listener", "recording"))
     return rows.with_columns(paired_by=pl.concat_str(names, separator=", ", ignore_nulls=True))
 
 
-def _differences(rows: pl.DataFrame) -> Iterator[dict[str, Any]]:
+def _differences(trials: pl.DataFrame, level: float | None) -> Iterator[dict[str, Any]]:
+    """The benefit at one level for each side, and for each named person."""
+    people = trials.filter(IS_HUMAN, pl.col("listener").is_not_null())
+    rows = _paired(pl.concat([trials.with_columns(who=SIDE), people.with_columns(who="listener")]))
     if rows.is_empty():
         return
     parts = rows.filter(~pl.col("is_base")), rows.filter("is_base")
-    table = accuracy_difference(*parts, ["who", "at", "paired_by"])
+    table = accuracy_difference(*parts, ["who", "paired_by"])
     yield from (
-        table.sort("at", nulls_last=True, maintain_order=True)
-        .select(
+        table.select(
             pl.col("ci_low", "ci_high") * 100,
             "p",
             listener="who",
             unit=pl.lit(POINTS),
             benefit=100 * pl.col("difference"),
-            level="at",
+            level=pl.lit(level, pl.Float64),
             trials="first_trials",
             baseline_trials="second_trials",
             paired_by=pl.col("paired_by").replace("", None),
             note="undefined",
-        )
-        .to_dicts()
+        ).to_dicts()
     )
 
 

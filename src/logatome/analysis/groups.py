@@ -9,7 +9,16 @@ from numpy.typing import NDArray
 
 from logatome.corpus.words import REJECTION
 from logatome.errors import LogatomeError, did_you_mean, some_of
-from logatome.trials import HUMAN, HUMANS, MACHINE, NEVER_NULL, SCHEMA, as_trials, without_left_out
+from logatome.trials import (
+    HUMAN,
+    HUMANS,
+    MACHINE,
+    NEVER_NULL,
+    SCHEMA,
+    as_trials,
+    is_filled,
+    without_left_out,
+)
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -66,7 +75,7 @@ def trial_table(
         isinstance(trials, pl.DataFrame)
         and {(name, SCHEMA[name]) for name in needs} <= trials.schema.items()
         and all(trials.schema.get(name, SCHEMA[name]) == SCHEMA[name] for name in _MARKS)
-        and not any(trials[name].has_nulls() for name in NEVER_NULL)
+        and is_filled(trials)
     )
     trials = trials if is_ready else as_trials(trials)
     return trials if every_row else without_left_out(trials)

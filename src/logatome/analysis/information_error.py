@@ -16,7 +16,7 @@ from logatome.analysis.confusions import MatrixTrials
 from logatome.analysis.groups import Codes, Floats, ratio, sums, values
 from logatome.analysis.rates import unseen_rate
 from logatome.analysis.sampling import Sample
-from logatome.analysis.variance import NOBODY, combined
+from logatome.analysis.variance import NOBODY, Adding, combined
 
 BIT = np.log(2)
 
@@ -57,7 +57,8 @@ def _unseen_part(totals: Floats, once: float, twice: float) -> Floats:
 
 
 class _Table:
-    """Trials in a table with no empty row, and the bias of its information by several methods."""
+    """A table with no empty row, and the bias of its information by several methods. It is made of
+    entries, each a `count` of trials in a `row` and a `column`. Several may share a cell."""
 
     def __init__(self, row: Codes, column: Codes, count: Floats) -> None:
         self.row, self.count = combined(row)[0], count
@@ -85,7 +86,7 @@ class _Table:
         return (self.shares * gains).sum(axis=1) + unseen / self.totals - self.plain
 
     def correction_influence(self) -> Floats:
-        """What one trial of each row of trials adds to the corrected information, beyond its
+        """What one trial of each entry adds to the corrected information, beyond its
         pointwise information, in nats, by the delta method."""
         seen, once, twice = self.counts[self.at], self.once.sum(), self.twice.sum()
 
@@ -97,10 +98,10 @@ class _Table:
         change = np.select([seen == 1, seen == 2], [unseen(-1, 0) - now, (now - unseen(0, 1)) / 2])
         return (digamma(seen) - np.log(seen) + change)[self.cell]
 
-    def bias(self, ways: Sequence[Codes]) -> tuple[float, float]:
+    def bias(self, ways: Sequence[Floats]) -> tuple[float, float]:
         """The estimated bias of the plain information in nats, and the most bias that may be left
-        after correction. Each of `ways` gives a cluster, such as the listener, for each row of
-        trials.
+        after correction. Each of `ways` has the counts (entries, clusters) of some clusters, such
+        as the listeners.
         """
         added, repeats = np.reshape([self._by_clusters(way) for way in ways], (-1, 2)).T
         bias = self.weights @ self._row_bias - self._of_responses(self._trial_variance())
@@ -118,14 +119,13 @@ class _Table:
         inside = (self.shares * _step(self.counts)).sum(axis=1)
         return inside - _step(self.totals) - self.plain
 
-    def _by_clusters(self, cluster: Codes) -> tuple[float, float]:
+    def _by_clusters(self, by_cluster: Floats) -> tuple[float, float]:
         """What clusters of trials add to the bias, and the design effect of the rarer responses.
 
         The first is the jackknife that leaves out one cluster (Busing, Meijer and van der Leeden,
         1999) less that which leaves out one trial. The second is Rao and Scott's (1981).
         """
-        clusters, cells = cluster.max() + 1, len(self.at[0])
-        own = sums(cluster * cells + self.cell, self.count, clusters * cells).reshape(-1, cells)
+        own = (Adding(self.cell) @ by_cluster).T
         starts = np.flatnonzero(np.diff(self.at[0], prepend=-1))
 
         def by_row(per_cell: Floats) -> Floats:
@@ -167,8 +167,16 @@ class InformationError:
     """The bias and the interval of any information in the trials behind one confusion matrix."""
 
     def __init__(self, source: MatrixTrials) -> None:
-        self.source, self.sample = source, source.sample
-        self._clusters = list(_ways_to_cluster(self.sample))
+        self.sample, count = source.sample, source.sample.count
+        self._cell, first = combined(source.row, source.column)
+        self._filled = source.row[first], source.column[first], sums(self._cell, count)
+        """The row, the column and the count of each cell of the matrix that has trials."""
+        self._by_cluster = [
+            sums(way * len(first) + self._cell, count, (way.max() + 1) * len(first))
+            .reshape(-1, len(first))
+            .T
+            for way in _ways_to_cluster(self.sample)
+        ]
         unseen = unseen_rate(self.sample, self.sample.independent_trials())
         self._unseen_rate = min(float(unseen[0]), 0.5)
 
@@ -180,7 +188,7 @@ class InformationError:
         `classes` and `blocks` have a code for each response. The information is that about the
         classes, within blocks. `pointwise` is each cell's, and `entropy` the most there can be.
         """
-        row, column, count = self.source.row, self.source.column, self.sample.count
+        row, column, count = self._filled
         per_trial, trials = pointwise[row, column], count.sum()
         plain = float(count @ per_trial / trials)
         bias = missed = free_cells = 0.0
@@ -194,7 +202,7 @@ class InformationError:
                 continue
             table = _Table(local[row[these]], local[column[these]], count[these])
             share = table.count.sum() / trials / BIT
-            found, left = table.bias([cluster[these] for cluster in self._clusters])
+            found, left = table.bias([counts[these] for counts in self._by_cluster])
             bias, missed = bias + share * found, missed + share * left
             free_cells += len(table.at[0]) - len(table.totals)
             per_trial[these] += table.correction_influence() / BIT
@@ -202,7 +210,8 @@ class InformationError:
         # The design fixes how often each phone is spoken, so only the spread within rows counts.
         within = per_trial - (sums(row, count * per_trial) / sums(row, count))[row]
         chi_square = np.array([free_cells / 2 / (trials * BIT) ** 2])
-        margin = float(self.sample.spread(within / trials).plus(chi_square).margin[0])
+        spread = self.sample.spread((within / trials)[self._cell])
+        margin = float(spread.plus(chi_square).margin[0])
         value = float(np.clip(plain - bias, 0, entropy))
         below, above = _arcsine_margins(
             min(plain, value, key=lambda x: abs(x - entropy / 2)), margin, entropy
@@ -218,7 +227,7 @@ def _arcsine_margins(value: float, margin: float, most: float) -> tuple[float, f
     """How far an interval reaches below and above `value`, if it is symmetric in the arcsine of the
     root of `value / most`. On that scale the variance is about the same near both ends."""
     angle = np.arcsin(np.sqrt(np.clip(value / most, 0, 1)))
-    if (slope := most * np.sin(2 * angle)) < 1e-9:
+    if (slope := most * np.sin(2 * angle)) < 1e-6:  # at an end, but for rounding
         return margin, margin
     ends = np.clip([angle - margin / slope, angle + margin / slope], 0, np.pi / 2)
     low, high = most * np.sin(ends) ** 2

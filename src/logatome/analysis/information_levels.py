@@ -35,10 +35,8 @@ def information_along(
         group = (level.rank("average") * groups / (level.count() + 1)).floor()
         rows = rows.with_columns(((level * count).sum() / count.sum()).over(group).alias("level"))
     return pl.concat(
-        information(part, features).select(
+        information(rows.filter(level.eq_missing(at)), features).select(
             pl.lit(curve.listener).alias("side"), pl.lit(at, pl.Float64).alias("level"), pl.all()
         )
-        for (at,), part in rows.sort("level", maintain_order=True).group_by(
-            "level", maintain_order=True
-        )
+        for at in rows["level"].unique().sort()
     )

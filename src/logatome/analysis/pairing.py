@@ -18,6 +18,12 @@ def paired(trials: pl.DataFrame, reference: str = HUMANS) -> pl.DataFrame:
     with no digest is set against all of the other side's draws of the noise together.
     `_their_stimulus` is the digest where both sides have it.
     """
+    ours, theirs = _ours_and_theirs(trials, reference)
+    return ours.join(theirs, on=_PLAYED, nulls_equal=True, maintain_order="right_left")
+
+
+def _ours_and_theirs(trials: pl.DataFrame, reference: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The trials of `reference`, and each other side's scores on each of their stimuli."""
     rows = trials.filter(pl.col("file").is_not_null(), pl.col("count") > 0)
     ours, count = rows.filter(SIDE.eq(reference)), pl.col("count")
     others = rows.filter(SIDE.ne(reference)).select(
@@ -42,15 +48,14 @@ def paired(trials: pl.DataFrame, reference: str = HUMANS) -> pl.DataFrame:
             _their_stimulus=pl.when(pl.col("stimulus").is_not_null()).then("_their_stimulus")
         )
     )
-    return ours.join(theirs, on=_PLAYED, nulls_equal=True, maintain_order="right_left")
+    return ours, theirs
 
 
 def shared_trials(trials: pl.DataFrame, first: str, second: str) -> pl.DataFrame:
     """The trials of two sides on the stimuli that both heard."""
     both = trials.filter(SIDE.is_in([first, second]))
+    pairs = (_ours_and_theirs(both, side) for side in (first, second))
     return pl.concat(
-        both.filter(SIDE.eq(side)).join(
-            paired(both, side), on=_PLAYED, how="semi", nulls_equal=True, maintain_order="left"
-        )
-        for side in (first, second)
+        ours.join(theirs, on=_PLAYED, how="semi", nulls_equal=True, maintain_order="left")
+        for ours, theirs in pairs
     )

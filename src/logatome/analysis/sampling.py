@@ -53,10 +53,11 @@ def declare(
     trials: pl.DataFrame, *, words_sampled: bool, tally_listener_sd: float | None
 ) -> pl.DataFrame:
     """The trials with a study's `Assumptions`. What it does not declare stays as it is."""
-    return trials.with_columns(
-        words_sampled=pl.lit(True) if words_sampled else "words_sampled",
-        tally_listener_sd=pl.coalesce(pl.lit(tally_listener_sd, pl.Float64), "tally_listener_sd"),
-    )
+    if words_sampled:
+        trials = trials.with_columns(words_sampled=True)
+    if tally_listener_sd is not None:
+        trials = trials.with_columns(tally_listener_sd=pl.lit(tally_listener_sd, pl.Float64))
+    return trials
 
 
 def basis_in_words(sampled: Sequence[str], talkers: int) -> str:

@@ -103,16 +103,16 @@ def _beside_peers(sample: Sample) -> pl.DataFrame:
     place = ["condition", "_level"]
 
     alike = number(rows, [*place, "set"])[0]
-    stimulus = combined(alike, sample.word, sample.file)[0]
     amounts = sample.count * values(rows, CREDITED), sample.count
 
-    def of_others(codes: Codes) -> Floats:
+    def of_others(codes: Codes) -> list[Floats]:
         """The score and the trials of other listeners, among the rows with each row's code."""
         own = combined(codes, sample.group)[0]
-        return np.stack([sums(codes, each)[codes] - sums(own, each)[own] for each in amounts])
+        return [sums(codes, each)[codes] - sums(own, each)[own] for each in amounts]
 
-    others = of_others(stimulus)
-    scored, heard = others if others[1].all() else np.where(others[1], others, of_others(alike))
+    scored, heard = of_others(combined(alike, sample.word, sample.file)[0])
+    if not heard.all():
+        scored, heard = np.where(heard, [scored, heard], of_others(alike))
     peers = pl.Series(np.where(heard > 0, ratio(scored, heard).clip(0, 1), np.nan)).fill_nan(None)
     usual = (
         rows.drop_nulls("rt_ms")
@@ -122,9 +122,12 @@ def _beside_peers(sample: Sample) -> pl.DataFrame:
         .group_by(place)
         .agg(pl.col("_usual_ms", "_usual_fast").median())
     )
-    return rows.with_columns(_peers=peers, _peer_trials=heard).join(
-        usual, on=place, how="left", nulls_equal=True, maintain_order="left"
-    )
+    rows = rows.with_columns(_peers=peers, _peer_trials=heard)
+    if usual.is_empty():
+        return rows.with_columns(
+            pl.lit(None, pl.Float64).alias(name) for name in ("_usual_ms", "_usual_fast")
+        )
+    return rows.join(usual, on=place, how="left", nulls_equal=True, maintain_order="left")
 
 
 def _flagged(table: pl.DataFrame) -> pl.DataFrame:

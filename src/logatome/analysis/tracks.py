@@ -142,7 +142,7 @@ def _in_order(heard: pl.DataFrame) -> pl.DataFrame:
     numbered = not heard["trial"].has_nulls()
     if numbered and heard.n_unique(["listener", "session", "trial"]) == len(heard):
         return heard.sort("listener", "session", "trial")
-    return heard.sort("listener", "row")
+    return heard.sort("listener", maintain_order=True)
 
 
 def _follows_answers(heard: pl.DataFrame) -> bool:
@@ -219,7 +219,7 @@ def _suits_listeners(heard: pl.DataFrame) -> bool:
 
 def _association(x: Floats, y: Floats, stratum: Codes) -> tuple[float, float]:
     """Mantel's (1963) z for a trend of `y` with `x` within strata, and their correlation there."""
-    size = sums(stratum, np.ones(len(x)))
+    size = np.bincount(stratum).astype(float)
     x, y = (each - ratio(sums(stratum, each), size)[stratum] for each in (x, y))
     squares_x, squares_y = sums(stratum, x * x), sums(stratum, y * y)
     variance = ratio(squares_x * squares_y, size - 1).sum()

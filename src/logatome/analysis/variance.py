@@ -72,18 +72,28 @@ def combined(*codes: np.ndarray) -> tuple[Codes, Codes]:
     joint, size = np.zeros(len(codes[0]), np.intp), 1
     for code in codes:
         width = int(code.max(initial=0)) + 2
+        if size > 1 and size * width > 8 * len(joint):
+            joint, size = _without_gaps(joint, size)
         joint *= width
         joint += code
         joint += 1
         size *= width
-        if size > 8 * len(joint):
-            found, joint = np.unique(joint, return_inverse=True)
-            size = len(found)
-    present = np.bincount(joint) > 0
-    joint = (np.cumsum(present) - 1)[joint]
-    rows = np.empty(np.count_nonzero(present), np.intp)
+    joint, size = _without_gaps(joint, size)
+    rows = np.empty(size, np.intp)
     rows[joint] = np.arange(len(joint))
     return joint, rows
+
+
+def _without_gaps(codes: Codes, size: int) -> tuple[Codes, int]:
+    """Codes under `size`, numbered from 0 in the same order, and how many there are."""
+    if size > 8 * len(codes):
+        found, codes = np.unique(codes, return_inverse=True)
+        return codes, len(found)
+    present, numbers = np.zeros(size, bool), np.empty(size, np.intp)
+    present[codes] = True
+    found = np.flatnonzero(present)
+    numbers[found] = np.arange(len(found))
+    return numbers[codes], len(found)
 
 
 class Adding:

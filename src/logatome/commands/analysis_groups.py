@@ -31,9 +31,10 @@ def analysis_of_trials(
     grouping: Mapping[str, str],
     context: Context,
     as_written: Mapping[float | None, str | None],
-) -> Analysis:
-    """A group for each value of the columns in `grouping`, which maps the user's names to ours.
-    `as_written` gives the text by which a level names its group, if not by its number."""
+) -> Callable[[], Analysis]:
+    """Check the trials, and return a function that analyses them. It makes a group for each value
+    of the columns in `grouping`, which maps the user's names to ours. `as_written` gives the text
+    by which a level names its group, if not by its number."""
     counting = without_left_out(trials)
     if counting.is_empty():
         raise LogatomeError("All trials are marked in the column `faulty` or `excluded_because`.")
@@ -53,10 +54,15 @@ def analysis_of_trials(
         )
     compared = groups_as_conditions(kept, list(grouping.values()))
     benefits = partial(context.contrasts, compared, context.baseline)
-    groups = list(_groups(kept, grouping, context))
-    for name in (name for name, column in grouping.items() if column == "level" and as_written):
-        groups = [replace(g, key={**g.key, name: as_written[g.key[name]]}) for g in groups]
-    return Analysis(groups, trials, notes, _contrasts=benefits)
+    keys = _keys(kept, grouping)
+
+    def analysed() -> Analysis:
+        groups = list(_groups(kept, keys, grouping, context))
+        for name in (name for name, column in grouping.items() if column == "level" and as_written):
+            groups = [replace(g, key={**g.key, name: as_written[g.key[name]]}) for g in groups]
+        return Analysis(groups, trials, notes, _contrasts=benefits)
+
+    return analysed
 
 
 def checked_baseline(trials: pl.DataFrame, by: list[str], name: str | None) -> str | None:
@@ -71,13 +77,21 @@ def checked_baseline(trials: pl.DataFrame, by: list[str], name: str | None) -> s
     return name
 
 
-def _groups(trials: pl.DataFrame, grouping: Mapping[str, str], context: Context) -> Iterator[Group]:
+def _keys(trials: pl.DataFrame, grouping: Mapping[str, str]) -> list[tuple[Any, ...]]:
+    """The values that each group has in the columns of `grouping`."""
     by = list(dict.fromkeys(grouping.values()))
     keys = _in_order(trials.select(by).unique(maintain_order=True)).rows() if by else [()]
     if len(keys) > MAX_GROUPS:
         raise LogatomeError(
             f"{some_of(grouping)} would make {len(keys):,} groups, and the limit is {MAX_GROUPS:,}."
         )
+    return keys
+
+
+def _groups(
+    trials: pl.DataFrame, keys: list[tuple[Any, ...]], grouping: Mapping[str, str], context: Context
+) -> Iterator[Group]:
+    by = list(dict.fromkeys(grouping.values()))
     pool_name = pool_of(trials)
     parts = trials.partition_by(by, as_dict=True) if by else {(): trials}
     directions = {name: info.higher_is_easier for name, info in context.conditions.items()}
@@ -174,8 +188,9 @@ def _costs(
 def groups_as_conditions(trials: pl.DataFrame, by: list[str]) -> pl.DataFrame:
     """Turn the values of the one attribute in `by` into conditions, so that the report compares
     them. This is done only for trials with a single condition and no levels."""
-    is_free = trials["condition"].n_unique() == 1 and not trials["level"].count()
-    if not is_free or len(by) != 1 or by[0] not in attribute_columns(trials):
+    if len(by) != 1 or by[0] not in attribute_columns(trials):
+        return trials
+    if trials["condition"].n_unique() != 1 or trials["level"].count():
         return trials
     values = trials[by[0]]
     if values.n_unique() > _MAX_COMPARED:

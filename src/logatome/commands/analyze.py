@@ -1,8 +1,9 @@
 """Reading and analysing a confusion matrix or a trial table, with no study."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,7 @@ import polars as pl
 from pydantic import ValidationError
 
 from logatome.analysis.accuracy import summarise
-from logatome.analysis.confusions import (
-    matrix_confusions,
-)
+from logatome.analysis.confusions import Confusions, matrix_confusions
 from logatome.analysis.curves.criterion import read_criterion
 from logatome.analysis.pools import restricted_matrix
 from logatome.analysis.sampling import declare
@@ -264,22 +263,21 @@ def analyze(
                 raise LogatomeError(
                     f"A matrix has no conditions, so leave out {option('baseline')}."
                 )
-            analysis, context = _analysis_of_matrix(read, context)
+            shown, analysed, context = _analysis_of_matrix(read, context)
         else:
             trials = declare(
                 read.trials, words_sampled=words_sampled, tally_listener_sd=tally_listener_sd
             )
-            trials = with_tracks(trials)
+            shown = trials = with_tracks(trials)
             context = replace(
                 context, baseline=checked_baseline(trials, list(grouping.values()), baseline)
             )
-            analysis = analysis_of_trials(trials, grouping, context, as_written)
+            analysed = analysis_of_trials(trials, grouping, context, as_written)
         if report and out is None:
             out = _free_folder(path)
-        if out is not None:
-            answer = _publish(analysis, list(grouping.values()), context, Path(out))
-            analysis = replace(analysis, report=Path(out) / "report.html", answer=answer)
-    return analysis
+        if out is None:
+            return analysed()
+        return _publish(shown, analysed, list(grouping.values()), context, Path(out))
 
 
 def _trials_source(source: Any) -> Any:
@@ -333,29 +331,40 @@ def _context(
     )
 
 
-def _analysis_of_matrix(read: Results, context: Context) -> tuple[Analysis, Context]:
+def _analysis_of_matrix(
+    read: Results, context: Context
+) -> tuple[pl.DataFrame | Confusions, Callable[[], Analysis], Context]:
+    """A matrix's trials, or the matrix if it has none; what analyses it; and its context."""
     assert read.matrix is not None
     matrix, lost = restricted_matrix(
         matrix_confusions(read.matrix, per_cent=read.per_cent), context.phones
     )
     notes = [*context.notes, *lost]
     trials = matrix.source.sample.rows if matrix.source else None
-    analysis = Analysis([Group({}, matrix, context.features)], trials, notes)
-    return analysis, replace(context, notes=notes, phones=None, order=matrix.responses)
+    analysed = partial(Analysis, [Group({}, matrix, context.features)], trials, notes)
+    context = replace(context, notes=notes, phones=None, order=matrix.responses)
+    return matrix if trials is None else trials, analysed, context
 
 
-def _publish(analysis: Analysis, by: list[str], context: Context, out: Path) -> list[str]:
-    """Write the report and its tables, and return the paragraphs of its answer."""
+def _publish(
+    shown: pl.DataFrame | Confusions,
+    analysed: Callable[[], Analysis],
+    by: list[str],
+    context: Context,
+    out: Path,
+) -> Analysis:
+    """Write the report on trials or a matrix, and the tables of their analysis. That is made after
+    the report, so that the two do not take memory together."""
     from logatome.report.page import write_matrix_report, write_report
 
-    trials = analysis.trials
     with publishing(out, _PUBLICATION) as folder:
+        if isinstance(shown, Confusions):
+            answer = write_matrix_report(shown, context, folder)
+        else:
+            write_result(summarise(shown), folder / "summary.csv")
+            compared = replace(context, compare=[n for n in by if n in attribute_columns(shown)])
+            answer = write_report(groups_as_conditions(shown, by), compared, folder)
+        analysis = replace(analysed(), report=out / "report.html", answer=answer)
         write_result(analysis.accuracy, folder / "groups.csv")
         write_result(analysis.information, folder / "information.csv")
-        if trials is None:
-            answer = write_matrix_report(analysis.groups[0].confusions, context, folder)
-        else:
-            write_result(summarise(trials), folder / "summary.csv")
-            compared = replace(context, compare=[n for n in by if n in attribute_columns(trials)])
-            answer = write_report(groups_as_conditions(trials, by), compared, folder)
-    return answer
+    return analysis

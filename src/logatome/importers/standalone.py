@@ -118,7 +118,11 @@ def _one_spelling(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     meant = {text: vocabulary.find(text) or spelling for text, spelling in typed.items()}
     if recased := [f"{text} as {w}" for text, w in meant.items() if normal(text) != normal(w)]:
         notes.append(f"Responses in another case than the words were read: {some_of(recased)}.")
-    return rows.with_columns(pl.col("word").replace(spellings), pl.col("response").replace(meant))
+    return rows.with_columns(
+        pl.col(name).replace(changes)
+        for name, changes in (("word", spellings), ("response", meant))
+        if any(old != new for old, new in changes.items())
+    )
 
 
 def _with_alternatives(rows: pl.DataFrame, stated: int | None) -> pl.DataFrame:

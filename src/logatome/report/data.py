@@ -61,8 +61,10 @@ class ReportData(Labels):
         unlisted_trials = pl.col("tracked").any() | (
             pl.col("level").drop_nulls().n_unique() > MAX_LEVELS
         )
-        apart = heard.select(unlisted_trials.over("condition", "side")).to_series()
-        apart &= heard["level"].is_not_null()
+        apart = pl.repeat(False, len(heard), eager=True)
+        if heard.select(unlisted_trials).item():
+            apart = heard.select(unlisted_trials.over("condition", "side")).to_series()
+            apart &= heard["level"].is_not_null()
         self.unlisted_trials = self.all_trials.filter(apart)
         """The trials of tracks, and of sides that heard too many levels to list."""
         self.trials = self.all_trials.filter(~apart) if apart.any() else self.all_trials
@@ -81,13 +83,13 @@ class ReportData(Labels):
     def places(self) -> list[Place]:
         """Each condition and level that was heard at fixed levels, each ladder rising with quiet
         last."""
-        found = self.trials.select(PLACE).unique().rows()
+        found = self.trials.group_by(PLACE).agg().rows()
         return sorted(found, key=lambda p: (self.conditions.index(p[0]), p[1] is None, p[1]))
 
     @cached_property
     def ladders(self) -> list[str]:
         """The conditions that have levels."""
-        found = set(self.all_trials.select(PLACE).drop_nulls()["condition"].unique())
+        found = set(self.all_trials.group_by(PLACE).agg().drop_nulls()["condition"])
         return [name for name in self.conditions if name in found]
 
     @cached_property

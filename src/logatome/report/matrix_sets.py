@@ -9,7 +9,7 @@ from logatome.analysis.confusions import Confusions, confusions
 from logatome.analysis.curves.curve import Curve
 from logatome.analysis.curves.near import near_threshold
 from logatome.analysis.groups import CORE, SIDE
-from logatome.report.data import PLACE, Place, ReportData
+from logatome.report.data import Place, ReportData, at
 from logatome.report.wording import exact, fixed
 
 MAX_MATRICES = 72
@@ -57,11 +57,11 @@ def choose_matrix_sets(data: ReportData) -> tuple[list[MatrixSet], int]:
     Each condition has one set for each pool, the main condition first. On a ladder it is of each
     side's trials near its own threshold, where there are errors. A full report also has each level.
     """
-    parts, full = data.core.partition_by(PLACE, as_dict=True), data.context.full_report
+    full = data.context.full_report
     pooled = [name for name in data.by_weight if name in data.curves or name in data.unlisted]
     places = [place for place in data.places if full or place[0] not in pooled]
     wanted: list[Place | str] = [*pooled, *places]
-    wanted.sort(key=lambda at: _rank(data, at, pooled))
+    wanted.sort(key=lambda where: _rank(data, where, pooled))
     most = MAX_MATRICES if full else _USUAL_MATRICES
     several_pools = data.all_trials.select(data.pool.n_unique()).item() > 1
     views: list[MatrixSet] = []
@@ -70,7 +70,9 @@ def choose_matrix_sets(data: ReportData) -> tuple[list[MatrixSet], int]:
         if views and matrices > most:
             possible += 1
             continue
-        heard = _near_thresholds(data, where) if isinstance(where, str) else parts[where]
+        heard = (
+            _near_thresholds(data, where) if isinstance(where, str) else data.core.filter(at(where))
+        )
         trials = heard.filter(~SIDE.is_in(data.without_responses))
         sizes = trials.group_by(data.pool).agg(SIDE.n_unique(), pl.col("target").n_unique())
         for pool, listeners, phones in sizes.sort("pool").rows():

@@ -58,7 +58,8 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
         without_left_out(trials), asked_of_talkers=context.asked_of_talkers, wanted=context.compare
     )
     left = trials.filter(LEFT_OUT).select(SCHEMA.names())
-    data = ReportData(pl.concat([counted_in, left], how="diagonal"), context)
+    shown = pl.concat([counted_in, left], how="diagonal") if len(left) else counted_in
+    data = ReportData(shown, context)
     if files := data.left_out.filter("faulty")["file"].n_unique():
         warnings = [*warnings, f"Confirmed as faulty, and left out: {counted(files, 'recording')}."]
     warnings = [*warnings, *heard_twice_note(data.left_out)]

@@ -25,6 +25,7 @@ MAX_LINE = 5_000_000
 MAX_SHEETS = 200
 
 _BATCH_CELLS = 30_000
+_BATCH_LETTERS = 1_000_000
 _PADDING = "\0\ufeff\u200b" + "".join(filter(str.isspace, map(chr, range(0x3001))))
 _FILLED_CELL = r"<(?:\w+:)?c(?:\s[^<>]*[^<>/])?>(?:<(?:\w+:)?v>\d+)?"
 _ROW = r"<(?:\w+:)?row[\s>][^<>]*"
@@ -96,6 +97,12 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
         yield batch
 
 
+def _stacked(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Batches of rows as one table, with empty cells where a batch has fewer columns."""
+    cells = pl.concat(parts, how="diagonal", rechunk=True)
+    return cells.with_columns(column.fill_null("") for column in cells if column.has_nulls())
+
+
 def rows_grid(path: Path, rows: Iterable[Row], *, separator: str = "", unit: str = "line") -> Grid:
     """A grid from rows of any widths, taken a batch at a time to bound the memory."""
     parts, lines, widths = [pl.DataFrame()], list[int](), list[int]()
@@ -111,7 +118,7 @@ def rows_grid(path: Path, rows: Iterable[Row], *, separator: str = "", unit: str
             texts = tuple(row + [""] * (width - len(row)) for row in texts)
         flat = tidy(pl.Series(list(chain.from_iterable(texts)), dtype=pl.String))
         parts.append(pl.DataFrame({str(i): flat.gather_every(width, i) for i in range(width)}))
-    cells = pl.concat(parts, how="diagonal", rechunk=True).fill_null("")
+    cells = _stacked(parts)
     numbers = (pl.Series(values, dtype=pl.Int64) for values in (lines, widths))
     return without_blank_rows(Grid(path, cells, next(numbers), next(numbers), separator, unit))
 
@@ -165,14 +172,26 @@ def _split(path: Path, text: str, separator: str) -> Iterator[Row]:
         taken.clear()
 
 
+def _whole_lines(text: str) -> Iterator[str]:
+    """The text in batches of lines, to bound the memory. The line end between two is left out."""
+    start = 0
+    while (end := text.find("\n", start + _BATCH_LETTERS)) >= 0:
+        yield text[start:end]
+        start = end + 1
+    yield text[start:]
+
+
 def _unquoted_grid(path: Path, text: str, separator: str) -> Grid:
     """The cells of text without quotation marks, which is split many times faster by Polars."""
-    rows = pl.Series([text]).str.split("\n")[0].str.split(separator)
-    widths = rows.list.len().cast(pl.Int64)
-    check_size(path, rows=len(rows), columns=(width := max(widths.top_k(1))))
-    cells = pl.DataFrame({str(i): tidy(rows.list.get(i, null_on_oob=True)) for i in range(width)})
-    lines = pl.int_range(1, len(rows) + 1, eager=True)
-    return without_blank_rows(Grid(path, cells, lines, widths, separator))
+    parts, widths = [], pl.Series(dtype=pl.Int64)
+    for batch in _whole_lines(text):
+        rows = pl.Series([batch]).str.split("\n")[0].str.split(separator)
+        widths.append(rows.list.len().cast(pl.Int64))
+        check_size(path, rows=len(widths), columns=(width := max(widths.top_k(1))))
+        cells = {str(i): tidy(rows.list.get(i, null_on_oob=True)) for i in range(width)}
+        parts.append(pl.DataFrame(cells))
+    lines = pl.int_range(1, len(widths) + 1, eager=True)
+    return without_blank_rows(Grid(path, _stacked(parts), lines, widths, separator))
 
 
 def text_grid(path: Path, text: str) -> Grid:

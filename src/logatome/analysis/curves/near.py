@@ -23,13 +23,16 @@ def with_offsets(trials: pl.DataFrame, curve: Curve, people: Sequence[Curve] = (
 
     That is a person's own threshold where `people` has one. Trials in quiet are left out.
     """
+    return trials.with_columns(_offset=_offset(curve, people)).drop_nulls("_offset")
+
+
+def _offset(curve: Curve, people: Sequence[Curve]) -> pl.Expr:
+    """Each trial's level less the threshold. Null in quiet, and for the trials of other curves."""
     own = {one.listener: one.threshold.value for one in people if one.condition == curve.condition}
     threshold = pl.col("listener").replace_strict(own, default=None, return_dtype=pl.Float64)
-    return trials.filter(
-        SIDE.eq(curve.listener),
-        pl.col("condition") == curve.condition,
-        pl.col("level").is_not_null(),
-    ).with_columns(_offset=pl.col("level") - threshold.fill_null(curve.threshold.value))
+    return pl.when(SIDE.eq(curve.listener), pl.col("condition") == curve.condition).then(
+        pl.col("level") - threshold.fill_null(curve.threshold.value)
+    )
 
 
 def near_threshold(
@@ -38,6 +41,6 @@ def near_threshold(
     """A curve's trials at levels near its threshold, as `reach` defines that, or else at the
     nearest level. `_offset` is their distance from it."""
     distance = pl.col("_offset").abs()
-    return with_offsets(trials, curve, people).filter(
+    return trials.with_columns(_offset=_offset(curve, people)).filter(
         (distance <= reach(curve)) | (distance == distance.min())
     )

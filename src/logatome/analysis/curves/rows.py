@@ -66,7 +66,9 @@ class Rows:
         if which.dtype == bool and which.all():
             return self
         at = np.flatnonzero(which) if which.dtype == bool else which
-        columns = {name: getattr(self, name)[at] for name in _COLUMNS}
+        is_run = len(at) and (np.diff(at) == 1).all()  # a slice needs no copy
+        index = slice(at[0], at[-1] + 1) if is_run else at
+        columns = {name: getattr(self, name)[index] for name in _COLUMNS}
         return Rows(**columns, assumptions=self.assumptions)
 
     def __len__(self) -> int:
@@ -152,15 +154,15 @@ def split_ladders(
     side, side_names = encode(numbers["side"])
     everything = Rows(
         level=values(numbers, "level"),
-        count=values(numbers, "count"),
+        count=_compact(values(numbers, "count")),
         credit=values(numbers, "credit"),
-        chance=values(numbers, "chance"),
+        chance=_compact(values(numbers, "chance")),
         talker=encode(trials["talker"])[0],
         file=encode(trials["file"])[0],
         word=encode(trials["word"])[0],
-        weight=np.ones(len(trials)),
+        weight=np.broadcast_to(1.0, len(trials)),
         listener=listener,
-        group=group,
+        group=_compact(group),
         tracked=tracked.to_numpy(),
         assumptions=Assumptions.of(trials),
     )
@@ -201,6 +203,12 @@ def split_ladders(
     if len(clear) == 1:
         ladders |= {name: replace(ladders[name], higher_is_easier=all(clear)) for name in unclear}
     return ladders
+
+
+def _compact(column: np.ndarray) -> np.ndarray:
+    """A column that takes no memory if it is the same in every row."""
+    is_constant = len(column) and not np.ptp(column)
+    return np.broadcast_to(column[0], len(column)) if is_constant else column
 
 
 def require(name: str, known: list[str], what: str) -> None:
