@@ -24,9 +24,8 @@ _IS_RIGHT = pl.col("row") == pl.col("column")
 _IS_FIRST_DRAW = (pl.col("draw").fill_null(1) == 1).alias("first_draw")
 _MAX_NAMES = 6
 _SOUNDS_OF_RIGHT_ANSWERS = 2
-_RIGHT_ANSWERS_WAIT = 8
-"""A cell on the diagonal gets one line for so many of a cell of errors."""
-
+_ERRORS_PER_RIGHT_ANSWER = 8
+"""Where room is short, a cell of errors lists this many lines for each line of a diagonal cell."""
 
 MAX_BYTES = 10_000_000
 """What all sounds together may add to the page."""
@@ -134,7 +133,7 @@ class TrialLists:
         if not self._keys:
             return ""
         lines = pl.concat(_lines(number, matrix) for matrix, number in self._keys.items())
-        wait = pl.when(_IS_RIGHT).then(_RIGHT_ANSWERS_WAIT).otherwise(1)
+        wait = pl.when(_IS_RIGHT).then(_ERRORS_PER_RIGHT_ANSWER).otherwise(1)
         kept = lines.sort(pl.col("turn") * wait, maintain_order=True).head(MAX_LINES)
         wanted = kept.filter("first_draw", ~_IS_RIGHT | (pl.col("turn") < _SOUNDS_OF_RIGHT_ANSWERS))
         # Each matrix has its turn, with the commonest errors first.

@@ -74,7 +74,7 @@ def mistakes(findings: Findings, views: Sequence[MatrixSet]) -> Section:
         view = MatrixSet(", ".join(names), {})
         patterns = compare_confusions(rows, machine)
         blocks = [
-            *_finding(data, machine, patterns),
+            *_most_different_confusion(data, machine, patterns),
             *_patterns(data, view, machine, patterns),
             *(_one_sided(data, view, machine, rows) if data.context.full_report else ()),
         ]
@@ -214,7 +214,7 @@ def _one_sided(
     )
 
 
-def _finding(
+def _most_different_confusion(
     data: ReportData, machine: str, patterns: ConfusionComparison | Undefined
 ) -> list[Paragraph]:
     if isinstance(patterns, Undefined):

@@ -51,7 +51,7 @@ def people(data: ReportData) -> Section:
         "the study excludes them.",
         lead=f"{counted(len(flagged), 'listener')} flagged:",
     )
-    methods = f"Listeners were screened for guessing{_rushing(screened)}; " + (
+    methods = f"Listeners were screened for {_checks(screened, 'and')}; " + (
         f"{len(flagged)} of {len(screened)} were flagged and kept."
         if len(flagged)
         else "none was flagged."
@@ -65,9 +65,9 @@ def people(data: ReportData) -> Section:
     )
 
 
-def _rushing(screened: pl.DataFrame) -> str:
-    """The words for the second check, which needs response times."""
-    return " and rushing" if screened["median_rt_ms"].count() else ""
+def _checks(screened: pl.DataFrame, conjunction: str) -> str:
+    """What listeners were screened for: guessing, and rushing if there are response times."""
+    return f"guessing {conjunction} rushing" if screened["median_rt_ms"].count() else "guessing"
 
 
 def _screening(data: ReportData, screened: pl.DataFrame, flagged: pl.Series) -> Iterator[Block]:
@@ -102,7 +102,7 @@ def _screening(data: ReportData, screened: pl.DataFrame, flagged: pl.Series) -> 
     outcome = (
         f"{len(flagged):,} may have guessed or rushed"
         if len(flagged)
-        else f"none is flagged for guessing{_rushing(screened).replace('and', 'or')}"
+        else f"none is flagged for {_checks(screened, 'or')}"
     )
     yield Paragraph(
         f"Of {counted(len(screened), 'named listener')}, {outcome}. All of them are kept."
