@@ -171,7 +171,7 @@ class ReportData(Labels):
         return {(side, name): count for side, name, count in counts.rows()}
 
     @cached_property
-    def by_weight(self) -> list[str]:
+    def ranked_conditions(self) -> list[str]:
         """The conditions in the order in which the report takes them up, the main one first.
 
         In order of importance: the first side, which is people if there are any, heard it most

@@ -159,7 +159,7 @@ class Findings:
     def of_groups(self, attribute: str) -> tuple[list[Finding], list[Finding]]:
         """The threshold of each value of an attribute in `costs`, and for all but the first its
         distance from the first. They are of the main ladder and its first side."""
-        name = next(name for name in self.data.by_weight if name in self.data.curves)
+        name = next(name for name in self.data.ranked_conditions if name in self.data.curves)
         side = next(iter(self.data.curves[name]))
         thresholds: list[Finding] = []
         distances = []

@@ -58,7 +58,9 @@ def choose_matrix_sets(data: ReportData) -> tuple[list[MatrixSet], int]:
     side's trials near its own threshold, where there are errors. A full report also has each level.
     """
     full = data.context.full_report
-    pooled = [name for name in data.by_weight if name in data.curves or name in data.unlisted]
+    pooled = [
+        name for name in data.ranked_conditions if name in data.curves or name in data.unlisted
+    ]
     places = [place for place in data.places if full or place[0] not in pooled]
     wanted: list[Place | str] = [*pooled, *places]
     wanted.sort(key=lambda where: _rank(data, where, pooled))
@@ -100,8 +102,8 @@ def choose_matrix_sets(data: ReportData) -> tuple[list[MatrixSet], int]:
 def _rank(data: ReportData, where: Place | str, pooled: Sequence[str]) -> tuple[bool, int]:
     """Whole conditions come by their weight, and then the single levels of ladders."""
     if isinstance(where, str):
-        return False, data.by_weight.index(where)
-    return where[0] in pooled, data.by_weight.index(where[0])
+        return False, data.ranked_conditions.index(where)
+    return where[0] in pooled, data.ranked_conditions.index(where[0])
 
 
 def _threshold_curves(data: ReportData, condition: str) -> list[Curve]:

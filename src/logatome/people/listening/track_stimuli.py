@@ -90,7 +90,7 @@ class Supply:
 
     def forget_unanswered(self, db: Database, procedure: Procedure) -> None:
         """Delete the stimuli of tracks to which the store has no answer. After a withdrawal, their
-        levels would still tell how that listener had answered. Those that others are hearing stay."""
+        levels would still tell how that listener had answered. Those now being heard stay."""
         current = {
             decided(db, procedure, listener, listener["trial"])["digest"]
             for listener in db.execute("SELECT * FROM listeners").fetchall()

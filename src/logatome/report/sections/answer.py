@@ -111,7 +111,7 @@ class Answer:
         """The findings of the first of `sides` that has any, and those of the other sides in the
         first one's condition. That is the main condition, unless only another shows a difference
         and has at least half as many trials."""
-        order = self.data.by_weight
+        order = self.data.ranked_conditions
         ranked = sorted(findings, key=lambda f: (sides.index(f.side), order.index(f.condition)))
         stated = [finding for finding in ranked if finding.side == ranked[0].side]
         enough = stated[0].trials / 2 if stated else 0
@@ -169,7 +169,7 @@ class Answer:
     def _scores(self, compared: Sequence[_Statement], *, leads: bool) -> list[_Statement]:
         """The statement of thresholds or accuracies. It has those of the first side in every
         condition. Up to two more sides follow, in the main condition only if there are many."""
-        data, order = self.data, self.data.by_weight
+        data, order = self.data, self.data.ranked_conditions
         found = [finding for finding in self.findings.scores if self._is_substantial(finding)]
         compared_sides = [statement.findings[0].side for statement in compared]
         first = [HUMANS] if data.has_people else [*data.predictors[:1], self.findings.reference]

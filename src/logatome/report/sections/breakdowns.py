@@ -59,9 +59,11 @@ def breakdowns(findings: Findings) -> Section:
     """The section with accuracy by each attribute, such as dialect or word, in the main condition.
     A full report has more conditions, and the tables behind the plots."""
     data, full = findings.data, findings.data.context.full_report
-    if not data.places or (data.unlisted and not full and data.by_weight[0] in data.unlisted):
+    if not data.places or (
+        data.unlisted and not full and data.ranked_conditions[0] in data.unlisted
+    ):
         return Section("breakdowns", "Breakdowns", [])
-    ranked = [name for name in data.by_weight if name in data.summary["condition"]]
+    ranked = [name for name in data.ranked_conditions if name in data.summary["condition"]]
     conditions = ranked[: max(_MAX_DRAWN, _MAX_TABLED // len(data.styles)) if full else 1]
     compared = {gap.side for gap in findings.gaps if gap.condition == ranked[0] and data.has_people}
     machine = next((side for side in data.ranked_machines if side in compared), None)
@@ -200,7 +202,7 @@ def _views(
     """The labelled tables to plot for an attribute: one for each of the first conditions, and
     consonants apart from vowels where every value has both."""
     present = set(table["condition"])
-    conditions = [name for name in data.by_weight if name in present][:_MAX_DRAWN]
+    conditions = [name for name in data.ranked_conditions if name in present][:_MAX_DRAWN]
     few = table["value"].n_unique() <= MAX_LABELS
     for condition in conditions[: None if few else 1]:
         label = condition if len(data.conditions) > 1 else ""
