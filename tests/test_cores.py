@@ -1,3 +1,5 @@
+import os
+import platform
 import subprocess
 import sys
 import threading
@@ -110,3 +112,28 @@ def test_with_few_items_at_once_the_other_cores_go_to_nested_calls():
     with cores.limit(4):
         cores.parallel_map(work, range(3), at_once=1)
     assert most == [1, 1, 1]
+
+
+PAGE_FAULTS = """
+import resource, sys
+from logatome import cores
+
+if sys.argv[1] == "keep":
+    cores.keep_freed_memory()
+before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+for _ in range(100):
+    b"x" * (1 << 20)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc has this setting")
+def test_freed_memory_is_reused_even_under_the_setting_that_dask_gives_its_workers():
+    def faults(mode):
+        command, setting = (
+            [sys.executable, "-c", PAGE_FAULTS, mode],
+            {"MALLOC_TRIM_THRESHOLD_": "65536"},
+        )
+        return int(subprocess.check_output(command, env=os.environ | setting))
+
+    assert faults("keep") < faults("trim") / 10

@@ -25,6 +25,7 @@ _Facts = tuple[str, float, float, int]
 _FACTS = np.dtype([("digest", "U32"), ("duration_s", "f8"), ("peak", "f8"), ("rate_hz", "i8")])
 _KEPT_BYTES = 128 << 20
 _CHUNK = 256
+_MANY_FILES = 30_000  # from which a worker pays even if they are plain WAV in the system's cache
 _SETTLED_NS = 2 * 10**9  # some file systems keep times to 2 s, so a newer file may change unseen
 
 
@@ -137,6 +138,7 @@ def survey(recordings: Sequence[Recording], *, channel: int | None, cache: Cache
             size=_CHUNK,
             title="Reading the recordings",
             portable=True,
+            known_long=len(unread) >= _MANY_FILES,
             alone_below_s=1e-4,
         )
         for position, (stamp, found) in zip(unread, chain.from_iterable(chunks), strict=True):

@@ -56,6 +56,7 @@ def map_chunks(
     size: int,
     title: str,
     portable: bool,
+    known_long: bool = False,
     alone_below_s: float = 0,
 ) -> list[R]:
     """Call `work` on each chunk of `size` items, in parallel, under a progress bar with this
@@ -70,7 +71,13 @@ def map_chunks(
     step = min(max(step, 1), _CHUNKS_IN_A_BATCH)
     batches = [chunks[start : start + step] for start in range(0, len(chunks), step)]
     with progress.track(title, len(items)) as advance:
-        sharing = _Sharing(partial(_each_chunk, work), len(batches), advance, portable=portable)
+        sharing = _Sharing(
+            partial(_each_chunk, work),
+            len(batches),
+            advance,
+            portable=portable,
+            known_long=known_long,
+        )
         done: list[list[R]] = []
         start_s = perf_counter()
         for batch in batches if alone_below_s else ():
