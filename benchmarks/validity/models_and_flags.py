@@ -14,8 +14,8 @@ from logatome.trials import complete
 from validity.design import Design, coverage, false_positives, found
 
 
-def of_variances(world, rng, studies):
-    models = [mixed_model(run.filter(kind="human")) for run in world.studies(rng, studies)]
+def of_variances(world, rng, studies, *, kept=True):
+    models = [mixed_model(run.filter(kept, kind="human")) for run in world.studies(rng, studies)]
     table = pl.concat(model.variances for model in models if hasattr(model, "variances"))
     truths = {"listener": world.listener_sd, "talker": world.talker_sd, "word": world.word_sd}
     truths |= {"file": world.recording_sd, "talker:word": world.talker_word_sd}
@@ -101,6 +101,14 @@ DESIGNS = [
     *(
         Design(f"variances: {name}", partial(of_variances, case))
         for name, case in VARIANCES.items()
+    ),
+    Design(
+        "variances: 9 of 12 listeners leave early",
+        partial(
+            of_variances,
+            World(12, 4, 4, people=0.8, listener_sd=0.5, recording_sd=0.5),
+            kept=(pl.col("listener").cast(int, strict=False) < 3) | ((TALKER == 0) & (TAKE == 0)),
+        ),
     ),
     *(Design(f"attribute: {n}", partial(of_attribute, *case)) for n, case in ATTRIBUTES.items()),
     Design("slips: none, one layout", partial(of_slips, [0] * 10, 0.0)),

@@ -46,10 +46,14 @@ class Crossed:
     """How many of the listeners hear each recording; all if None."""
     kept: tuple[float, ...] = (1.0,)
     """The share of each talker's recordings that exist, in turn."""
+    answered: tuple[float, ...] | None = None
+    """The share of the trials that each listener answers, in turn; all if None."""
     tally_sd: float | None = None
     """If given, listeners are not named, and the study declares this of them."""
     copies: int = 1
     """The number of draws of the noise, which the machines all answer alike."""
+    redrawn: float = 0.0
+    """The share of a machine's answers that are found anew in each draw."""
     without: tuple[str, ...] = ()
     """Columns that the table lacks."""
 
@@ -98,6 +102,8 @@ class Crossed:
         if self.heard_by:
             turn = (who + talker * self.takes + take + word * self.heard_by) % self.listeners
             heard &= ~is_human | (turn < self.heard_by)
+        if self.answered:
+            heard &= ~is_human | (rng.random(who.size) < np.resize(self.answered, who.size)[who])
         columns = {"run": run, "listener": who, "talker": talker, "word": word}
         rows = pl.DataFrame(
             columns | {"file": recording * len(chances) + run, "response": response}
@@ -111,6 +117,15 @@ class Crossed:
             rows.filter(~person | (draw == 1)).with_columns(draw=draw)
             for draw in range(1, self.copies + 1)
         )
+        if self.redrawn:
+            runs = len(chances)
+            file, listener, spoken = (
+                rows[name].to_numpy() for name in ("file", "listener", "word")
+            )
+            chance = chances.reshape(*chances.shape[:2], -1)[file % runs, listener, file // runs]
+            anew = np.where(rng.random(len(rows)) < chance, spoken, (spoken + 1) % self.words)
+            is_new = rng.random(len(rows)) < self.redrawn
+            rows = rows.with_columns(response=np.where(is_new, anew, rows["response"]))
         return complete(
             rows.with_columns(
                 alternatives=max(self.words, 2),
@@ -283,6 +298,23 @@ DESIGNS = [
     design("5 talkers, machines have their own", talkers=5, listener_sd=0.8, machine_talker_sd=0.8),
     design(
         "one talker has most recordings", talkers=6, takes=3, kept=(1, *[0.15] * 5), listeners=8
+    ),
+    design(
+        "one listener gives most answers",
+        listeners=9,
+        takes=4,
+        answered=(1, *[0.05] * 8),
+        listener_sd=0.8,
+        talker_sd=0.2,
+    ),
+    design(
+        "20 draws at 96 %, mostly alike",
+        people=0.96,
+        talkers=5,
+        words=8,
+        recording_sd=1.5,
+        copies=20,
+        redrawn=0.3,
     ),
     design("each recording heard once", heard_by=1, takes=2),
     design("these 2 talkers", talkers=2, words=50, talker_sd=1.0, people=0.95),

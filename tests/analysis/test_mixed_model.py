@@ -62,6 +62,26 @@ def test_differences_between_recordings_are_not_put_down_to_talkers_or_words():
     assert (found.filter(pl.col("source").is_in(["talker", "word"]))["ci_low"] > 0).sum() <= 3
 
 
+def test_listeners_with_one_answer_hardly_narrow_the_interval_of_the_spread():
+    rng = np.random.default_rng(6)
+    listener = np.repeat(np.arange(23), [400] * 3 + [1] * 20)
+    trials = answered(rng, 0.3 * (listener == 0), listener=listener, word=np.zeros_like(listener))
+    three, everyone = (
+        mixed_model(rows, sources=["listener"]).variances["ci_high"].item()
+        for rows in (trials.head(1200), trials)
+    )
+    assert everyone > three / 3
+
+
+def test_groups_of_unnamed_listeners_are_not_compared():
+    trials = World(6).trials(np.random.default_rng(7)).filter(kind="human")
+    trials = trials.with_columns(native=pl.col("listener") < "3", early=pl.col("talker") < "5")
+    tallies = trials.with_columns(listener=pl.lit(None, pl.String))
+    assert "listeners' names" in attribute_effect(tallies, "native").reason
+    assert attribute_effect(trials, "native").p > 0
+    assert attribute_effect(tallies, "early").p > 0
+
+
 def styled(rng, style_effect):
     talker, style, word, _ = (index.ravel() for index in np.indices((12, 2, 10, 10)))
     log_odds = 1 + rng.normal(0, 0.8, 12)[talker] + rng.normal(0, 0.4, (12, 2))[talker, style]

@@ -30,6 +30,7 @@ def width(results, row=0):
         "equal at 99 % on 60 recordings",
         "equal at chance on 32 recordings",
         "2 listeners",
+        "20 draws at 96 %, mostly alike",
         "gaps by word, 10 recordings each",
         "recordings vary with the condition",
     ],
@@ -113,6 +114,27 @@ def test_equal_draws_of_the_noise_add_nothing(settings, people):
         for n in (1, 9)
     )
     assert width(often, 1) == pytest.approx(width(once, 1), rel=0.05)
+
+
+def test_draws_with_a_few_errors_are_no_surer_than_draws_with_none():
+    rows = [
+        (f, "a", "b" if f < 3 and draw == 1 else "a", draw)
+        for f in range(40)
+        for draw in range(1, 21)
+    ]
+    trials = table(rows, "file word response draw").with_columns(kind=pl.lit("machine"))
+    few, none = (logatome.accuracy(t) for t in (trials, trials.with_columns(response="word")))
+    assert few["ci_low"].item() < stats.binomtest(40, 40).proportion_ci(method="wilson").low
+    assert few["ci_low"].item() == pytest.approx(none["ci_low"].item(), abs=0.01)
+
+
+def test_the_variance_is_unbiased_where_one_listener_gives_most_answers():
+    counts = np.array([700, 100, 100, 50, 50])
+    rows = [(who, "a", "a", int(count)) for who, count in enumerate(counts)]
+    sample = Sample(table(rows, "listener word response count"))
+    # Summed over an effect of 1 for each listener in turn, it is the expectation for an SD of 1.
+    found = sum(sample.spread(sample.mean(effect)[1]).variance[0] for effect in np.eye(5))
+    assert found == pytest.approx(((counts / 1000) ** 2).sum())
 
 
 def test_conditions_heard_by_different_listeners_get_a_two_sample_t_test():

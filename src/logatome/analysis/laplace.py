@@ -42,6 +42,8 @@ class LogisticFit:
     variances: Floats
     variance_errors: Floats
     log_likelihood: float
+    weights: list[Floats]
+    """For each random term, the precision with which each level's own trials measure it."""
 
 
 class _Design:
@@ -180,6 +182,7 @@ def fit_logistic(
                 log_determinant += np.linalg.slogdet(hessian.rest[first_random:, first_random:])[1]
                 penalty = (precision * effects**2)[first_random:].sum() + log_determinant
                 back = np.argsort(order)
+                spans, of_levels = design.spans[len(fixed) :], design.transposed_times(weights)
                 return LogisticFit(
                     # The determinant moves the likelihood's maximum away from the joint mode.
                     (mode if restricted else mode - pull / 2)[:first_random],
@@ -187,6 +190,7 @@ def fit_logistic(
                     np.where(variances > 2 * _LEAST_VARIANCE, variances, 0.0)[back],
                     np.sqrt(np.abs(_inverse(information).diagonal()))[back],
                     reached - float(penalty) / 2,
+                    [of_levels[spans[place]] for place in back],
                 )
             variances = variances + pace * step
             hessian = _Hessian(*square, precision := precisions(variances))

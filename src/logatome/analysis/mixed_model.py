@@ -10,6 +10,8 @@ from scipy.special import chdtri, fdtrc, stdtr, stdtrit
 from logatome.analysis.estimate import Undefined
 from logatome.analysis.groups import (
     CORRECT,
+    IS_HUMAN,
+    STIMULUS,
     Codes,
     Floats,
     Frame,
@@ -160,6 +162,13 @@ def _fit(
     return fit or Undefined("the model does not converge on these trials")
 
 
+def _effective_levels(variance: float, weights: Floats) -> float:
+    """How many levels with equally many trials would tell as much of a source's variance
+    (Satterthwaite, 1946), and at least two."""
+    precision = weights / (1 + variance * weights)
+    return max(precision.sum() ** 2 / (precision**2).sum(), 2)
+
+
 def _variances(
     rows: pl.DataFrame, terms: dict[str, ModelTerm | Undefined], fit: LogisticFit
 ) -> pl.DataFrame:
@@ -168,9 +177,10 @@ def _variances(
     used = _usable(terms)
     levels, variance = np.array([term.size for term in used.values()]), fit.variances
     # The spread of a source's means, which includes their noise, is near a scaled chi-square.
-    observed = np.maximum(fit.variance_errors * np.sqrt(levels / 2), variance)
+    even = np.array(list(map(_effective_levels, variance, fit.weights)))
+    observed = np.maximum(fit.variance_errors * np.sqrt(even / 2), variance)
     low, high = (
-        np.maximum(observed * (levels / chdtri(levels - 1, tail) - 1) + variance, 0)
+        np.maximum(observed * (even / chdtri(even - 1, tail) - 1) + variance, 0)
         for tail in (0.025, 0.975)
     )
     rest = variance.sum() - variance + _LOGISTIC_VARIANCE
@@ -348,6 +358,12 @@ def attribute_effect(trials: Frame, attribute: str) -> AttributeEffect | Undefin
         return Undefined(f"{attribute} has fewer than two values")
     if reason := _too_few(rows):
         return reason
+    unnamed = rows.filter(IS_HUMAN, pl.col("listener").is_null(), pl.col("file").is_not_null())
+    if unnamed.n_unique(list({*STIMULUS, attribute})) > unnamed.n_unique(list(STIMULUS)):
+        return Undefined(
+            f"{attribute} differs between answers to one stimulus, and without the listeners' "
+            "names its effect cannot be told from theirs"
+        )
     if tally["mixed"].sum() < 2:
         return Undefined(f"fewer than two values of {attribute} have both right and wrong answers")
     # A value with no errors has infinite log odds, and says nothing of the others.

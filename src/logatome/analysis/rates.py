@@ -114,6 +114,7 @@ class Rate:
         poisson = ratio(gammaincinv(np.maximum(events, _TINY), 0.05), self.trials)
         near = np.where(np.rint(events) <= 3, np.minimum(near, poisson), near)
         far = np.maximum(far, expit(logit(rare) + self._reach()))
+        far = np.maximum(far, _with_unseen(rare, self.trials, Z))
         is_high = self.value > 0.5
         return np.where(is_high, 1 - far, near), np.where(is_high, 1 - near, far)
 
@@ -130,6 +131,15 @@ class Rate:
             events, trials = np.clip(totals[:, 0], 0, totals[:, 1]), totals[:, 1]
             reach = np.maximum(reach, logit_normal_reach(group, events, trials, sample.groups))
         return reach
+
+
+def _with_unseen(rate: Floats, trials: Floats, z: Floats | float) -> Floats:
+    """A rate, moved away from 0 or 1 by Wilson's limit for what none of `trials` showed.
+
+    Wilson's own interval reaches this far. But the mean of many draws of the noise has a smaller
+    variance, and draws cannot show whether other recordings would always fail.
+    """
+    return rate + (1 - 2 * rate) * z**2 / np.maximum(trials + z**2, _TINY)
 
 
 def _unanimous_trials(sample: Sample, trials: Floats) -> Floats:
@@ -175,8 +185,14 @@ class Difference:
         return self.first.sample.spread(self.first.influence - self.second.influence)
 
     def _own_limits(self, z: Floats | float) -> tuple[Floats, ...]:
-        first, second = self._sizes
-        return *wilson(self.first.value, first, z), *wilson(self.second.value, second, z)
+        limits: list[Floats] = []
+        for rate, size in zip((self.first, self.second), self._sizes, strict=True):
+            (low, high), unseen = (
+                wilson(rate.value, size, z),
+                _with_unseen(rate.value, rate.trials, z),
+            )
+            limits += np.minimum(low, unseen), np.maximum(high, unseen)
+        return tuple(limits)
 
     def score_margins(self, z: Floats | float) -> tuple[Floats, Floats]:
         """How far Newcombe's interval at the normal quantile `z` reaches down, and how far up."""

@@ -3,8 +3,8 @@
 A figure is linearised into the influence of each trial on it. Influences are summed within
 listeners, within talkers and within their pairs, and the three spreads are combined: the two-way
 cluster variance of Cameron, Gelbach and Miller (2011). Each spread has Bell and McCaffrey's (2002)
-correction and degrees of freedom, and their sum has Satterthwaite's (1946).
-docs/methods.md gives the formulas.
+correction, for clusters with effects of their own, and their degrees of freedom. The sum has
+Satterthwaite's (1946). docs/methods.md gives the formulas.
 """
 
 from collections.abc import Callable, Iterator
@@ -158,11 +158,14 @@ class _Clusters:
         part = cells.part[cell_row]
         part_size = sums(cells.part, cells.weight)[part]
         share = ratio(sums(cell, weight), part_size)
-        inflation = ratio(np.ones_like(share), np.sqrt(np.where(share < 1 - 1e-9, 1 - share, 0)))
+        varies = share < 1 - 1e-9
+        # Of the variance of a cluster's own effect, so much is left in its distance from the mean.
+        left = 1 - 2 * share + sums(part, share**2)[part]
+        inflation = ratio(1.0 * varies, np.sqrt(np.maximum(left, 0)))
 
         # Bell and McCaffrey's degrees of freedom: clusters - 1 if all are of one size, else fewer.
-        expected = sums(cluster[cell_row], ratio(share, part_size) * (inflation > 0))
-        leverage = ratio(share * inflation, np.sqrt(part_size))
+        expected = sums(cluster[cell_row], ratio(share, part_size) * varies)
+        leverage = ratio(share * varies, np.sqrt(part_size * np.maximum(1 - share, 0)))
         own = sums(cluster[cell_row], leverage**2)
         if len(cell_row) == len(row) and sample.parts == sample.groups:
             shared = (self._by_group @ own) ** 2

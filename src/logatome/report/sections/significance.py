@@ -175,7 +175,8 @@ def _variances(data: ReportData, table: pl.DataFrame) -> Iterator[Block]:
         "variance",
         "A logistic model of a right answer, with crossed random effects. The standard deviation "
         "is in log odds. What the shares leave of 100 % is chance from trial to trial, and what is "
-        "undefined. Each level of a ladder counts as a condition.",
+        "undefined. Each level of a ladder counts as a condition. The intervals take each source "
+        "to vary normally, and are too narrow if a few listeners or talkers lie far from the rest.",
         table.filter(is_known),
         [
             data.side_column(),
