@@ -10,7 +10,7 @@ from support.report_page import Page
 from support.simulated_study import simulate, tone
 from support.tracks_and_machines import LADDER, WORDS, on_ladder, on_tracks
 
-from logatome import simulated_trials
+from logatome import ladder_gaps, simulated_trials
 from logatome.report.context import ConditionInfo, Context, MachineInfo
 from logatome.report.page import write_report
 from logatome.trials import WRONG, complete
@@ -212,3 +212,18 @@ def test_machines_that_cannot_bear_a_comparison_are_named(tmp_path):
         r"Too poor on clean speech to rank conditions: machine 2 \(\S+ % right\)\.", said
     )
     assert "At the ceiling: machine 1 in “clean”, “band 1”." in said
+
+
+def test_one_of_many_gaps_that_leaves_out_zero_by_chance_is_no_finding(tmp_path):
+    rng, names = np.random.default_rng(9), [f"noise {n}" for n in range(6)]
+    equal = [
+        on_ladder(machine, -6, rng).with_columns(condition=pl.lit(name))
+        for name in names
+        for machine in ("model", "hmm")
+    ]
+    gaps = [gap.at_threshold for gap in ladder_gaps(pl.concat(equal))]
+    assert any(gap.ci_low > 0 or gap.ci_high < 0 for gap in gaps)
+    context = replace(CONTEXT, conditions=dict.fromkeys(names, CONTEXT.conditions["noise"]))
+    answer = report(equal, tmp_path, context)["answer"]
+    assert "In none of 6 conditions" in answer
+    assert "among so many comparisons could be chance" in answer

@@ -4,7 +4,7 @@ A finding is about a whole condition, and never about one level of a ladder. It 
 unit where the curves give that, and otherwise in percentage points over all the levels heard.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -13,7 +13,7 @@ import polars as pl
 
 from logatome.analysis.accuracy import accuracy
 from logatome.analysis.contrasts import POINTS
-from logatome.analysis.curves.distance import distance
+from logatome.analysis.curves.distance import distance_and_p
 from logatome.analysis.curves.fitting import Cost, costs_by
 from logatome.analysis.curves.gaps import Gap, ladder_gaps
 from logatome.analysis.estimate import Estimate
@@ -170,9 +170,9 @@ class Findings:
             own = Finding(side, name, threshold, False, curve.trials, group=curve.group)
             if thresholds:
                 trials = min(own.trials, thresholds[0].trials)
-                distances.append(replace(own, estimate=cost.cost, trials=trials))
+                distances.append((replace(own, estimate=cost.cost, trials=trials), cost.p))
             thresholds.append(own)
-        return thresholds, distances
+        return thresholds, _with_holm(distances)
 
     @cached_property
     def ladder_gaps(self) -> list[Gap]:
@@ -199,15 +199,16 @@ class Findings:
     def _as_shown(self, gap: Gap) -> Gap:
         """A gap without figures that say nothing. If people and a predictor heard the same
         recordings, its error is the plain difference of the two thresholds on the page."""
-        data, at_threshold = self.data, gap.at_threshold
+        data, at_threshold, p = self.data, gap.at_threshold, gap.p
         first, second = (data.curves[gap.condition][side] for side in (gap.first, gap.second))
         shared = [curve.trials for curve in gap.curves or ()]
         if gap.second in data.predictors and shared == [first.trials, second.trials]:
-            at_threshold = distance(first, second)
+            at_threshold, p = distance_and_p(first, second)
         return replace(
             gap,
             at_threshold=data.if_informative(at_threshold, gap.condition),
             epsi=data.if_informative(gap.epsi, gap.condition),
+            p=p,
         )
 
     @cached_property
@@ -235,11 +236,20 @@ class Findings:
         """How far each of these sides is from the `reference`, in each condition: between their
         thresholds where both have one, and else in accuracy."""
         found = {(f.side, f.condition): f for f in self._distances_in_points()}
-        for gap in (gap for gap in self.ladder_gaps if gap.first == self.reference):
-            key = gap.second, gap.condition
-            if gap.curves and (gap.at_threshold.value is not None or key not in found):
-                trials = min(curve.trials for curve in gap.curves)
-                found[key] = Finding(*key, gap.at_threshold, False, trials)
+        on_ladders = _with_holm(
+            (
+                Finding(
+                    g.second, g.condition, g.at_threshold, False, min(c.trials for c in g.curves)
+                ),
+                g.p,
+            )
+            for g in self.ladder_gaps
+            if g.first == self.reference and g.second in sides and g.curves
+        )
+        for finding in on_ladders:
+            key = finding.side, finding.condition
+            if finding.estimate.value is not None or key not in found:
+                found[key] = finding
         return [found[s, c] for s in sides for c in self.data.conditions if (s, c) in found]
 
     def _distances_in_points(self) -> Iterator[Finding]:
@@ -260,6 +270,13 @@ class Findings:
 
     def _levels(self, side: str, condition: str) -> tuple[float | None, ...]:
         return tuple(self.data.summary.filter(side=side, condition=condition)["level"])
+
+
+def _with_holm(tested: Iterable[tuple[Finding, float | None]]) -> list[Finding]:
+    """One family of differences, each given with its p-value, with Holm's correction of those."""
+    pairs = list(tested)
+    table = with_holm(pl.DataFrame({"p": [p for _, p in pairs]}, {"p": pl.Float64}))
+    return [replace(f, p_holm=p) for (f, _), p in zip(pairs, table["p_holm"], strict=True)]
 
 
 def _in_points(row: Row, name: str) -> Estimate:

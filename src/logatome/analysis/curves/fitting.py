@@ -8,7 +8,7 @@ import polars as pl
 
 from logatome.analysis.curves import model
 from logatome.analysis.curves.curve import Curve, span_of, track_points
-from logatome.analysis.curves.distance import confounded, distance, without_interval
+from logatome.analysis.curves.distance import confounded, distance_and_p, without_interval
 from logatome.analysis.curves.influence import (
     errors_of,
     take_sample,
@@ -219,6 +219,8 @@ class Cost:
     curve: Curve
     cost: Estimate
     """How much easier a level it needs at the threshold than the reference does."""
+    p: float | None = None
+    """The two-sided p-value of `cost` against 0, if that has an interval."""
 
 
 def costs_by(
@@ -281,12 +283,14 @@ def costs_by(
                     pairs.append((places[group], places[others[0]] if others else None))
     curves = fit_all(requests)
 
-    def cost(curve: Curve, other: int | None) -> Estimate:
+    def cost(curve: Curve, other: int | None) -> Cost:
         if other is not None:
             kinds = confounded(curves[other], curve) - {attribute}
-            return without_interval(distance(curves[other], curve), kinds, attribute)
+            found, p = distance_and_p(curves[other], curve)
+            return Cost(curve, without_interval(found, kinds, attribute), None if kinds else p)
         if curve.group == reference:
-            return Estimate(0.0, reason="this is the reference")
-        return Estimate(reason=f"no other {attribute} was heard with which to compare it")
+            return Cost(curve, Estimate(0.0, reason="this is the reference"))
+        reason = f"no other {attribute} was heard with which to compare it"
+        return Cost(curve, Estimate(reason=reason))
 
-    return [Cost(curves[own], cost(curves[own], other)) for own, other in pairs]
+    return [cost(curves[own], other) for own, other in pairs]

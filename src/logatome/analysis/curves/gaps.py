@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from logatome.analysis.curves.curve import Curve
-from logatome.analysis.curves.distance import distance
+from logatome.analysis.curves.distance import distance, distance_and_p
 from logatome.analysis.curves.fitting import Request, fit_all
 from logatome.analysis.curves.influence import Term, spread_of, with_interval
 from logatome.analysis.curves.rows import Directions, on_shared_recordings, require, split_ladders
@@ -29,6 +29,8 @@ class Gap:
     """"recording"; where a side names no files, "talker and word" or "word"."""
     curves: tuple[Curve, Curve] | None
     """Of the shared recordings alone, with their trials and criterion; None if there are none."""
+    p: float | None = None
+    """The two-sided p-value of `at_threshold` against 0, if that has an interval."""
 
     def at(self, accuracy: float) -> Estimate:
         """The gap at another accuracy, 0 to 1, such as one below a low ceiling."""
@@ -100,7 +102,8 @@ def ladder_gaps(
             nothing = Estimate(reason=f"{first} and {second} heard no {unit} in common")
             return Gap(condition, first, second, nothing, nothing, unit, None)
         pair = curves[place], curves[place + 1]
-        return Gap(condition, first, second, distance(*pair), epsi(*pair), unit, pair)
+        at_threshold, p = distance_and_p(*pair)
+        return Gap(condition, first, second, at_threshold, epsi(*pair), unit, pair, p)
 
     return [gap(*parts) for parts in found]
 
