@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from logatome.analysis.conditions import accuracy_difference
@@ -14,9 +15,23 @@ from logatome.analysis.curves.rows import (
     require,
     split_ladders,
 )
-from logatome.analysis.groups import CORE, IS_HUMAN, SIDE, Frame, sides, trial_table
+from logatome.analysis.groups import (
+    CORE,
+    IS_HUMAN,
+    SIDE,
+    Codes,
+    Frame,
+    number,
+    ratio,
+    sides,
+    sums,
+    trial_table,
+    values,
+)
 from logatome.analysis.multiple import with_holm
-from logatome.analysis.tracks import NO_ACCURACY, on_track, with_tracks
+from logatome.analysis.sampling import encode
+from logatome.analysis.tracks import NO_ACCURACY, with_tracks
+from logatome.analysis.variance import NOBODY, combined
 from logatome.trials import HUMANS
 
 POINTS = "points"
@@ -154,16 +169,14 @@ def _in_points(
     that is `wanted`, and for each named person."""
     if not wanted:
         return []
-    both = trials.filter(
+    tracked = {s for s in wanted if base.pooled[s].tracked.any() or other.pooled[s].tracked.any()}
+    fixed = trials.select(*CORE, is_base=pl.col("condition") == base.condition).filter(
         pl.col("condition").is_in([base.condition, other.condition]),
-        SIDE.is_in(wanted),
+        SIDE.is_in([side for side in wanted if side not in tracked]),
         pl.col("count") > 0,
         pl.col("alternatives") > 1,
     )
-    tracked = set(sides(both.filter(on_track(both))))
-    fixed = both.filter(
-        ~SIDE.is_in(tracked), pl.col("level").n_unique().over(SIDE, "condition") <= MAX_LEVELS + 1
-    ).select(*CORE, is_base=pl.col("condition") == base.condition)
+    fixed = fixed.filter(pl.col("level").n_unique().over(SIDE, "condition") <= MAX_LEVELS + 1)
     found = [row for at, rows in _by_level(fixed, base, other) for row in _differences(rows, at)]
     return found + [
         {
@@ -190,21 +203,22 @@ def _by_level(
 def _paired(rows: pl.DataFrame) -> pl.DataFrame:
     """In the comparison of each `who`, the trials of the listeners and then of the recordings that
     both conditions have, if those are most of the trials. `paired_by` names what was paired."""
+    who, is_base = number(rows, ["who"])[0], rows["is_base"].to_numpy()
+    count, side_of_who = values(rows, "count"), 2 * who + is_base
 
-    def in_both(*columns: str) -> pl.Expr:
-        return pl.mean("is_base").over("who", *columns).is_between(0, 1, closed="none")
+    def in_both(codes: Codes, kept: np.ndarray) -> np.ndarray:
+        return ((sums(codes, kept & is_base) > 0) & (sums(codes, kept & ~is_base) > 0))[codes]
 
-    rows, count = rows.filter(in_both()), pl.col("count")
+    kept, names = in_both(who, np.ones_like(is_base)), []
     for name, column in (("listener", "listener"), ("recording", "file")):
-        share = (count * pl.col("kept")).sum() / count.sum()
-        rows = (
-            rows.with_columns(kept=in_both(column) & pl.col(column).is_not_null())
-            .with_columns(share=share.over("who", "is_base"))
-            .with_columns((pl.min("share").over("who") >= 0.5).alias(f"by_{name}"))
-            .filter(pl.col("kept") | ~pl.col(f"by_{name}"))
-        )
-    names = (pl.when(f"by_{name}").then(pl.lit(name)) for name in ("listener", "recording"))
-    return rows.with_columns(paired_by=pl.concat_str(names, separator=", ", ignore_nulls=True))
+        code = encode(rows[column])[0]
+        shared = kept & (code != NOBODY) & in_both(combined(who, code)[0], kept)
+        share = ratio(sums(side_of_who, count * shared), sums(side_of_who, count * kept))
+        is_paired = (sums(who, share[side_of_who] < 0.5) == 0)[who]
+        kept = np.where(is_paired, shared, kept)
+        names.append(pl.when(pl.Series(is_paired)).then(pl.lit(name)))
+    paired_by = pl.concat_str(names, separator=", ", ignore_nulls=True)
+    return rows.with_columns(paired_by=paired_by).filter(kept)
 
 
 def _differences(trials: pl.DataFrame, level: float | None) -> Iterator[dict[str, Any]]:

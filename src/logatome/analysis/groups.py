@@ -145,6 +145,12 @@ def one_side(trials: pl.DataFrame, what: str) -> pl.DataFrame:
     return rows
 
 
+def distinct(trials: pl.DataFrame, column: str) -> list[Any]:
+    """The values of a column, as they first appear. Unlike `trials[column]`, this does not make the
+    table write out a constant column and keep it."""
+    return trials.select(pl.col(column).unique(maintain_order=True)).to_series().to_list()
+
+
 def column_names(trials: pl.DataFrame, by: Columns) -> list[str]:
     """`by` as a list of column names. Raises an error for one that the table lacks."""
     names = list(dict.fromkeys([by] if isinstance(by, str) else by))
@@ -165,6 +171,9 @@ def number(rows: pl.DataFrame, by: Sequence[str | pl.Expr]) -> tuple[Codes, Code
     keys = rows.select(
         (pl.col(key) if isinstance(key, str) else key).alias(str(i)) for i, key in enumerate(by)
     )
+    if len(keys) >= _MANY_ROWS:  # a column that is the same throughout only costs time
+        varies = keys.select(pl.all().ne_missing(pl.all().first()).any())
+        keys = keys.select([each.name for each in varies if each.item()] or ["0"])
     keys, lengths = without_repeats(keys)
     first = keys.with_row_index().select(pl.col("index").first().over(keys.columns))
     firsts = first.to_series().to_numpy()

@@ -106,7 +106,7 @@ def _distinct_words(trials: pl.DataFrame) -> tuple[pl.DataFrame, pl.Expr]:
     """Each word that was heard within its closed set, and an expression that selects the trials
     with a wider choice."""
     words = trials.select("set", "alternatives", "word", "target", pl.col(f"^{POSITION}$"))
-    words = words.unique(maintain_order=True)
+    words = words.lazy().unique(maintain_order=True).collect(engine="streaming")
     sizes = dict(words.group_by("set").agg(pl.min("alternatives")).iter_rows())
     is_wider = pl.col("alternatives") > pl.col("set").replace_strict(sizes, return_dtype=pl.Int64)
     return words.filter(~is_wider), is_wider

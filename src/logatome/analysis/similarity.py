@@ -5,24 +5,29 @@ import numpy as np
 from logatome.analysis.estimate import Estimate, Undefined
 from logatome.analysis.groups import Codes, Floats, ratio, sums
 from logatome.analysis.sampling import Sample
-from logatome.analysis.variance import NOBODY, combined
+from logatome.analysis.variance import NOBODY, Adding, combined
 
 _TOO_NOISY = Undefined(
     "too few confusions recur with other talkers or recordings to show a pattern"
 )
 
 
-def _of_others(answers: Floats, row: Codes, *clusters: Codes) -> Floats:
-    """For each trial, the sum of the `answers` to the same spoken phone (`row`) over the trials
-    that share no cluster with it. The one or two `clusters` are codes such as talker and listener.
+def _mean_of_others(weighted: Floats, row: Codes, *clusters: Codes) -> Floats:
+    """For each trial, the mean answer to the same spoken phone (`row`) in the trials that share no
+    cluster with it. `weighted` has the answers times their weight, and last that weight. The one or
+    two `clusters` are codes such as talker and listener.
     """
 
     def among(*codes: Codes) -> Floats:
         group = combined(row, *codes)[0]
-        return np.column_stack([sums(group, column) for column in answers.T])[group]
+        return (Adding(group) @ weighted)[group]
 
-    if len(clusters) == 1:
-        return among() - among(*clusters)
+    total = among()
+    for cluster in clusters:
+        total -= among(cluster)
+    if len(clusters) == 2:
+        total += among(*clusters)
+    return ratio(total[:, :-1], np.round(total[:, -1:], 9))
     return among() - among(clusters[0]) - among(clusters[1]) + among(*clusters)
 
 
@@ -52,10 +57,10 @@ def similarity(
         mean = (sample.count * shares[-1]) @ (answers * off).sum(axis=1) / cells
         centred.append((answers - mean) * off)
         weighted = np.column_stack([centred[-1] * amount[:, None], amount])
-        apart = [_of_others(weighted, row, speech)] * 2
-        if len(set(sample.listener[weight > 0]) - {NOBODY}) > 1:
-            apart[1] = _of_others(weighted, row, speech, sample.listener)
-        others.append([ratio(x[:, :-1], np.round(x[:, -1:], 9)) for x in apart])
+        apart = [_mean_of_others(weighted, row, speech)] * 2
+        if len(set(np.unique(sample.listener[weight > 0])) - {NOBODY}) > 1:
+            apart[1] = _mean_of_others(weighted, row, speech, sample.listener)
+        others.append(apart)
 
     def product(ours: int, theirs: int) -> tuple[float, Floats]:
         """The sum over the cells of the product of two sides' centred matrices, and the influence

@@ -257,8 +257,11 @@ class ClusteredSample:
         self.count, self.weight = count, count if weight is None else weight
         self.group = np.zeros(len(count), np.intp) if group is None else group
         self.groups = int(self.group.max(initial=-1)) + 1
-        self.part, row = combined(self.group) if part is None else combined(self.group, part)
-        self.parts, self.group_of_part = len(row), self.group[row]
+        self.part, self.group_of_part = self.group, np.arange(self.groups)
+        if part is not None:
+            self.part, row = combined(self.group, part)
+            self.group_of_part = self.group[row]
+        self.parts = len(self.group_of_part)
         self.words_sampled = words_sampled
         self._by_group = Adding(self.group, count, self.groups)
         self.trials = self._by_group @ np.ones(len(count))

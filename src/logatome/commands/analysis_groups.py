@@ -13,14 +13,14 @@ from logatome.analysis.confusions import (
 from logatome.analysis.curves.fitting import Cost, costs_by, fit_curves
 from logatome.analysis.curves.gaps import ladder_gaps
 from logatome.analysis.curves.rows import require
-from logatome.analysis.groups import in_order, of_side, predictors, sides
+from logatome.analysis.groups import distinct, in_order, of_side, predictors, sides
 from logatome.analysis.pools import pool_of, restricted_trials
 from logatome.analysis.tracks import on_track
 from logatome.commands.analysis_result import Analysis, Group
 from logatome.errors import LogatomeError, option, some_of
 from logatome.importers.columns import QUIET
 from logatome.report.context import Context
-from logatome.trials import SCHEMA, attribute_columns, without_left_out
+from logatome.trials import LEFT_OUT, SCHEMA, attribute_columns, without_left_out
 
 MAX_GROUPS = 2000
 _MAX_COMPARED = 30
@@ -40,12 +40,14 @@ def analysis_of_trials(
         raise LogatomeError("All trials are marked in the column `faulty` or `excluded_because`.")
     kept, lost = restricted_trials(counting, context.phones)
     notes = [*context.notes, *lost]
-    if marked := int(trials["count"].sum()) - int(counting["count"].sum()):
+    if marked := trials.select(pl.col("count").filter(LEFT_OUT).sum()).item():
         notes.append(f"Left out, as marked in `faulty` or `excluded_because`: {marked:,} trials.")
     tracked = on_track(kept)
-    varying = {"condition": kept["condition"], "level": kept["level"].filter(~tracked)}
+    varying = {"condition": kept, "level": kept.select("level").filter(~tracked)}
     pooled = [
-        n for n, cells in varying.items() if n not in grouping.values() and cells.n_unique() > 1
+        name
+        for name, rows in varying.items()
+        if name not in grouping.values() and len(distinct(rows, name)) > 1
     ]
     if pooled:
         notes.append(
@@ -70,7 +72,7 @@ def checked_baseline(trials: pl.DataFrame, by: list[str], name: str | None) -> s
     a value of the attribute in `by`, where those values are compared as conditions."""
     if name is None:
         return None
-    conditions = groups_as_conditions(trials, by)["condition"].unique(maintain_order=True).to_list()
+    conditions = distinct(groups_as_conditions(trials, by), "condition")
     if by and f"{by[0]} {name}" in conditions:
         return f"{by[0]} {name}"
     require(name, conditions, "condition")

@@ -1,5 +1,6 @@
 """Reading and analysing a confusion matrix or a trial table, with no study."""
 
+import gc
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from pydantic import ValidationError
 from logatome.analysis.accuracy import summarise
 from logatome.analysis.confusions import Confusions, matrix_confusions
 from logatome.analysis.curves.criterion import read_criterion
+from logatome.analysis.groups import distinct
 from logatome.analysis.pools import restricted_matrix
 from logatome.analysis.sampling import declare
 from logatome.analysis.tracks import with_tracks
@@ -315,11 +317,7 @@ def _context(
     path: Path | None, read: Results, unit: str | None, given: Mapping[str, object]
 ) -> Context:
     """What the report says of its input: the files' digests, and the options that were `given`."""
-    conditions = (
-        []
-        if read.trials is None
-        else read.trials["condition"].unique(maintain_order=True).to_list()
-    )
+    conditions = [] if read.trials is None else distinct(read.trials, "condition")
     files = answer_files(_trials_source(path))[0] if path else []
     return Context(
         title=path.resolve().name if path else "Results",
@@ -364,6 +362,7 @@ def _publish(
             write_result(summarise(shown), folder / "summary.csv")
             compared = replace(context, compare=[n for n in by if n in attribute_columns(shown)])
             answer = write_report(groups_as_conditions(shown, by), compared, folder)
+        gc.collect()  # the parts of a report refer to one another
         analysis = replace(analysed(), report=out / "report.html", answer=answer)
         write_result(analysis.accuracy, folder / "groups.csv")
         write_result(analysis.information, folder / "information.csv")

@@ -11,7 +11,7 @@ from logatome.analysis.curves.distance import if_informative
 from logatome.analysis.curves.fitting import fit_curves
 from logatome.analysis.curves.rows import MAX_LEVELS
 from logatome.analysis.estimate import Estimate
-from logatome.analysis.groups import CORE, IS_HUMAN, SIDE, sides
+from logatome.analysis.groups import CORE, IS_HUMAN, SIDE, distinct, sides
 from logatome.analysis.phonetics import phonetic_order
 from logatome.analysis.pools import is_rhyme_test, pool_of
 from logatome.analysis.tracks import on_track, with_tracks
@@ -76,7 +76,7 @@ class ReportData(Labels):
     @cached_property
     def conditions(self) -> list[str]:
         """The names of the conditions that have trials, in the study's order."""
-        found = self.all_trials["condition"].unique(maintain_order=True).to_list()
+        found = distinct(self.all_trials, "condition")
         return [name for name in dict.fromkeys([*self.context.conditions, *found]) if name in found]
 
     @cached_property

@@ -64,18 +64,20 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
         warnings = [*warnings, f"Confirmed as faulty, and left out: {counted(files, 'recording')}."]
     warnings = [*warnings, *heard_twice_note(data.left_out)]
     conditions = examples(data)  # first, so that the cap on sounds leaves room for them
+    findings, full = Findings(data), context.full_report
+    # These need the most memory, so they come before the matrices, which keep their trials.
+    answer, scores = Answer(findings), accuracy(findings)
+    by_attribute, listeners = breakdowns(findings), people(data)
     views, left_out = choose_matrix_sets(data)
     for matrix in (matrix for view in views for matrix in view.matrices.values()):
         data.lists.key(matrix)  # the lowest numbers get their sounds first
-    findings, full = Findings(data), context.full_report
-    answer = Answer(findings)
     alike = [v for v in views if not any(m.pools_unlike_sets for m in v.matrices.values())]
     results = [
         rhyme(data),
         benefits(data, answer.figure),
         curves(findings, answer.figure),
         prediction(data, findings.ladder_gaps),
-        accuracy(findings),
+        scores,
         confusions(data, views, left_out),
         information(
             data,
@@ -84,10 +86,10 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
             by_level=list(level_figures(data, views)),
         ),
         voicing(data, alike),
-        breakdowns(findings),
+        by_attribute,
         mistakes(findings, alike),
         significance(findings),
-        people(data),
+        listeners,
         excluded(findings),
     ]
     opening = answer.section([f for section in results for f in section.findings], warnings)

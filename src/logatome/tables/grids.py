@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import threading
+import unicodedata
 import zipfile
 import zlib
 from collections import Counter
@@ -181,15 +182,22 @@ def _whole_lines(text: str) -> Iterator[str]:
     yield text[start:]
 
 
+def _is_tidy(text: str, separator: str) -> bool:
+    """Whether `tidy` is sure to change no cell of this text."""
+    marks = set(_PADDING + "'") - {"\n", separator}
+    return unicodedata.is_normalized("NFC", text) and not any(mark in text for mark in marks)
+
+
 def _unquoted_grid(path: Path, text: str, separator: str) -> Grid:
     """The cells of text without quotation marks, which is split many times faster by Polars."""
     parts, widths = [], pl.Series(dtype=pl.Int64)
     for batch in _whole_lines(text):
-        rows = pl.Series([batch]).str.split("\n")[0].str.split(separator)
-        widths.append(rows.list.len().cast(pl.Int64))
+        rows = pl.Series([batch]).str.split("\n")[0]
+        widths.append(rows.str.count_matches(separator, literal=True).cast(pl.Int64) + 1)
         check_size(path, rows=len(widths), columns=(width := max(widths.top_k(1))))
-        cells = {str(i): tidy(rows.list.get(i, null_on_oob=True)) for i in range(width)}
-        parts.append(pl.DataFrame(cells))
+        cells = rows.str.splitn(separator, width).struct.unnest()
+        cells.columns = list(map(str, range(width)))
+        parts.append(cells if _is_tidy(batch, separator) else pl.DataFrame([*map(tidy, cells)]))
     lines = pl.int_range(1, len(widths) + 1, eager=True)
     return without_blank_rows(Grid(path, _stacked(parts), lines, widths, separator))
 

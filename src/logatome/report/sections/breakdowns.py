@@ -7,7 +7,7 @@ import polars as pl
 
 from logatome.analysis.accuracy import accuracy
 from logatome.analysis.gaps import accuracy_gap, outstanding_gaps
-from logatome.analysis.groups import CORE, IS_HUMAN, SIDE
+from logatome.analysis.groups import CORE, IS_HUMAN, SIDE, distinct
 from logatome.analysis.pools import SEMI_OPEN
 from logatome.errors import some_of
 from logatome.report.blocks import (
@@ -139,7 +139,7 @@ def _groupings(data: ReportData) -> Iterator[_Grouping]:
         or (trials["target"] == trials["word"]).all()
     ):
         yield _Grouping("word", pl.col("word"), data.label, tuple(data.context.words))
-    if trials["set"].n_unique() > len(kinds):
+    if len(distinct(trials, "set")) > len(kinds):
         yield _Grouping("closed set", pl.col("set"))
     yield _Grouping("session", pl.col("session").cast(pl.String))
     yield _Grouping("talker", pl.col("talker"), is_attribute=False)

@@ -47,7 +47,8 @@ def confusions(data: ReportData, views: Sequence[MatrixSet], left_out: int) -> S
     blocks = [*([Paragraph(contents)] if contents else []), *choice("Show", shown_views)]
     if left_out and set(data.styles) - set(data.without_responses):
         keys_of_cell = SIDE, *PLACE, data.pool, "target", "response_target"
-        counts = data.all_trials.group_by(keys_of_cell, maintain_order=True).agg(pl.sum("count"))
+        cells = data.all_trials.lazy().group_by(keys_of_cell, maintain_order=True)
+        counts = cells.agg(pl.sum("count")).collect(engine="streaming")
         caption = "The counts in every condition and at every level are in one file."
         blocks.append(Download("confusions", caption, data.ordered(counts)))
     for reference in data.context.references:
