@@ -32,6 +32,18 @@ def of_attribute(world, attribute, rng, studies):
     return {"effect": false_positives([one.p < 0.05 for one in effects if hasattr(one, "p")])}
 
 
+def of_unequal_groups(rng, studies):
+    """Four listeners who differ widely, against sixteen who are alike, at the same mean."""
+    who, word = (index.ravel() for index in np.indices((20, 100)))
+    claimed = []
+    for _ in range(studies):
+        log_odds = rng.normal(0, np.repeat([1.2, 0.3], [4, 16]))[who]
+        response = np.where(rng.random(len(who)) < expit(log_odds), word % 10, -1)
+        columns = {"listener": who, "word": word % 10, "response": response, "group": who < 4}
+        claimed.append(attribute_effect(complete(pl.DataFrame(columns)), "group").p < 0.05)
+    return {"effect": false_positives(claimed)}
+
+
 def of_slips(layouts, slips, rng, studies):
     """Twelve buttons in rows of four. Each word is misheard as the one that is beside it in the
     first layout. `layouts` has the number of each listener's layout."""
@@ -111,6 +123,7 @@ DESIGNS = [
         ),
     ),
     *(Design(f"attribute: {n}", partial(of_attribute, *case)) for n, case in ATTRIBUTES.items()),
+    Design("attribute: 4 varied listeners against 16 alike", of_unequal_groups),
     Design("slips: none, one layout", partial(of_slips, [0] * 10, 0.0)),
     Design("slips: none, two layouts of 9 and 3", partial(of_slips, [0] * 9 + [1] * 3, 0.0)),
     Design("slips: none, shuffled", partial(of_slips, list(range(1, 11)), 0.0)),

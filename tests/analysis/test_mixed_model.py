@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.special import expit
+from scipy.stats import ttest_ind
 from support.published_trials import consonants_in_noise
 from support.simulated_confusions import World
 from support.simulated_trials import Population
@@ -71,6 +72,16 @@ def test_listeners_with_one_answer_hardly_narrow_the_interval_of_the_spread():
         for rows in (trials.head(1200), trials)
     )
     assert everyone > three / 3
+
+
+def test_groups_of_unequal_size_get_welchs_test():
+    log_odds = np.array([-0.2, 0.6, 1.2, 2.4, *np.linspace(-0.4, 0.4, 16)])
+    right = np.rint(10_000 * expit(log_odds)).astype(int)
+    rows = {"listener": [*range(20)] * 2, "response": ["a"] * 20 + ["b"] * 20, "word": "a"}
+    trials = pl.DataFrame(rows | {"count": np.append(right, 10_000 - right)})
+    effect = attribute_effect(trials.with_columns(group=pl.col("listener") < 4), "group")
+    welch = ttest_ind(log_odds[:4], log_odds[4:], equal_var=False)
+    assert effect.p == pytest.approx(welch.pvalue, rel=0.02)
 
 
 def test_groups_of_unnamed_listeners_are_not_compared():

@@ -299,13 +299,16 @@ def _numbers(rows: pl.DataFrame, name: str) -> Floats:
     return column.to_numpy()
 
 
-def _attribute_terms(rows: pl.DataFrame, value: Codes) -> tuple[list[ModelTerm], int]:
+def _attribute_terms(rows: pl.DataFrame, value: Codes) -> tuple[list[ModelTerm], float]:
     """The random terms against which an attribute is tested, and the test's degrees of freedom.
 
     Dialect is tested against the differences between talkers. Style, which varies within a
     talker, is tested against how much its effect differs from talker to talker. Where
     talkers do not vary, recordings take their place. The degrees of freedom are those of the
     coarsest of these terms, as in a split-plot analysis of variance.
+
+    Two groups of listeners or talkers that differ in size each get a term of their own, since a
+    pooled spread would be mostly that of the larger. Their terms are the ones with `values`.
     """
     kinds = int(value.max()) + 1
     used = _usable(_random_terms(rows, [source for source in SOURCES if source != "order"]))
@@ -314,6 +317,17 @@ def _attribute_terms(rows: pl.DataFrame, value: Codes) -> tuple[list[ModelTerm],
         pairs, codes = np.unique(term.codes * kinds + value, return_inverse=True)
         if len(pairs) == term.size:
             df.append(term.size - kinds)
+            sizes = np.bincount(pairs % kinds)
+            if (
+                source in ("listener", "talker")
+                and kinds == 2
+                and np.ptp(sizes)
+                and sizes.min() > 1
+            ):
+                terms.remove(term)
+                for kind, size in enumerate(sizes):
+                    place = np.maximum(np.cumsum(pairs % kinds == kind) - 1, 0)
+                    terms.append(ModelTerm(place[codes], int(size), 1.0 * (value == kind)))
         elif source in ("listener", "talker") or (
             source == "file" and "talker" not in used and term.size <= _MAX_RECORDING_LEVELS
         ):
@@ -383,6 +397,10 @@ def attribute_effect(trials: Frame, attribute: str) -> AttributeEffect | Undefin
     against = np.delete(np.eye(len(modelled)), base, axis=0)
     against[:, base] = -1
     effect, covariance = against @ fit.coefficients, against @ fit.covariance @ against.T
+    # Welch's degrees of freedom, where two groups have spreads of their own.
+    errors = zip(random, fit.variance_errors, strict=True)
+    if noise := sum((error / term.size) ** 2 for term, error in errors if term.values is not None):
+        df = float(np.clip(2 * covariance.item() ** 2 / noise, 1, df))
     se, reference = np.sqrt(covariance.diagonal()), modelled["value"][base]
     wald = effect @ np.linalg.solve(covariance, effect) / len(effect)
     figures = modelled.filter(pl.col("value") != reference).select(
