@@ -26,7 +26,7 @@ from logatome.analysis.groups import (
 from logatome.analysis.pairing import paired
 from logatome.analysis.rates import Rate, wilson
 from logatome.analysis.sampling import Sample
-from logatome.analysis.variance import Z, combined
+from logatome.analysis.variance import NOBODY, Z, combined
 
 CEILING = 0.95
 """From this accuracy on, people make too few errors for kappa to be far from zero."""
@@ -83,7 +83,8 @@ class _Kappa:
 
     def _elsewhere(self) -> list[Floats]:
         """For each row, both sides' accuracy in the same condition, level and closed set, without
-        that row's talker (or, where talkers are few, its recording)."""
+        that row's talker (or, where talkers are few, its recording). Among people, the partners'
+        is also without that row's listener, who is never their own partner."""
         sample = self.sample
         speech = np.where(sample.few_talkers[sample.group], self.stimulus, sample.talker)
         own = combined(self.stratum, speech)[0]
@@ -92,7 +93,16 @@ class _Kappa:
             for amount in (sample.count, sample.count * self.ours, sample.count * self.theirs)
         )
         pairs = zip(right, self.accuracies, strict=True)
-        return [np.where(heard > 0, ratio(there, heard), here) for there, here in pairs]
+        ours, theirs = (np.where(heard > 0, ratio(there, heard), here) for there, here in pairs)
+        if self.mutual:
+            named = sample.count * (sample.listener != NOBODY)
+            wide, narrow = (combined(codes, sample.listener)[0] for codes in (self.stratum, own))
+            left, scored = (
+                total - sums(wide, amount)[wide] + sums(narrow, amount)[narrow]
+                for total, amount in ((heard, named), (right[0], named * self.ours))
+            )
+            theirs = np.where(left > 0, ratio(scored, left), theirs)
+        return [ours, theirs]
 
     def limits(self) -> tuple[Floats, Floats]:
         """The 95 % interval: Wilson's, for the place of kappa between its least value and 1.
