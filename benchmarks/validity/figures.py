@@ -154,6 +154,9 @@ KAPPA = {
     "near chance, 4 talkers": World(10, 4, people=-2.0, machine=-2.0),
     "recordings differ widely": World(4, recording_sd=2.5),
     "recordings hardly differ": World(10, recording_sd=0.3, talker_sd=0.1),
+    "5 listeners differ more than recordings": World(
+        5, takes=4, people=0.0, listener_sd=1.5, talker_sd=0.1, recording_sd=0.6
+    ),
     "4 listeners who differ widely": World(4, takes=2, listener_sd=0.8),
 }
 

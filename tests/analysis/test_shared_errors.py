@@ -62,6 +62,10 @@ def test_the_yardstick_and_agreement_are_those_of_all_pairs_of_people(tallied):
     pairs = [(word, *pair) for _, word, given in answers for pair in permutations(given, 2)]
     trials = Population(4, tallied=tallied).trials(np.random.default_rng(0))
     expected = cohen([(a == word, b == word) for word, a, b in pairs])
+    if not tallied:  # Chance is then that of two different people, each at their own accuracy.
+        own = named.group_by("listener").agg(p=(pl.col("word") == pl.col("response")).mean())["p"]
+        apart = np.mean([p * (1 - q) + q * (1 - p) for p, q in permutations(own, 2)])
+        expected = 1 - np.mean([(a == word) != (b == word) for word, a, b in pairs]) / apart
     assert human_consistency(trials)["kappa"][0] == pytest.approx(expected)
     alike = np.mean([a == b for _, a, b in pairs])
     assert agreement(trials).select("pairs", "agreement").rows() == [
@@ -105,3 +109,13 @@ def test_rejecting_does_not_differ_from_guessing():
 def test_recordings_that_only_one_side_gets_right():
     found = one_sided_recordings(from_pairs([(1, 1), (1, 0), (0, 1), (0, 0)]), "machine")
     assert found.select("only", "file").rows() == [("humans", "1"), ("machine", "2")]
+
+
+def test_listeners_who_differ_only_in_skill_share_no_errors():
+    rng = np.random.default_rng(0)
+    who, file = (index.ravel() for index in np.indices((4, 2000)))
+    response = 1 * (rng.random(len(who)) < np.array([0.2, 0.3, 0.9, 0.95])[who])
+    rows = {"listener": who, "file": file, "talker": file % 20, "word": 1, "response": response}
+    found = human_consistency(pl.DataFrame(rows)).row(0, named=True)
+    assert found["ci_low"] < 0 < found["ci_high"]
+    assert found["kappa"] == pytest.approx(0, abs=0.03)

@@ -55,6 +55,8 @@ class _Kappa:
         p, q = (_mean_of(sample, self.stratum, score) for score in (self.ours, self.theirs))
         self.accuracies = p, q
         self.value, _, self.expected = self._given(p, q)
+        if mutual:
+            self.value = self._given(p, self._of_other_listeners(q))[0]
         self.lowest = 1 - ratio(sample.mean(np.minimum(p + q, 2 - p - q))[0], self.expected)
         self.highest = 1 - ratio(sample.mean(np.abs(p - q))[0], self.expected)
 
@@ -94,15 +96,20 @@ class _Kappa:
         )
         pairs = zip(right, self.accuracies, strict=True)
         ours, theirs = (np.where(heard > 0, ratio(there, heard), here) for there, here in pairs)
-        if self.mutual:
-            named = sample.count * (sample.listener != NOBODY)
-            wide, narrow = (combined(codes, sample.listener)[0] for codes in (self.stratum, own))
-            left, scored = (
-                total - sums(wide, amount)[wide] + sums(narrow, amount)[narrow]
-                for total, amount in ((heard, named), (right[0], named * self.ours))
-            )
-            theirs = np.where(left > 0, ratio(scored, left), theirs)
-        return [ours, theirs]
+        return [ours, self._of_other_listeners(theirs, own) if self.mutual else theirs]
+
+    def _of_other_listeners(self, otherwise: Floats, without: Codes | None = None) -> Floats:
+        """For each row, the accuracy of the other listeners in its stratum, less the rows that
+        share its code in `without`. Where there are none, it is `otherwise`."""
+        sample = self.sample
+
+        def of_others(codes: Codes) -> Floats:
+            own, is_named = combined(codes, sample.listener)[0], sample.listener != NOBODY
+            amounts = sample.count * self.ours, sample.count
+            return np.stack([sums(codes, x)[codes] - is_named * sums(own, x)[own] for x in amounts])
+
+        right, heard = of_others(self.stratum) - (0 if without is None else of_others(without))
+        return np.where(heard > 0, ratio(right, heard), otherwise)
 
     def limits(self) -> tuple[Floats, Floats]:
         """The 95 % interval: Wilson's, for the place of kappa between its least value and 1.

@@ -161,7 +161,7 @@ class _Clusters:
         varies = share < 1 - 1e-9
         # Of the variance of a cluster's own effect, so much is left in its distance from the mean.
         left = 1 - 2 * share + sums(part, share**2)[part]
-        inflation = ratio(1.0 * varies, np.sqrt(np.maximum(left, 0)))
+        inflation = ratio(varies.astype(float), np.sqrt(np.maximum(left, 0)))
 
         # Bell and McCaffrey's degrees of freedom: clusters - 1 if all are of one size, else fewer.
         expected = sums(cluster[cell_row], ratio(share, part_size) * varies)
