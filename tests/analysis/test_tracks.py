@@ -10,6 +10,7 @@ from logatome.analysis.accuracy import summarise
 from logatome.analysis.conditions import sign_tests
 from logatome.analysis.curves.fitting import fit_curves
 from logatome.analysis.gaps import accuracy_gap, machine_differences
+from logatome.analysis.groups import CORE
 from logatome.analysis.pairing import paired, shared_trials
 from logatome.analysis.tracks import NO_ACCURACY, tracked_conditions, with_tracks
 from logatome.trials import complete
@@ -39,6 +40,12 @@ def test_interleaved_tracks_are_recognised_in_the_order_of_trial(in_turn):
         trial=pl.col("time").rank("ordinal").over("listener"), track=pl.lit(None, pl.String)
     )
     assert tracked_conditions(people.sample(fraction=1, shuffle=True, seed=1)) == {"noise"}
+
+
+def test_the_core_columns_keep_the_order_of_the_trials():
+    people = simulated(replace(SHORT, listener_sd=0)).filter(kind="human")
+    people = people.with_columns(trial=pl.int_range(1, pl.len() + 1).over("listener"))
+    assert tracked_conditions(people.sample(fraction=1, shuffle=True, seed=1).select(CORE))
 
 
 @pytest.mark.parametrize("order", ["shuffled", "drawn", "blocked", "cyclic", "jittered", "sorted"])

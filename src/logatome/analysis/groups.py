@@ -37,6 +37,8 @@ CORE = (
     "draw",
     "prediction",
     "track",
+    "session",  # with `trial`, the order by which tracks are recognised
+    "trial",
     "words_sampled",
     "tally_listener_sd",
 )
