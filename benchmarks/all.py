@@ -20,7 +20,7 @@ if __name__ == "__main__":
         ["commands.py", large],
         ["recogniser.py", study, "--avx2", "--cores=2", "--repeats=1", "--peers", "kaldi"],
         ["impairments.py", "speed", "resynthesis"],
-        ["machines.py", "pipeline"],
+        ["machines.py", "window"],
         ["predictor.py", "speed"],
         ["mixed_model.py"],
         ["server.py"],

@@ -1,8 +1,8 @@
-"""Accuracy and time of every machine on both corpora, and Whisper against transformers' pipeline.
+"""Accuracy and time of every machine on both corpora, and what Whisper's short window costs.
 
     python benchmarks/machines.py [NAME ...] [--jobs N] [--files N]
 
-A NAME is one of `MACHINES`, or `pipeline`; by default all, which takes about an hour of CPU.
+A NAME is one of `MACHINES`, or `window`; by default all, which takes about half an hour of CPU.
 Each time covers reading, training and testing both halves, from an empty cache.
 """
 
@@ -18,9 +18,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from logatome import cores
-from logatome.audio.files import resample, samples_to_pcm
-from logatome.corpus.lookup import match_transcript
+from logatome.audio.files import samples_to_pcm
 from logatome.machines.pretrained.likelihood import Pretrained
 from logatome.study.opened import OpenStudy
 from logatome.study.study import open_study
@@ -84,12 +82,8 @@ def measure(name: str, corpus: str, jobs: int | None) -> None:
     show(f"{name} on {corpus}", right, seconds)
 
 
-def against_pipeline(corpus: str, files: int, jobs: int | None) -> None:
-    """The same recordings through closed-set scoring, its exact form, and free transcription."""
-    import torch
-    import transformers
-
-    transformers.logging.set_verbosity_error()
+def against_whole_window(corpus: str, files: int, jobs: int | None) -> None:
+    """The same recordings through Whisper with stored silence, and with all 30 s computed."""
     with study_of(corpus, [], jobs) as study:
         every, rate_hz = study.corpus.recordings, study.corpus.rate_hz
         chosen = [every[i] for i in np.random.default_rng(1).permutation(len(every))[:files]]
@@ -97,7 +91,7 @@ def against_pipeline(corpus: str, files: int, jobs: int | None) -> None:
         stimuli, spoken = list(map(samples_to_pcm, sounds)), np.array([r.word for r in chosen])
         (words,) = study.corpus.closed_sets.values()
         ids, choices = np.array([word.id for word in words]), []
-        for settings in Pretrained(model=WHISPER), Pretrained(model=WHISPER, window_s=30):
+        for settings in (Pretrained(model=WHISPER, exact=True, window_s=s) for s in (1.5, 30)):
             (likelihoods,) = settings.front_ends(words)
             likelihoods(stimuli[:1], rate_hz)
             with timed() as seconds:
@@ -106,29 +100,19 @@ def against_pipeline(corpus: str, files: int, jobs: int | None) -> None:
             show(title, np.mean(choices[-1] == spoken), seconds)
         print(f"The two windows agree on {np.sum(choices[0] == choices[1])} of {len(chosen)}.")
 
-        torch.set_num_threads(jobs or cores.available())
-        transcribe = transformers.pipeline("automatic-speech-recognition", WHISPER)
-        greedy = {"language": "en", "num_beams": 1, "max_new_tokens": 16}  # its fastest settings
-        inputs = [resample(sound, rate_hz, 16000) for sound in sounds]
-        transcribe(inputs[0], generate_kwargs=greedy)
-        with timed() as seconds:
-            texts = transcribe(inputs, batch_size=8, generate_kwargs=greedy)
-        heard = np.array([match_transcript(text["text"], words) for text in texts])
-        show(f"{corpus}, transformers' pipeline", np.mean(heard == spoken), seconds)
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", default=[*MACHINES, "pipeline"])
+    parser.add_argument("names", nargs="*", default=[*MACHINES, "window"])
     parser.add_argument("--jobs", type=int)
-    parser.add_argument("--files", type=int, default=300, help="for the pipeline, of each corpus")
+    parser.add_argument("--files", type=int, default=300, help="for `window`, of each corpus")
     options = parser.parse_args()
     for name in options.names:
         for corpus in PATTERNS:
-            if name != "pipeline":
+            if name != "window":
                 measure(name, corpus, options.jobs)
             elif find_spec("transformers"):
-                against_pipeline(corpus, options.files, options.jobs)
+                against_whole_window(corpus, options.files, options.jobs)
 
 
 if __name__ == "__main__":
