@@ -70,7 +70,8 @@ def rarest(heard, words):
 def points_above_chance(plan, corpus, strategy):
     """In each condition, for listeners who hear nothing and know every earlier right answer."""
     history, gains = defaultdict(list), defaultdict(list)
-    for listener, session, _, file, condition, _ in plan.iter_rows():
+    trials = plan.select("list", "session", "file", "condition")
+    for listener, session, file, condition in trials.iter_rows():
         word = corpus.words[corpus.by_file[file].word]
         words = [w.id for w in corpus.closed_sets[word.set]]
         guesses = strategy(history[listener, word.set], words)
@@ -152,3 +153,11 @@ def test_no_list_always_comes_in_the_first_block():
     plan = planner_of("pairs", listeners=18, blocks=True).plan().filter(session=1)
     first = plan.filter(pl.col("trial") <= 48).group_by("file", "condition").len()
     assert first["len"].to_list() == [2] * 144 * 3
+
+
+@pytest.mark.parametrize("sizes", [(1, 16, 3), (1, 4, 1), (6, 6, 2)])
+def test_repeating_earlier_answers_gains_nothing_on_tracks(sizes):
+    ladders = dict.fromkeys(["steady", "modulated"], (0.0, -6.0, -12.0))
+    planner = Planner(Design(listeners=40, procedure="adaptive"), rhymes(*sizes), ladders, 1)
+    for strategy in (last, commonest):
+        assert max(points_above_chance(planner.plan(), planner.corpus, strategy).values()) <= 5
