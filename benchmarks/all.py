@@ -25,6 +25,7 @@ if __name__ == "__main__":
         ["mixed_model.py"],
         ["server.py"],
         ["server.py", "--adaptive"],
+        ["server.py", "--adaptive", "--every=2.5"],
     ):
         print(f"\n== {script} {' '.join(arguments)}", flush=True)
         subprocess.run([sys.executable, Path(__file__).with_name(script), *arguments], check=True)
