@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from logatome import cores
 from logatome.audio.files import Pcm
+from logatome.engine.carrier import WordPlaces
 from logatome.engine.jobs import JobPlan, Presentation, Task, Unit, explain_failure
 from logatome.errors import LogatomeError, some_of
 from logatome.machines.protocol import Arrays, Examples, FrontEnd, Model, Sounds
@@ -166,8 +167,8 @@ class Runner:
                 chunk = [item for item in stimuli if item in items]
                 if chunk:
                     with _fault_of(*users[front_end]):
-                        machine = min(users[front_end])
-                        pcm = [self._heard(machine, item, stimuli[item]) for item in chunk]
+                        places = self.plan.cuts_words_for(min(users[front_end]))
+                        pcm = [self._heard(places, item, stimuli[item]) for item in chunk]
                         arrays = front_end(pcm, self.plan.corpus.rate_hz)
                         features[front_end].update(dict(zip(chunk, arrays, strict=True)))
             self._advance(len(stimuli))
@@ -175,9 +176,10 @@ class Runner:
         cores.parallel_map(extract_chunk, range(0, len(every), size))
         return extracted
 
-    def _heard(self, machine: str, item: Presentation, stimulus: Stimulus) -> Pcm:
+    @staticmethod
+    def _heard(places: WordPlaces | None, item: Presentation, stimulus: Stimulus) -> Pcm:
         """What a machine gets of a stimulus: all of it, or the word without its carrier."""
-        if places := self.plan.cuts_words_for(machine):
+        if places:
             draw = item.draw if item.practice is None else -item.draw
             return places.cut(stimulus.pcm, stimulus.rate_hz, item.file, item.cell.condition, draw)
         return stimulus.pcm

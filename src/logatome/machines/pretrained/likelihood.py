@@ -44,11 +44,10 @@ class Likelihoods:
 
         return load_network(self.choice, writes=True, language=self.language)
 
-    def spellings(self) -> list[list[tuple[int, ...]]]:
+    def spellings(self, network: "Network") -> list[list[tuple[int, ...]]]:
         """The distinct lists of tokens for each alternative."""
         from logatome.machines.pretrained.ctc import Ctc
 
-        network = self.network()
         if self.by_phones:
             if not isinstance(network, Ctc):
                 raise LogatomeError(
@@ -71,7 +70,8 @@ class Likelihoods:
         from logatome.machines.pretrained.network import in_batches
         from logatome.machines.pretrained.whisper import Whisper
 
-        network, spellings = self.network(), self.spellings()
+        network = self.network()
+        spellings = self.spellings(network)
         every = [tokens for word in spellings for tokens in word]
         if not every:
             written = (" ".join(texts) if self.by_phones else texts[0] for texts in self.texts)
@@ -152,7 +152,8 @@ class Pretrained(NetworkMachine):
     def restore(self, arrays: Arrays, alternatives: Sequence[Word]) -> Model:
         (front_end,) = self.front_ends(alternatives)
         by_spelling: dict[tuple[tuple[int, ...], ...], list[str]] = {}
-        for word, spellings in zip(alternatives, front_end.spellings(), strict=True):
+        spelled = front_end.spellings(front_end.network())
+        for word, spellings in zip(alternatives, spelled, strict=True):
             by_spelling.setdefault(tuple(spellings), []).append(word.id)
         notes = []
         if unspelled := by_spelling.pop((), None):
