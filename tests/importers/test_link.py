@@ -87,6 +87,15 @@ def test_a_response_is_an_id_or_a_label(read):
     assert "2 of 5 rows were left out" in imported.notes[0]
 
 
+@pytest.mark.parametrize(("other", "responses"), [("ma", ["ma"]), ("MA", ["ma", "na"])])
+def test_rs_missing_answer_is_the_syllable_na_only_among_capitals(tmp_path, other, responses):
+    words = [Word("ma", "ma"), Word("na", "na")]
+    corpus = corpus_of(words, [Recording(f"{w.id}.wav", "", w.id, "t1") for w in words])
+    (tmp_path / "r.csv").write_text(f"file,response\nma.wav,{other}\nna.wav,NA\n")
+    imported = read_responses(Responses(file=tmp_path / "r.csv"), corpus, CLEAN)
+    assert imported.rows["response"].to_list() == responses
+
+
 def test_talker_and_word_can_stand_for_the_file(read):
     assert read("talker,word,response\nT2,pee,she\n").rows["file"].to_list() == ["pi_t2.flac"]
 
@@ -195,6 +204,8 @@ def test_a_copy_of_a_listeners_file_does_not_count_twice(tmp_path):
     assert read_twins("file,response\npa_t1,pa").rows["listener"].n_unique() == 2
     with pytest.raises(LogatomeError, match="count twice"):
         read_twins("listener,file,response\np1,pa_t1,pa")
+    with pytest.raises(LogatomeError, match="count twice"):
+        read_twins("file,response,rt_ms\npa_t1,pa,512\npa_t2,pa,608\npi_t1,pi,455")
 
 
 def test_answers_at_any_level_keep_their_levels_and_tracks(read):

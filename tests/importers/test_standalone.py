@@ -95,6 +95,12 @@ def test_rs_missing_answer_is_left_out_unless_it_is_a_word(read):
     assert pairs(read("word,response\nNA,NA\nnull,NA\n")) == ["NA NA", "null NA"]
 
 
+def test_rs_missing_answer_is_not_the_syllable_na_unless_responses_come_in_capitals(read):
+    assert pairs(read("word,response\nma,na\nna,NA\nma,NA\n")) == ["ma na"]
+    assert pairs(read("word,response\nma,MA\nna,NA\n")) == ["ma ma", "na na"]
+    assert pairs(read("word,response\nma,MA\nba,NA\n")) == ["ma ma"]
+
+
 def test_columns_that_only_share_a_name_with_ours_are_attributes(read):
     results = read(
         "word,response,kind,level,session,fold\np,p,VCV,easy,pre,x\nt,p,CVC,hard,post,y\n"

@@ -6,7 +6,7 @@ To read another tool's results, subclass `Importer` in a module of its own and a
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +14,6 @@ from typing import ClassVar
 
 import polars as pl
 
-from logatome.corpus.lookup import Names
-from logatome.corpus.words import Word
 from logatome.errors import LogatomeError, did_you_mean, option, some_of
 from logatome.importers.settings import ImportSettings
 from logatome.tables.grids import Grid
@@ -299,39 +297,3 @@ class Results:
             hint = did_you_mean(name, known) or f" There are {some_of(known, most=30)}."
             raise LogatomeError(f'There is no column "{name}".{hint}')
         return ours[found]
-
-
-class Vocabulary:
-    """Finds the word that a response means, by its id or else its label.
-
-    An exact spelling comes before one in another case. Words that are `case_sensitive` are found
-    only in their own case, as the phones `s` and `S` of SAMPA must be.
-    """
-
-    def __init__(self, words: Iterable[Word | str], case_sensitive: Container[str] = ()) -> None:
-        self.words = [Word(word, word) if isinstance(word, str) else word for word in words]
-        self._labelled: dict[str, list[str]] = {}
-        for word in self.words:
-            self._labelled.setdefault(word.label, []).append(word.id)
-        spellings = [word.id for word in self.words], list(self._labelled)
-        self._exact = [Names(names) for names in spellings]
-        self._any_case = [Names(n for n in names if n not in case_sensitive) for names in spellings]
-
-    def find(self, text: str) -> str | None:
-        """The id of the word, or None. Raises if the text could mean several words."""
-        for fold_case, (ids, labels) in ((False, self._exact), (True, self._any_case)):
-            if (word := ids.find(text, fold_case=fold_case)) is not None:
-                return word
-            if (label := labels.find(text, fold_case=fold_case)) is not None:
-                if len(words := self._labelled[label]) > 1:
-                    raise LogatomeError(f'"{text}" is the label of {some_of(words)}. Give the id.')
-                return words[0]
-        return None
-
-
-def unspoken_note(responses: Sequence[str]) -> str:
-    """A note on responses that are none of the spoken words."""
-    return (
-        f"These responses were never spoken, and count as errors: {some_of(responses)}. "
-        f'If one means "could not tell", name it with {option("reject")}.'
-    )

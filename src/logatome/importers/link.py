@@ -14,9 +14,8 @@ from logatome.corpus.model import Corpus
 from logatome.corpus.words import REJECTION
 from logatome.errors import LogatomeError, as_study_key, did_you_mean, options_spelled, some_of
 from logatome.importers.checks import check_reading
-from logatome.importers.importer import NO_ANSWER, RawTrials, Vocabulary
+from logatome.importers.importer import NO_ANSWER, RawTrials
 from logatome.importers.reading import (
-    R_MISSING,
     each_file,
     left_out_note,
     pattern_fields,
@@ -25,6 +24,7 @@ from logatome.importers.reading import (
     rows_digest,
 )
 from logatome.importers.settings import Responses
+from logatome.importers.vocabulary import Vocabulary, missing_in_r
 from logatome.tables.read import Table
 from logatome.tables.text import folded
 from logatome.trials import HUMAN, MACHINE, SCHEMA, WRONG, attribute_columns
@@ -140,11 +140,10 @@ class _Lookup:
         if Vocabulary([known]).find(stated) is None or self._sets[known.set].find(stated) != word:
             raise LogatomeError(f'the word is "{stated}" here, but this recording is of "{word}".')
 
-    def response(self, closed_set: str, text: str) -> str | None:
-        """A person's response, or None for no answer."""
+    def response(self, closed_set: str, text: str) -> str:
+        """The id of the word that a person's response means, or else `*` or `(wrong)`."""
         offered = self._sets[closed_set]
-        word = text if text in (REJECTION, WRONG) else offered.find(text)
-        if word or text == R_MISSING:
+        if word := text if text in (REJECTION, WRONG) else offered.find(text):
             return word
         if self._all.find(text) is not None:
             raise LogatomeError(
@@ -263,6 +262,9 @@ def _conditions_heard(
 def _join(trials: RawTrials, settings: Responses, lookup: _Lookup, levels: Levels) -> pl.DataFrame:
     """One file's rows with the ids of the study. `_said` keeps the response as it was written."""
     corpus = lookup.corpus
+    if not settings.machine:
+        spellings = {name for word in corpus.words.values() for name in (word.id, word.label)}
+        trials.drop(missing_in_r(trials.table.cells["response"], spellings), NO_ANSWER)
     files = lookup.files(trials.table, pattern_fields(settings))
     unchosen = files.is_in(list(corpus.unchosen))
     trials.drop(unchosen, "were of recordings that `only` or `leave_out` set aside")
@@ -281,17 +283,15 @@ def _join(trials: RawTrials, settings: Responses, lookup: _Lookup, levels: Level
         meaning = lookup.transcript if settings.machine else lookup.response
         responses = table.recode(meaning, sets, said)
     check_reading(trials, words, responses)
-    trials.left_out[NO_ANSWER] += responses.null_count()
     rows = _conditions_heard(table, files, settings, levels).drop(_FROM_THE_STUDY, strict=False)
     defaults = {"count": 1, "kind": HUMAN, "listener": None}
-    rows = rows.with_columns(
+    return rows.with_columns(
         *(pl.lit(v, SCHEMA[name]).alias(name) for name, v in defaults.items() if name not in rows),
         file=files,
         word=words,
         response=responses,
         _said=said,
     )
-    return rows.filter(pl.col("response").is_not_null())
 
 
 def _beside_the_corpus(rows: pl.DataFrame, corpus: Corpus) -> tuple[pl.DataFrame, dict[str, str]]:

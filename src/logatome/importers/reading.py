@@ -48,9 +48,6 @@ PLAIN = PlainTable()
 IMPORTERS = (Praat(), Htk(), Apex(), Gorilla(), JsPsych(), EPrime(), PsychoPy(), Kaldi(), PLAIN)
 """The first that recognises a file reads it."""
 
-R_MISSING = "NA"
-"""What R writes for no answer. Where a word has this name, it is that word."""
-
 _VERDICTS = ("correct", "is_correct", "accuracy", "acc")
 
 _NOT_READ = {
@@ -431,7 +428,7 @@ def each_file(
             failures.append(error)
             continue
         if file != path and len(trials.table.cells):
-            refuse_copy(contents, rows_digest(trials.table.cells), str(file))
+            refuse_copy(contents, _session_digest(trials), str(file))
         read.append(trials)
     if not read:
         raise failures[0]
@@ -439,6 +436,15 @@ def each_file(
     notes += [f"Left out {str(error).replace(str(path), path.name, 1)}" for error in failures]
     notes += guesses
     return read
+
+
+def _session_digest(trials: RawTrials) -> str:
+    """A key that a file shares with its copies. Two people may give the same answers, but not with
+    the same response times, so these tell a copy even where only its name gives the listener."""
+    cells = trials.table.cells
+    is_timed = "rt_ms" in cells.columns and cells["rt_ms"].n_unique() > 2
+    named_by_file = "listener" not in trials.taken
+    return rows_digest(cells.drop("listener") if is_timed and named_by_file else cells)
 
 
 def reading_notes(files: Sequence[RawTrials]) -> list[str]:

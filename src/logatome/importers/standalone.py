@@ -22,13 +22,10 @@ from logatome.importers.importer import (
     Importer,
     RawTrials,
     Results,
-    Vocabulary,
-    unspoken_note,
 )
 from logatome.importers.matrix import array_matrix, is_matrix, read_matrix
 from logatome.importers.reading import (
     PLAIN,
-    R_MISSING,
     each_file,
     left_out_note,
     open_file,
@@ -37,6 +34,7 @@ from logatome.importers.reading import (
     trial_header,
 )
 from logatome.importers.settings import ResultsSettings
+from logatome.importers.vocabulary import Vocabulary, missing_in_r, unspoken_note
 from logatome.tables.grids import Grid, rows_grid, tidy, without_blank_rows
 from logatome.tables.text import folded, normal
 from logatome.trials import (
@@ -114,7 +112,7 @@ def _one_spelling(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     if apart := [word for word in words if twins[folded(word)] > 1]:
         notes.append(f"Words that differ only in case were kept apart: {some_of(apart)}.")
     vocabulary = Vocabulary(words, case_sensitive=() if len(cased) == 1 else set(words))
-    typed = _spellings(rows["response"])
+    typed = _spellings(rows["response"].drop_nulls())
     meant = {text: vocabulary.find(text) or spelling for text, spelling in typed.items()}
     if recased := [f"{text} as {w}" for text, w in meant.items() if normal(text) != normal(w)]:
         notes.append(f"Responses in another case than the words were read: {some_of(recased)}.")
@@ -151,11 +149,11 @@ def _trials(
     rows = pl.concat(map(_with_words, files), how="diagonal")
     roles = {role: name for each in files for role, name in each.roles.items()}
     if not all(set(each.roles) >= OWN_COLUMNS for each in files):
-        rows = _one_spelling(rows, notes)
+        unanswered = missing_in_r(rows["response"], set(rows["word"].unique()))
+        left_out[NO_ANSWER] += int(unanswered.sum())
+        rows = _one_spelling(rows.with_columns(rows["response"].set(unanswered, None)), notes)
         words = set(rows["word"].unique())
-        if R_MISSING not in words:
-            left_out[NO_ANSWER] += int((rows["response"] == R_MISSING).sum())
-            rows = rows.filter(pl.col("response") != R_MISSING)
+        rows = rows.filter(~unanswered)
         given = set(rows["response"].unique()) - {REJECTION, WRONG}
         if given and not given & words:
             raise LogatomeError(
