@@ -35,9 +35,10 @@ def test_a_backup_holds_what_cannot_be_made_again_wherever_it_lies(tmp_path):
     assert len(names(tmp_path / "backup.zip")) == 3 + 4
 
 
-def test_a_broken_study_file_is_backed_up_and_no_other_file_is_replaced(tmp_path):
+def test_a_broken_study_file_is_backed_up_and_no_other_file_is_replaced(tmp_path, caplog):
     study = write_study(tmp_path / "study", "listeners = = 1")
     assert "study.toml" in names(logatome.backup(study, tmp_path / "backup.zip").path)
+    assert "may lack files that the study names outside its folder" in caplog.text
     with pytest.raises(LogatomeError, match="no backup"):
         logatome.backup(study, study / "words.csv")
     with pytest.raises(LogatomeError, match="inside the study's folder"):
@@ -63,3 +64,12 @@ def test_backups_made_while_a_talker_records_can_each_be_recorded_on(tmp_path):
             assert not server.notes
         assert listed <= set(recorded.manifest(restored)["file"])
         assert set(recorded.manifest(restored)["file"]) == set(recorded.audio_files(restored))
+
+
+def test_the_answers_of_a_study_in_a_subfolder_and_a_copy_of_the_store_are_kept(tmp_path):
+    study = write_study(tmp_path / "study", "listeners = 1", talkers=1)
+    (study / "first-try").mkdir()
+    others = {"first-try/responses.sqlite", "responses.sqlite.before-the-crash"}
+    for name in others:
+        (study / name).write_bytes(b"answers")
+    assert others <= names(logatome.backup(study, tmp_path / "backup.zip").path)

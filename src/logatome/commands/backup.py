@@ -74,10 +74,14 @@ def backup(study: Study | str | Path, archive: str | Path) -> Backup:
     # The study is closed first, which raises if someone has withdrawn meanwhile.
     with replacing(archive, durable=True) as scratch, ExitStack() as stack:
         named, manifest = list[Path](), None
-        with suppress(LogatomeError):  # the folder of a broken study is backed up all the same
+        try:
             settings = stack.enter_context(open_study(study)).settings
             manifest = settings.corpus.manifest
             named.extend(_named_files(settings, folder))
+        except LogatomeError as error:  # the folder of a broken study is backed up all the same
+            progress.tell(
+                f"The backup may lack files that the study names outside its folder. {error}"
+            )
         files = _contents(folder, named, manifest)
         _pack(files, scratch)
     return Backup(archive, len(files), len({p for p in named if not p.is_relative_to(folder)}))
@@ -86,15 +90,17 @@ def backup(study: Study | str | Path, archive: str | Path) -> Backup:
 def _contents(folder: Path, named: list[Path], manifest: Path | None) -> dict[str, Path | bytes]:
     """The archive's files by name, listed while no server can change the store."""
     files: dict[str, Path | bytes] = {}
+    store = folder / STORE_NAME
+    live = store, folder / f"{STORE_NAME}-journal"  # a plain copy of these could be torn
 
     def list_files() -> None:
         for path in (*_files_in(folder), *named):
-            if not path.name.startswith(STORE_NAME) and not _is_backup(path):
+            if path not in live and not _is_backup(path):
                 files[_name(path, folder)] = path
         if manifest and manifest.is_file():  # `record` rewrites it after every take
             files[_name(manifest, folder)] = manifest.read_bytes()
 
-    if (store := folder / STORE_NAME).exists():
+    if store.exists():
         with store_errors(store), closing(sqlite3.connect(":memory:")) as copy:
             copy_store(store, copy, meanwhile=list_files)
             files[STORE_NAME] = copy.serialize() if store.stat().st_size else b""
