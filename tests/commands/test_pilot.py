@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from logatome.cli import app
 from logatome.commands.pilot import pilot
 from logatome.commands.plan import plan
+from logatome.commands.run import run
 from logatome.commands.serve import serving
 from logatome.errors import LogatomeError
 from logatome.tables.write import write_csv
@@ -75,6 +76,20 @@ def test_before_anyone_has_listened_the_levels_rest_on_a_prediction(tones, trial
     better = trials.filter(kind="machine").with_columns(pl.col("level") - 40)
     write_csv(better, tones / "results/trials.csv")
     assert "noise, from a prediction by predictor" in cli("pilot", tones)
+
+
+def test_the_last_run_counts_only_while_the_study_makes_its_stimuli(tones, monkeypatch):
+    file = tones / "study.toml"
+    text = file.read_text(encoding="utf-8") + '[machines.model]\ntype = "predictor"\n'
+    file.write_text(text, encoding="utf-8")
+    run(tones)
+    with monkeypatch.context() as patch:
+        patch.delattr("logatome.commands.pilot.run_machines")
+        in_white = pilot(tones).ladders[0].curve.threshold.value
+    file.write_text(text.replace('"white"', '"speech-shaped"'), encoding="utf-8")
+    assert pilot(tones).ladders[0].curve.threshold.value > in_white + 2
+    file.write_text(text.replace("noise = ", "hiss = "), encoding="utf-8")
+    assert [ladder.curve.condition for ladder in pilot(tones).ladders] == ["hiss"]
 
 
 def test_answers_count_before_the_study_has_been_run(tones):

@@ -19,7 +19,7 @@ from logatome.design.plan import Planner
 from logatome.design.settings import MAX_LISTENERS, Design
 from logatome.design.track_levels import Ladders
 from logatome.engine.machine_trials import run_machines
-from logatome.errors import LogatomeError, option
+from logatome.errors import LogatomeError, option, some_of
 from logatome.importers.standalone import read_results
 from logatome.machines.predictor import Predictor
 from logatome.machines.protocol import Machine
@@ -27,7 +27,7 @@ from logatome.seeds import derive_seed
 from logatome.study.opened import OpenStudy
 from logatome.study.study import Study, open_study
 from logatome.study.trials import assemble, given_answers, pilot_rows, study_trials
-from logatome.trials import HUMANS, SCHEMA, read_trials_csv
+from logatome.trials import HUMANS, SCHEMA, StimulusKey, read_trials_csv
 
 MAX_STEPS = 20
 
@@ -85,7 +85,8 @@ def pilot(
 
     On each ladder the curve is people's, if any have listened. Otherwise it is the last run's
     prediction, or a new one by the study's predictor or a default one. Where that finds no
-    threshold, the best machine of the last run stands in. Nothing but the cache is written.
+    threshold, the best machine of the last run stands in. The last run does not count for a
+    condition whose stimuli have changed since. Nothing but the cache is written.
 
     Parameters
     ----------
@@ -260,10 +261,8 @@ def _of_study(study: OpenStudy, listener: str | None) -> tuple[pl.DataFrame, lis
     answered, notes = given_answers(study)
     table = study_trials(study, answered) if answered else SCHEMA.to_frame()
     table = table.select(SCHEMA.names())
-    last_run = study.out / "trials.csv"
-    if last_run.is_file():
-        earlier = read_trials_csv(last_run)
-        table = pl.concat([table, earlier.select(SCHEMA.names()).filter(~SIDE.is_in(sides(table)))])
+    earlier, outdated = _last_run(study)
+    table = pl.concat([table, earlier.filter(~SIDE.is_in(sides(table)))])
     name, predictor = _predictor(study, listener, taken=sides(table.filter(~IS_PREDICTION)))
     ladders = {n: set(c.levels) for n, c in study.conditions.items() if c.ladder}
     heard = set() if listener else _ladders(table.filter(IS_HUMAN))
@@ -287,11 +286,37 @@ def _of_study(study: OpenStudy, listener: str | None) -> tuple[pl.DataFrame, lis
         else:
             rows = assemble([predicted.rows], study.corpus)
             table = pl.concat([table, rows.select(SCHEMA.names())])
+    if failure and outdated:
+        failure += f" The last run is out of date for {some_of(outdated)}. Run the study again."
     if not _ladders(table):
         if ladders and not wanted:
             raise LogatomeError(f'There is no curve of "{listener}". Run the study first.')
         raise LogatomeError(failure or f"{study.name}: no condition has levels. {_NEEDS_LADDER}")
     return table, [*notes, failure] if failure else notes
+
+
+def _last_run(study: OpenStudy) -> tuple[pl.DataFrame, list[str]]:
+    """The last run's trials in the conditions that are still as they were, and the names of the
+    conditions that have since been edited or removed."""
+    if not (path := study.out / "trials.csv").is_file():
+        return SCHEMA.to_frame(), []
+    trials = read_trials_csv(path).select(SCHEMA.names())
+    first_draws = trials.filter(pl.col("draw").fill_null(1) == 1).drop_nulls("stimulus")
+    outdated = [
+        str(name)
+        for (name,), heard in first_draws.group_by("condition", maintain_order=True)
+        if not _is_still_made(study, str(name), heard)
+    ]
+    return trials.remove(pl.col("condition").is_in(outdated)), outdated
+
+
+def _is_still_made(study: OpenStudy, condition: str, trials: pl.DataFrame) -> bool:
+    """Whether the study still makes the stimuli of these trials of a condition, tried on one."""
+    levels = study.conditions[condition].levels if condition in study.conditions else ()
+    for file, level, digest in trials.select("file", "level", "stimulus").iter_rows():
+        if level in levels and file in study.corpus.by_file:
+            return bool(study.stimulus(StimulusKey(file, condition, level)).digest == digest)
+    return False
 
 
 def _pilot_fold(study: OpenStudy) -> Fold:
