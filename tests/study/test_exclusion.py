@@ -45,6 +45,8 @@ def excluded(*rules):
         ({"trials_below": 25}, {"d": "fewer than 25 trials"}),
         ({"trials_below": 24}, {}),
         ({"where": {"hearing": "impaired"}}, {"b": "did not meet a criterion for taking part"}),
+        ({"where": {"hearing": "Impaired"}}, {"b": "did not meet a criterion for taking part"}),
+        ({"where": {"replaced": "yes"}}, {}),
     ],
 )
 def test_a_rule_says_who_and_why(rule, who):

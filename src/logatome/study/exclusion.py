@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import polars as pl
 from pydantic import Field, model_validator
 
+from logatome.corpus.lookup import Names
 from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.settings import Settings, Values
 from logatome.trials import HEARD_TWICE, HUMAN, attribute_columns, without_left_out
@@ -84,7 +85,7 @@ class Exclusion(Settings):
         elif self.trials_below:
             found = answers.filter(count.sum().over(listener) < self.trials_below)
         elif self.where:
-            found = answers.filter(_attribute(answers, n).is_in(v) for n, v in self.where.items())
+            found = answers.filter(_has_attribute(answers, *each) for each in self.where.items())
         else:
             names = answers["listener"].unique().sort().to_list()
             if unknown := [name for name in self.listeners if name not in names]:
@@ -111,10 +112,13 @@ class Exclusion(Settings):
         return answers
 
 
-def _attribute(answers: pl.DataFrame, name: str) -> pl.Expr:
-    """The column of a listener's attribute, which may be named without its prefix."""
+def _has_attribute(answers: pl.DataFrame, name: str, values: Sequence[str]) -> pl.Expr:
+    """Whether a trial's listener has one of the `values` of an attribute, which may be named
+    without its prefix. A value may be in another case."""
     known = attribute_columns(answers)
     column = next((c for c in (f"listener_{name}", name) if c in known), None)
+    if column is None and name.removeprefix("listener_") == "replaced":
+        return pl.lit("no" in values)  # the column appears only once someone has been replaced
     if column is None:
         raise LogatomeError(
             f'analysis.exclude: the listeners have no attribute "{name}".'
@@ -125,7 +129,8 @@ def _attribute(answers: pl.DataFrame, name: str) -> pl.Expr:
             f'analysis.exclude: "{name}" changes within a listener\'s trials, so it is no '
             "attribute of listeners."
         )
-    return pl.col(column)
+    present = Names(answers[column].drop_nulls().unique())
+    return pl.col(column).is_in([found for value in values if (found := present.find(value))])
 
 
 def with_heard_twice_excluded(trials: pl.DataFrame) -> pl.DataFrame:
