@@ -55,6 +55,23 @@ def test_pages_show_each_track_with_its_threshold_and_a_listener_their_own(tmp_p
     assert float(drawn.split("\n")[1].split()[0].replace("−", "-")) == pytest.approx(own, abs=1.5)
 
 
+def test_a_machines_threshold_is_found_in_a_folder_with_brackets_in_its_name(tmp_path):
+    study = write_study(
+        tmp_path / "vowels [2]",
+        f"{ADAPTIVE}track_trials = 8\nshow_thresholds = true",
+        conditions=CONDITIONS,
+        more='[machines.lda]\ntype = "discriminant"',
+    )
+    (study / "results").mkdir()
+    (study / "results/thresholds.csv").write_text(
+        "listener,condition,threshold,ci_low,ci_high,above,below\nlda,noise,-7.5,,,,\n"
+    )
+    with serving(study, port=0) as test:
+        listen(listener := ScriptedListener(test.links()["L01"]).enter())
+        [compared] = listener.request("thresholds").json()
+    assert compared["machines"][0]["threshold"] == -7.5
+
+
 def test_thresholds_are_not_told_unless_the_study_says_so(tmp_path):
     write_study(tmp_path, f"{ADAPTIVE}track_trials = 8", conditions=CONDITIONS)
     with serving(tmp_path, port=0) as test:

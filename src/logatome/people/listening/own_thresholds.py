@@ -81,7 +81,7 @@ class OwnThresholds:
         if not self.table.exists():
             return []
         return (
-            pl.read_csv(self.table, infer_schema=False)
+            pl.read_csv(self.table, infer_schema=False, glob=False)
             .with_columns(as_written(pl.col(name)) for name in ("listener", "condition"))
             .filter(pl.col("listener").is_in(list(self.machines)), condition=condition)
             .select("listener", pl.col(_FIGURES).cast(pl.Float64))
