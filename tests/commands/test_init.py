@@ -314,3 +314,7 @@ def test_the_rhyme_test_has_the_standards_words_and_sets_that_differ_in_one_cons
     assert all(phone_features(phone) for word in words for phone in (*word.phones, word.target))
     sounds = {word.label: word.phones for word in words}
     assert all(sounds[word.label] == word.phones for word in words)
+
+
+def test_a_frame_and_its_phones_may_each_be_one_text(tmp_path):
+    assert logatome.init(tmp_path, preset="logatomes", frames="a_a", phones="p t sh").words == 3

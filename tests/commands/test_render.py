@@ -46,6 +46,10 @@ def test_nothing_stale_stays_and_a_failure_leaves_the_last_render(study, monkeyp
     assert 'Did you mean "clean"?' in cli("render", study, "--condition", "claen", status=1)
 
 
+def test_one_condition_needs_no_list(study):
+    assert set(logatome.render(study, conditions="clean").table["condition"]) == {"clean"}
+
+
 def test_stored_samples_win_and_silence_is_noted(study, monkeypatch):
     heard = study / f"{stimulus_digest(samples_to_pcm(say('low', 'dan')), 8000)}.wav"
     write_wav(heard, say("low", "dan"))

@@ -11,6 +11,8 @@ from support.small_study import GLIDES, HMM, NOISE, RATE_HZ, TALKERS, make_study
 
 import logatome
 from logatome.audio.files import samples_to_pcm
+from logatome.study.study import open_study
+from logatome.study.trials import given_answers
 
 SAID = [(talker, word, take) for talker in TALKERS for word in GLIDES for take in range(2)]
 CORPUS = {
@@ -114,3 +116,23 @@ def test_what_people_give_is_never_kept_in_a_temporary_folder(command):
     study = logatome.Study(corpus=CORPUS, listening={"listeners": 2})
     with pytest.raises(logatome.LogatomeError, match="made in memory"):
         getattr(logatome, command)(study, port=0)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_whole_numbers_and_missing_values_are_read_alike_in_lists_and_frames(library):
+    corpus = {
+        "audio": np.random.default_rng(0).normal(0, 0.05, (2, 800)),
+        "rate_hz": 8000,
+        "word": np.array([1.0, 2.0]),
+        "style": pd.Series(["fast", None], dtype="string"),
+        "pitch": np.array([1.5, np.nan], np.float32),
+    }
+    answers = {"file": ["0.wav", "1.wav"], "response": [2.0, np.nan], "keys": [[1], [2]]}
+    study = logatome.Study(corpus=corpus, responses=library.DataFrame(answers))
+    assert study.recordings["word", "style", "pitch"].rows() == [
+        ("1", "fast", "1.5"),
+        ("2", "", ""),
+    ]
+    with open_study(study) as opened:
+        [rows], _ = given_answers(opened)
+    assert rows["word", "response"].rows() == [("1", "2")]

@@ -60,7 +60,7 @@ def init(
         preset=preset,
         archive=archive,
         frames=frame or (),
-        phones=phones.replace(",", " ").split(),
+        phones=phones,
         jobs=jobs,
     )
     typed = as_typed(folder)

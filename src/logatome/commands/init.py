@@ -84,8 +84,8 @@ def init(
     encoding: str | None = None,
     preset: str | None = None,
     archive: str | Path | None = None,
-    frames: Sequence[str] = (),
-    phones: Sequence[str] = (),
+    frames: str | Sequence[str] = (),
+    phones: str | Sequence[str] = (),
     jobs: int | None = None,
 ) -> NewStudy:
     """Start a study: write a commented study file, with its tables of words and talkers.
@@ -114,7 +114,8 @@ def init(
     archive
         For "hillenbrand": a ZIP file, a folder or an address from which to take the corpus.
     frames, phones
-        For "logatomes": frames such as "a_a", and the phones that fill their gap.
+        For "logatomes": frames such as "a_a", and the phones that fill their gap, as a list or as
+        one text such as "p t k".
     jobs
         The most cores to use; by default all.
 
@@ -131,6 +132,8 @@ def init(
     """
     folder, notes = Path(folder), list[str]()
     audio = Path(audio) if audio else None
+    frames = [frames] if isinstance(frames, str) else frames
+    phones = phones.replace(",", " ").split() if isinstance(phones, str) else phones
     if manifest and pattern:
         raise LogatomeError(f"Give either {option('manifest')} or {option('pattern')}, not both.")
     if (archive and preset != "hillenbrand") or ((audio or manifest) and preset == "hillenbrand"):

@@ -57,7 +57,7 @@ def render(
     *,
     out: str | Path | None = None,
     jobs: int | None = None,
-    conditions: Sequence[str] | None = None,
+    conditions: str | Sequence[str] | None = None,
 ) -> Rendered:
     """Write the stimuli as WAV files, and a table of the SNR, gain and digest of each.
 
@@ -70,7 +70,7 @@ def render(
     out, jobs
         The folder for results and the number of cores, as for `run`.
     conditions
-        The names of the conditions to write; by default all.
+        The name of the condition to write, or a list of names; by default all.
 
     Returns
     -------
@@ -88,6 +88,7 @@ def render(
     >>> len(rendered.table), rendered.table["path"][0]
     (8, 'stimuli/noise/-6/0.wav')
     """
+    conditions = [conditions] if isinstance(conditions, str) else conditions
     with open_study(study, out=out, jobs=jobs) as opened:
         wanted = {opened.condition(name).name for name in conditions or opened.conditions}
         names = [name for name in opened.conditions if name in wanted]

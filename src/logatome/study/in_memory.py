@@ -19,6 +19,7 @@ from logatome.audio.files import SUFFIXES
 from logatome.corpus.settings import CorpusSettings
 from logatome.errors import LogatomeError, did_you_mean
 from logatome.tables.write import write_csv
+from logatome.trials import as_polars, as_text
 
 
 def temporary_folder() -> Path:
@@ -60,11 +61,7 @@ def _write_frames(value: Any, folder: Path, name: str) -> Any:
         return [_write_frames(each, folder, f"{name}.{n}") for n, each in enumerate(value, 1)]
     if not _is_frame(value):
         return value
-    path = folder / f"{name}.csv"
-    if isinstance(value, pl.DataFrame):
-        write_csv(value, path)
-    else:
-        value.convert_dtypes().to_csv(path, index=any(value.index.names))
+    write_csv(pl.DataFrame(list(map(as_text, as_polars(value)))), path := folder / f"{name}.csv")
     return path
 
 
@@ -94,13 +91,20 @@ def _write_recordings(corpus: Mapping[str, Any], folder: Path) -> dict[str, Any]
     settings["rate_hz"] = int(rate_hz)
     for name, array in zip(columns["file"], arrays, strict=True):
         _write_recording(np.asarray(array), int(rate_hz), folder, name)
-    texts = {key: list(map(_cell, values)) for key, values in columns.items()}
+    texts = {key: _cells(values) for key, values in columns.items()}
     return settings | {"audio": folder, "manifest": pl.DataFrame(texts)}
 
 
-def _cell(value: object) -> str:
-    """A value as text. None and NaN are empty."""
-    return "" if value is None or (isinstance(value, float) and np.isnan(value)) else str(value)
+def _cells(values: Any) -> list[str]:
+    """A list, array or series as text, as in a frame: a missing value is empty, and 1.0 is "1"."""
+
+    def cell(value: object) -> str:
+        if isinstance(value, float | np.floating):
+            return "" if np.isnan(value) else str(value).removesuffix(".0")
+        return "" if value is None else str(value)
+
+    is_pandas = hasattr(values, "isna")
+    return list(map(cell, values.to_numpy(object, na_value=None) if is_pandas else values))
 
 
 def _write_recording(samples: Any, rate_hz: int, folder: Path, name: str) -> None:
