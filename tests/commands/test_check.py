@@ -91,6 +91,26 @@ def test_unreadable_files_duplicates_gaps_and_peoples_answers(tmp_path):
     assert gaps == [("bob", "up", 1, 1)]
 
 
+def test_answers_that_are_only_right_or_wrong_name_no_other_word(tmp_path):
+    make_study(tmp_path, '[[responses]]\nfile = "answers.csv"\n', talkers=["ann"])
+    (tmp_path / "answers.csv").write_text("file,correct,count\nann_up_0,1,30\nann_low_0,0,3\n")
+    result = logatome.check(tmp_path)
+    assert result.faults.is_empty()
+    assert result.misheard.rows() == [("ann_low_0.wav", 1.0)]
+
+
+def test_a_corpus_with_no_readable_file_has_every_file_flagged(tmp_path):
+    for file in (make_study(tmp_path, "", takes=1) / "audio").iterdir():
+        file.write_bytes(b"some other format")
+    assert logatome.check(tmp_path).faults["fault"].to_list() == ["empty"] * 16
+
+
+def test_words_that_the_study_sets_aside_are_no_gaps(tmp_path):
+    make_study(tmp_path, 'only = { word = ["up", "down"] }\n', talkers=["ann", "bob"])
+    (tmp_path / "audio/bob_up_1.wav").unlink()
+    assert logatome.check(tmp_path).gaps.rows() == [("bob", "up", "1", 1)]
+
+
 @pytest.mark.parametrize(
     ("spoil", "fault"),
     [

@@ -72,6 +72,8 @@ def judge_take(samples: Samples, rate_hz: int) -> Flag | None:
 def judge_corpus(recordings: Sequence[Recording], measures: Measures) -> dict[str, Flag]:
     """Flag the recordings that are empty, badly levelled, truncated or hold more than their word,
     by file. Each is compared with what is usual for its corpus, word, talker and style."""
+    if not recordings:
+        return {}
     flags = dict(_evident(measures))
     groupings = _groupings(recordings)
     for find in (_level, _two_words, _without_silence, _truncated):

@@ -19,7 +19,8 @@ def missing_recordings(corpus: Corpus) -> pl.DataFrame:
     take, with their number in `missing`.
 
     A word is expected from every talker in those combinations of attributes, and as often, as
-    half of the talkers have it. A word that no combination fits is expected at least once.
+    half of the talkers have it. A word that no combination fits is expected at least once, unless
+    it has no recording at all in a study that sets some aside.
     """
     recordings = [*corpus.recordings, *corpus.damaged]
     by_talker = Counter(recording.talker for recording in recordings)
@@ -37,10 +38,11 @@ def missing_recordings(corpus: Corpus) -> pl.DataFrame:
         usual = sorted(have[talker] for talker in by_talker)[len(by_talker) // 2]
         rows += [(t, *cell, usual - have[t]) for t in by_talker if have[t] < usual]
     seen = {(r.talker, r.word) for r in recordings} | {row[:2] for row in rows}
+    words = {r.word for r in recordings} if corpus.unchosen else corpus.words
     rows += [
         (talker, word, *[None] * len(names), 1)
         for talker in by_talker
-        for word in corpus.words
+        for word in words
         if (talker, word) not in seen
     ]
     columns = ["talker", "word", *(f"recording_{n}" if n == "missing" else n for n in names)]

@@ -65,6 +65,8 @@ def measure(recordings: Sequence[Exact], rate_hz: int, cuts: Sequence[float]) ->
     from logatome.audio._simd.spectra import analyse
     from logatome.audio.features.full_scale import to_full_scale
 
+    if not recordings:
+        return np.zeros(0, MEASURES)
     framing = Framing(rate_hz)
     weights = mel_filterbank(framing, channels=_BANDS, low_hz=80, high_hz=min(rate_hz / 2, 8000))
     shortest = framing.length + _SHORTEST * framing.hop

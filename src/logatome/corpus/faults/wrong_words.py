@@ -15,7 +15,7 @@ from logatome.corpus.faults.expectation import (
 )
 from logatome.corpus.faults.measures import Measures, word_shapes
 from logatome.corpus.model import Recording, codes
-from logatome.corpus.words import REJECTION, Word
+from logatome.corpus.words import Word
 
 LOG_ODDS = 11.0
 """The log odds of another word against its own from which a recording is flagged: 60,000 to 1."""
@@ -84,7 +84,7 @@ def by_answers(answers: pl.DataFrame, words: Mapping[str, Word]) -> dict[str, Fl
         .with_columns(total=count.sum().over("file"))
         .filter(
             pl.col("response") != pl.col("word"),
-            pl.col("response") != REJECTION,
+            pl.col("response").is_in(list(words)),  # no rejection, nor an unnamed error
             count >= 2,
             count >= AGREEING * pl.col("total"),
         )
