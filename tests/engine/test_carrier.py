@@ -50,6 +50,16 @@ def test_the_word_is_found_between_the_two_parts_of_its_carrier(tmp_path):
         assert found[file] == pytest.approx(times, abs=0.08)
 
 
+def test_a_training_only_word_has_no_carrier_and_is_not_cut(tmp_path):
+    """`record` prompts it alone."""
+    true = phrases(tmp_path, ["ann"])
+    write_wav(tmp_path / "audio/ann_extra_0.wav", say("up", "ann"))
+    words = "".join(f"{word},test\n" for word in GLIDES)
+    (tmp_path / "words.csv").write_text(f"word,use\n{words}extra,training\n")
+    with open_study(edit_study(tmp_path, CARRIER + 'words = "words.csv"\n')) as study:
+        assert word_times(study.corpus).keys() == true.keys()
+
+
 def test_the_predictor_still_tells_the_words_apart(tmp_path):
     phrases(tmp_path, ["ann"])
     assert accuracy(edit_study(tmp_path, CARRIER + PREDICTOR)) > 0.95

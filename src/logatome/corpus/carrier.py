@@ -43,14 +43,12 @@ _BREAK_DB = 1
 def word_times(corpus: Corpus) -> dict[str, tuple[float, float | None]]:
     """When the word starts and ends in each recording of the corpus's carrier, in seconds, by file.
 
-    The end is None if the carrier has nothing after the word. Training-only sentences have no
-    carrier, and are left out.
+    The end is None if the carrier has nothing after the word. Training-only words and sentences
+    have no carrier, and are left out.
     """
     by_talker: dict[str, list[Recording]] = {}
-    for recording in corpus.recordings:
-        word = corpus.words[recording.word]
-        if not (word.training_only and " " in word.label):
-            by_talker.setdefault(recording.talker, []).append(recording)
+    for recording in corpus.testable:
+        by_talker.setdefault(recording.talker, []).append(recording)
     found = cores.parallel_map(lambda own: _of_one_talker(corpus, own), list(by_talker.values()))
     return {file: times for each in found for file, times in each.items()}
 
