@@ -81,6 +81,15 @@ def test_pulses_have_one_pitch_and_voiced_has_the_talkers(vowels, tmp_path):
     assert pitches(rebuilt(vowels, "voiced", tmp_path)) == pytest.approx(own, rel=0.05)
 
 
+@pytest.mark.parametrize("excitation", ["noise", "pulse", "voiced"])
+def test_resynthesis_is_heard_in_several_draws_only_if_these_differ(tmp_path, excitation):
+    corpus = corpus_of(tmp_path, {"ann_up": say("up", "ann")})
+    step = f'{{ type = "resynthesis", excitation = "{excitation}" }}'
+    renderer = renderer_of(corpus, step, tmp_path)
+    first, second = (renderer.render(corpus, *corpus.recordings, None, draw=n) for n in (1, 2))
+    assert renderer.has_draws == (first.digest != second.digest)
+
+
 def test_resynthesis_knows_nothing_but_the_mfccs(tmp_path):
     word, steps = (
         np.round(say("up", "ann") * 32768),

@@ -235,6 +235,10 @@ class Resynthesis(Step):
     random: ClassVar = True
     needs_full_scale: ClassVar = True
 
+    @property
+    def has_draws(self) -> bool:
+        return self.excitation != "pulse"
+
     @model_validator(mode="after")
     def _pitch_is_for_pulses(self) -> Self:
         if (
