@@ -7,6 +7,7 @@ only while its code runs, and the code of another file waits until then.
 
 import importlib
 import os
+import re
 import site
 import sys
 import sysconfig
@@ -45,6 +46,32 @@ def name_of(code: object) -> str:
         source, _, name = code.rpartition(":")
         return f"{Path(source).name}:{name}"
     return getattr(code, "__name__", type(code).__name__)
+
+
+_SECRET = r"(?:(?:key|token)(?![a-z])|secret|passw|authoriz)[\w-]*"  # not "keyword", "tokens"
+_FOLDER = r"(?:\w+:|~)?[/\\]{}*[/\\]"  # of an absolute path, or of a web address
+_FOLDERS = re.compile(rf"(?<![^=]){_FOLDER.format('.')}|(?<=\s){_FOLDER.format('[^ ]')}")
+
+
+def for_readers(value: object, *, name: str = "") -> object:
+    """An argument or an option, which may be nested, as a report may show it: without the user's
+    folders, and without what its `name`, or a name inside it, marks as a key or a password."""
+    if isinstance(value, dict):
+        return {key: for_readers(each, name=str(key)) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [for_readers(each, name=name) for each in value]
+    if not isinstance(value, str | Path):
+        return value
+    if re.search(_SECRET, name, re.IGNORECASE):
+        return "…"
+    return re.sub(rf"(?i)({_SECRET} *[=:] *).+", r"\1…", _FOLDERS.sub("", str(value)))
+
+
+def command_for_readers(arguments: Sequence[str]) -> str:
+    """A program with its arguments, in quotes, as `for_readers` shows each."""
+    flags = (text if re.fullmatch(r"-[\w-]+", text) else "" for text in ("", *arguments))
+    shown = (for_readers(text, name=flag) for text, flag in zip(arguments, flags, strict=False))
+    return f'"{" ".join(map(str, shown))}"'
 
 
 def files_digest(files: Iterable[Path]) -> str:

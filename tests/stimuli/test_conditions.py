@@ -63,3 +63,30 @@ def test_a_ladder_of_levels_may_precede_noise_if_a_codec_hears_it():
 def test_what_cannot_be_meant_is_refused(text, message):
     with pytest.raises(ValidationError, match=message):
         conditions_of(text)
+
+
+@pytest.mark.parametrize(
+    ("argument", "shown"),
+    [
+        ('"/home/ann/my codecs/run.sh"', "run.sh"),
+        (r"'--model=C:\Users\ann\big.pt'", "--model=big.pt"),
+        ('"cat ~/ann/a /home/ann/b"', "cat a b"),
+        ('"https://ann:s3c@example.org/clean?token=s3c"', "clean?token=…"),
+        ('"--api-key=s3c"', "--api-key=…"),
+        ('"--password", "s3c", "-v"', "--password … -v"),
+        ('"Authorization: Bearer s3c"', "Authorization: …"),
+        ('"--tokens", "bpe.txt", "keyword=yes"', "--tokens bpe.txt keyword=yes"),
+        ('"codecs/run.sh", "-af", "volume=1/2/3"', "codecs/run.sh -af volume=1/2/3"),
+    ],
+)
+def test_a_command_is_described_without_the_users_folders_and_secrets(argument, shown):
+    step = f'type = "command", command = ["/home/ann/bin/codec", {argument}, "{{in}}", "{{out}}"]'
+    described = conditions_of(f"it = [{{ {step} }}]")["it"].describe()
+    assert described == f'processed by the command "codec {shown} {{in}} {{out}}"'
+
+
+def test_so_are_the_options_of_a_function_however_nested():
+    options = '{ models = ["/home/ann/a.pt"], server = { port = 80, token = "s3c" }, key = "s3c" }'
+    step = f'type = "function", function = "aid:run", options = {options}'
+    described = conditions_of(f"it = [{{ {step} }}]")["it"].describe()
+    assert described.endswith("models = ['a.pt'], server = {'port': 80, 'token': '…'}, key = …")

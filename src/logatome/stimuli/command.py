@@ -17,7 +17,7 @@ from logatome.settings import StudyPath
 from logatome.stimuli.custom import Processing
 from logatome.stimuli.processing import Call, Processor
 from logatome.stimuli.protocol import StepSetup, level_text
-from logatome.usercode import files_digest
+from logatome.usercode import command_for_readers, files_digest
 
 _PLACEHOLDER = re.compile(r"\{(in|out|level)\}")
 _LAST_LINES = 3  # ffmpeg gives the cause a line or two before its last
@@ -66,7 +66,7 @@ class Command(Processing):
 
     @property
     def name(self) -> str:
-        return 'the command "' + '", then "'.join(" ".join(line) for line in self.lines) + '"'
+        return "the command " + ", then ".join(map(command_for_readers, self.lines))
 
     def content(self) -> dict[str, str]:
         return {"folder": "any"}  # so that the study can be moved
@@ -99,7 +99,7 @@ class _Programs(Processor):
                 values["level"] = level_text(call.level)
             for program, line in zip(self.programs, self.step.lines, strict=True):
                 arguments = [_PLACEHOLDER.sub(lambda m: values[m[1]], a) for a in line[1:]]
-                last_words = self._run([program, *arguments], " ".join(line))
+                last_words = self._run([program, *arguments], line)
             try:
                 return resample(*read_audio(result), call.rate_hz)
             except LogatomeError as error:
@@ -109,11 +109,11 @@ class _Programs(Processor):
                     f"{cause.rstrip('.')}.{last_words}"
                 ) from None
 
-    def _run(self, arguments: list[str], as_written: str) -> str:
+    def _run(self, arguments: list[str], as_written: tuple[str, ...]) -> str:
         """Run one program to its end, and return the last that it printed."""
         child = Child(
             arguments,
-            title=f'the command "{as_written}"',
+            title=f"the command {command_for_readers(as_written)}",
             folder=self.step.folder,
             stdin=subprocess.DEVNULL,
             stdout=None,

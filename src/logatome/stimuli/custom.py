@@ -4,7 +4,6 @@ import copy
 import inspect
 import json
 import os
-import re
 import reprlib
 from abc import abstractmethod
 from collections.abc import Callable
@@ -153,19 +152,17 @@ class Function(Processing):
         return usercode.name_of(self.function)
 
     def describe(self) -> str:
-        options = [f"{name} = {_as_published(name, value)}" for name, value in self.options.items()]
+        options = [f"{name} = {_shown(name, value)}" for name, value in self.options.items()]
         return super().describe() + (f" with {', '.join(options)}" if options else "")
 
     def processor(self, setup: StepSetup) -> Processor:
         return _LoadedFunction(self, setup.cache.command)
 
 
-def _as_published(option: str, value: object) -> str:
+def _shown(option: str, value: object) -> str:
     """The value of an option for a report: short, with no secret and no folder of the user's."""
-    if isinstance(value, str | Path):
-        is_secret = re.search("key|token|secret|passw", option, re.IGNORECASE)
-        return "…" if is_secret else re.split(r"[/\\]", str(value))[-1]
-    return reprlib.repr(value)
+    value = usercode.for_readers(value, name=option)
+    return value if isinstance(value, str) else reprlib.repr(value)
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,11 @@ def test_transcripts_become_choices_or_rejections(tmp_path, arguments, files, na
     assert np.isin(scores, [0, -np.inf]).all()
 
 
+def test_the_cause_of_a_failure_which_the_report_shows_holds_no_secret(tmp_path):
+    with pytest.raises(LogatomeError, match=r'listen\.py --token …" ended with status 1'):
+        scores_of(tmp_path, "raise SystemExit(1)", "--token", "s3c")
+
+
 def test_gets_the_labels_and_anonymous_files_and_no_shell(tmp_path):
     code = """
 import json, sys, wave

@@ -123,3 +123,8 @@ def test_a_machine_that_hangs_is_stopped(tmp_path):
         with pytest.raises(LogatomeError, match="no answer within 4 s"):
             model.score(hear(settings, VOWELS, STIMULI))
     assert model.ask.__self__.child.process.poll() is not None
+
+
+def test_it_is_described_without_the_users_folders(tmp_path):
+    settings = machine(tmp_path, type="python", object="/home/ann/asr/mine.py:Mine")
+    assert settings.describe() == "an external recogniser (mine.py:Mine)"

@@ -18,6 +18,7 @@ from logatome.errors import LogatomeError
 from logatome.machines.custom.common import CustomMachine, Waveform, anonymous
 from logatome.machines.custom.worker import answer_scores
 from logatome.machines.protocol import Examples, Model, Scores, Sounds
+from logatome.usercode import command_for_readers
 
 _FILES = "{files}"
 _WAYS_TO_THE_FILES = (_FILES, "{list}", "{folder}")
@@ -98,7 +99,7 @@ class _Program:
         with (scratch / "answers.txt").open("wb") as output:
             child = Child(
                 self._arguments(files, places),
-                title=f'the command "{" ".join(self.settings.command)}"',
+                title=f"the command {command_for_readers(self.settings.command)}",
                 folder=self.settings.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=output,

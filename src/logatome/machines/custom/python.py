@@ -21,6 +21,7 @@ from logatome.errors import LogatomeError
 from logatome.machines.custom.common import CustomMachine, Waveform, anonymous
 from logatome.machines.protocol import Examples, Model, Scores, Sounds
 from logatome.seeds import derive_seed
+from logatome.usercode import for_readers
 
 
 class Python(CustomMachine):
@@ -74,7 +75,7 @@ class Python(CustomMachine):
         return self._digests([*self._inspection()[1], *_texts_in(self.options)])
 
     def describe(self) -> str:
-        return f"an external recogniser ({self.object})"
+        return f"an external recogniser ({for_readers(self.object)})"
 
 
 def _texts_in(value: JsonValue) -> list[str]:
@@ -93,7 +94,7 @@ class _Worker:
         self._failure = ""
         self.child = Child(
             [sys.executable, "-B", "-P", "-m", "logatome.machines.custom.worker"],
-            title=f'"{settings.object}"',
+            title=f'"{for_readers(settings.object)}"',
             folder=settings.folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
