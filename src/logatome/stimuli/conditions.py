@@ -14,7 +14,8 @@ from pydantic import (
 )
 
 from logatome.stimuli.command import Command
-from logatome.stimuli.custom import Folder, Function
+from logatome.stimuli.folder import Folder
+from logatome.stimuli.function import Function
 from logatome.stimuli.noise import Noise
 from logatome.stimuli.protocol import Ladder, Step, levels_of
 from logatome.stimuli.steps import G711, Band, Level, Mnru, Resynthesis, Reverb, Vocoder, Warp
