@@ -15,8 +15,8 @@ from logatome.errors import LogatomeError, option, some_of
 from logatome.tables.grids import Grid
 from logatome.tables.read import Table, has_header, read_grids
 
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx")
-_OF_ANSWERS = [["response"], ["listener"], ["fault"]]
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+_COLUMNS_OF_RESULTS = [["response"], ["listener"], ["fault"]]
 _LARGEST_BYTES = 50 * 10**6
 
 
@@ -37,11 +37,7 @@ class Manifest(NamedTuple):
 
 def locate_manifest(path: Path, audio: Path | None) -> Manifest:
     """Find out whether a manifest's files are relative to itself or to the folder `audio`."""
-    with suppress(LogatomeError):
-        listed = from_manifest(path, path.parent, {})
-        if not audio or all(_lies_in(Path(r.path), audio) for r in listed):
-            return Manifest(path, path.parent)
-    return Manifest(path, audio or path.parent)
+    return Manifest(path, path.parent if not audio or _leads_into(path, audio) else audio)
 
 
 def find_manifest(study: Path, audio: Path | None, notes: list[str]) -> Manifest | None:
@@ -57,11 +53,8 @@ def find_manifest(study: Path, audio: Path | None, notes: list[str]) -> Manifest
                 'columns "file", "word" and, with several talkers, "talker".'
             )
     if audio and not found:
-        for path, _ in _tables_in([audio.absolute().parent]):
-            with suppress(LogatomeError):
-                listed = from_manifest(path, path.parent, {})
-                if all(_lies_in(Path(r.path), audio) for r in listed):
-                    found.append(Manifest(path, path.parent))
+        beside = (path for path, _ in _tables_in([audio.absolute().parent]))
+        found = [Manifest(path, path.parent) for path in beside if _leads_into(path, audio)]
     if len(found) > 1:
         raise LogatomeError(
             f"Each of {some_of(each.path for each in found)} could be the manifest. Name one "
@@ -70,8 +63,14 @@ def find_manifest(study: Path, audio: Path | None, notes: list[str]) -> Manifest
     return found[0] if found else None
 
 
-def _lies_in(path: Path, folder: Path) -> bool:
-    return path.parent.resolve().is_relative_to(folder.resolve())
+def _leads_into(table: Path, audio: Path) -> bool:
+    """Whether a table is a manifest whose files, taken as relative to it, all lie below `audio`."""
+    try:
+        listed = from_manifest(table, table.parent, {})
+    except LogatomeError:
+        return False
+    folders = {Path(recording.path).parent for recording in listed}
+    return all(folder.resolve().is_relative_to(audio.resolve()) for folder in folders)
 
 
 def _tables_in(folders: Sequence[Path]) -> Iterator[tuple[Path, list[Grid]]]:
@@ -79,12 +78,13 @@ def _tables_in(folders: Sequence[Path]) -> Iterator[tuple[Path, list[Grid]]]:
     paths = {path.resolve(): path for folder in folders for path in sorted(folder.glob("[!.]*"))}
     for path in paths.values():
         with suppress(LogatomeError, OSError):
-            if path.suffix.lower() in _TABLES and path.stat().st_size <= _LARGEST_BYTES:
+            if path.suffix.lower() in _TABLE_SUFFIXES and path.stat().st_size <= _LARGEST_BYTES:
                 grids = read_grids(path)
-                if not has_header(grids, _OF_ANSWERS):
+                if not has_header(grids, _COLUMNS_OF_RESULTS):
                     yield path, grids
 
 
 def _names_audio(grids: Sequence[Grid]) -> bool:
+    """Whether a table of several columns has the name of an audio file in its first rows."""
     rows = (row for grid in grids if grid.cells.width > 1 for row in grid.cells.head(5).rows())
     return any(cell.lower().endswith(SUFFIXES) for row in rows for cell in row)

@@ -17,7 +17,7 @@ from logatome.audio.levels import db_to_gain, rms
 from logatome.corpus.model import Corpus, Recording
 from logatome.errors import some_of
 from logatome.stimuli.chain import Chain, Link
-from logatome.stimuli.maskers import NoiseFile
+from logatome.stimuli.maskers import NoiseFile, in_sampling_order
 from logatome.stimuli.noise import PreparedNoise
 from logatome.stimuli.protocol import Effect, Sound, StepContext
 from logatome.stimuli.renderer import Renderer
@@ -105,9 +105,9 @@ def pause_notes(renderer: Renderer, corpus: Corpus, cache: Cache) -> list[str]:
         file = prepared.masker
         if not isinstance(file, NoiseFile) or _is_steady(file, prepared.length, chain.rate_hz):
             continue
-        recordings = sorted((r for r in corpus.testable if r.peak), key=lambda r: r.digest)
+        recordings = in_sampling_order(corpus.testable)
         sample = recordings[: _MAX_STIMULI // len(chain.levels)]
-        dips_db = _own_dips_db(chain, position, corpus, sample, cache)
+        dips_db = _dips_of_file_db(chain, position, corpus, sample, cache)
         if unmasked := [(db, name) for db, name in dips_db if db >= UNMASKED_DB]:
             low, high = (f"{extreme(unmasked)[0]:.0f}" for extreme in (min, max))
             among = f"{len(dips_db):,} stimuli"
@@ -135,7 +135,7 @@ def _is_steady(file: NoiseFile, length: int, rate_hz: int) -> bool:
     return bool(spans.max() < spans.min() * 10 ** ((UNMASKED_DB - 3) / 10))
 
 
-def _own_dips_db(
+def _dips_of_file_db(
     chain: Chain, position: int, corpus: Corpus, recordings: Sequence[Recording], cache: Cache
 ) -> list[tuple[float, str]]:
     """For each stimulus, how far the noise under the word lies below the noise's overall level,

@@ -73,14 +73,15 @@ class Shaped:
         return _GAUSSIAN_CREST
 
 
-def _shuffled(recordings: Iterable[Recording]) -> list[Recording]:
-    """The recordings that are not silent, sorted by the digest of their audio."""
+def in_sampling_order(recordings: Iterable[Recording]) -> list[Recording]:
+    """The recordings that are not silent, sorted by the digest of their audio. So the first few are
+    a random sample, which renaming files does not change."""
     return sorted((r for r in recordings if r.peak), key=lambda r: r.digest)
 
 
 def corpus_spectrum(corpus: Corpus, cache: Cache) -> Spectrum:
     """The long-term spectrum, in which each recording counts alike, however loud or long."""
-    chosen = _shuffled(corpus.recordings)[:SPECTRUM_RECORDINGS]
+    chosen = in_sampling_order(corpus.recordings)[:SPECTRUM_RECORDINGS]
 
     def measure() -> list[float]:
         shares = cores.parallel_map(lambda r: power_shares(corpus.load(r), corpus.rate_hz), chosen)
@@ -210,7 +211,7 @@ def _speech(corpus: Corpus) -> dict[str, list[Recording]]:
     """For each talker, about 20 s of recordings from which their voice in the babble is made."""
     speech: dict[str, list[Recording]] = {}
     seconds: dict[str, float] = {}
-    for recording in _shuffled(corpus.recordings):
+    for recording in in_sampling_order(corpus.recordings):
         if seconds.setdefault(recording.talker, 0) < _STREAM_S and recording.duration_s >= 0.01:
             speech.setdefault(recording.talker, []).append(recording)
             seconds[recording.talker] += recording.duration_s

@@ -50,11 +50,23 @@ def is_estimator(code: object) -> bool:
     return not hasattr(code, "learn") and all(hasattr(code, name) for name in ("fit", "predict"))
 
 
-class PythonObject(Machine):
-    """A function, class or object in memory, with the methods of a machine of type "python"."""
+class _InMemory(Machine):
+    """A machine whose code no file holds, so it stays in this process and its work is not reused."""
 
     type: Literal["python"] = "python"
     object: Any
+
+    @property
+    def portable(self) -> bool:
+        return False
+
+    def outside_inputs(self) -> Sequence[str]:
+        return [usercode.unique_key()]
+
+
+class PythonObject(_InMemory):
+    """A function, class or object in memory, with the methods of a machine of type "python"."""
+
     options: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("object")
@@ -70,10 +82,6 @@ class PythonObject(Machine):
     @property
     def learns(self) -> bool:
         return hasattr(self.object, "learn")
-
-    @property
-    def portable(self) -> bool:
-        return False
 
     def front_ends(self, alternatives: Sequence[Word]) -> Sequence[FrontEnd]:
         return (Waveform(),)
@@ -98,9 +106,6 @@ class PythonObject(Machine):
                 session.learn(stimuli, sounds.rate_hz, examples.words, examples.talkers)
         return CustomModel(ask, tuple(alternatives), seed)
 
-    def outside_inputs(self) -> Sequence[str]:
-        return [usercode.unique_key()]
-
     def describe(self) -> str:
         return f"an external recogniser ({usercode.name_of(self.object)})"
 
@@ -121,11 +126,9 @@ class _UsersFeatures:
             return [np.array(array, float).ravel() for array in arrays]
 
 
-class Estimator(Machine):
+class Estimator(_InMemory):
     """A scikit-learn classifier or pipeline in memory, of which each fold fits its own clone."""
 
-    type: Literal["python"] = "python"
-    object: Any
     features: Callable[..., Any] | None = None
     """Takes samples and their rate, and returns equally many numbers for every stimulus. By
     default the features of the `mlp` machine, standardised on the training examples."""
@@ -140,10 +143,6 @@ class Estimator(Machine):
     @property
     def _front_end(self) -> FrontEnd:
         return _UsersFeatures(self.features) if self.features else Mlp().front_ends(())[0]
-
-    @property
-    def portable(self) -> bool:
-        return False
 
     def front_ends(self, alternatives: Sequence[Word]) -> Sequence[FrontEnd]:
         return (self._front_end,)
@@ -165,9 +164,6 @@ class Estimator(Machine):
         heard = np.isin(np.arange(len(ids)), classes)
         notes = unheard_notes(np.where(heard, 0, -np.inf), alternatives)
         return _Fitted(classifier, self._front_end, mean, sd, ids.tolist(), notes)
-
-    def outside_inputs(self) -> Sequence[str]:
-        return [usercode.unique_key()]
 
     def describe(self) -> str:
         features = "standardised MFCCs averaged in 8 equal parts of the word"
