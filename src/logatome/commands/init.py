@@ -15,7 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from logatome import cores
 from logatome.audio.files import read_audio
 from logatome.corpus.copies import name_key
-from logatome.corpus.guessing import doubt_about, propose_pattern
+from logatome.corpus.guessing import propose_pattern, why_misread
 from logatome.corpus.lists import read_talkers, read_words, words_to_table
 from logatome.corpus.model import Recording
 from logatome.corpus.own_tables import Manifest, find_manifest, locate_manifest, read_word_list
@@ -267,7 +267,7 @@ def _from_names(
     """The pattern, `given` or guessed, and the recordings that fit. A doubtful guess is refused."""
     pattern = given or propose_pattern(some_audio_files(audio)[0], known)
     recordings, left_out = from_folder(audio, pattern, known)
-    doubt = doubt_about(recordings, known)
+    doubt = why_misread(recordings, known)
     if doubt and not given:
         raise LogatomeError(
             f'The names seem to have the pattern "{pattern}", but that is doubtful. {doubt} '

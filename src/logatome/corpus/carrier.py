@@ -26,8 +26,8 @@ Spectra = NDArray[np.float64]
 _BANDS = 16
 _DEPTH_DB = 50  # of the floor, below the loudest band of any frame
 _SPEECH_DB = 25  # frames further below the loudest are pauses
-_SHORTEST = 10  # frames
-_MOST_AVERAGED = 100
+_SHORTEST = 10  # frames of a word
+_MOST_AVERAGED = 100  # of a talker's recordings
 _SLIP_COST = 4.0  # of leaving the tempo for a frame, in squared dB a band
 _LONGEST_WORD, _SHORTEST_REST = 4, 0.5
 """The most time that a letter of the word may take, and the least that a letter of the word and of
@@ -35,9 +35,9 @@ what follows it may, as multiples of the time of a letter before it."""
 _DIFFERENT = 2.5
 """In the word, recordings lie at least this many times further from their mean than in the
 carrier, in squared dB."""
-_LASTING = 8  # frames
+_LASTING = 8  # frames for which the recordings must differ
 _SHARED_START = 40  # frames: the longest that words begin alike
-_BREAK_DB = 1
+_BREAK_DB = 1  # frames this near to the quietest are a break in the sound
 
 
 def word_times(corpus: Corpus) -> dict[str, tuple[float, float | None]]:

@@ -32,8 +32,9 @@ _TAKE = re.compile(r"\D{0,4}\d+[a-z]?|(take|rep|repetition|trial|token)\d+|[a-h]
 _STYLE = re.compile("normal|clear|casual|fast|slow|loud|soft|quiet|shouted|question|statement")
 _RETAKE = re.compile(r"(.+?)([_\-. ]*\(|[_\-. ]+(?:take|rep)?)\d+(\)?)")  # as in "ba (2)"
 _MARKED = re.compile(r"(.*[^\d_\-. (])[_\-. (]*[1-9][a-z]?\)?")  # as in "ba2", "ba_2" and "ba2a"
-_LISTENED = 400
-_SEGMENTS = 4
+_LISTENED = 400  # files
+_SEGMENTS = 4  # of a word, between which the movement of its spectrum is measured
+_PITCH_WEIGHT = 6  # so that the pitch counts as much as the level and the spectrum together
 
 
 @dataclass
@@ -52,16 +53,19 @@ class _Field:
 
     @property
     def numbered(self) -> bool:
+        """Whether all its values look like the marks of takes, such as "2", "r2" or "b"."""
         return all(_TAKE.fullmatch(value) for value in set(self.values))
 
     @property
     def styled(self) -> bool:
+        """Whether all its values are the names of speaking styles."""
         return all(_STYLE.fullmatch(value.lower()) for value in set(self.values))
 
     def is_among(self, ids: Collection[str]) -> bool:
         return all(map(Names(ids).find, set(self.values)))
 
     def __str__(self) -> str:
+        """This part as it stands in a pattern: its own text if that never changes, else a field."""
         if not self.varies and not self.name and not set(self.values[0]) & set("{}"):
             return self.values[0] + self.after
         return f"{{{self.name or IGNORED}{f':{self.width}' if self.width else ''}}}{self.after}"
@@ -87,7 +91,7 @@ def propose_pattern(paths: Mapping[str, str], known: Known) -> str:
             'as in "{word}.wav" or "{talker}_{word}.wav", or list the files in a manifest.'
         )
     constant = [field for field in fields if not field.varies and field.values[0]]
-    _name(distinct, constant, [paths[file] for file in files], known)
+    _name_fields(distinct, constant, [paths[file] for file in files], known)
     names = {tuple(field.values): field.name for field in distinct}
     for field in fields:
         field.name = names.get(tuple(field.values), field.name)
@@ -121,7 +125,7 @@ def _split_off_take(fields: Sequence[_Field], name: str) -> None:
     for field in sorted(fields, key=lambda field: field.name != "word"):
         values = set(field.values)
         bare = {value.rstrip("0123456789") for value in values}
-        if not field.width and same_but_for_takes(values) and len(bare) < len(values):
+        if not field.width and _same_but_for_takes(values) and len(bare) < len(values):
             if bare & values:
                 field.after = f"{{?{{{name}:d}}}}{field.after}"
                 return
@@ -130,7 +134,7 @@ def _split_off_take(fields: Sequence[_Field], name: str) -> None:
                 return
 
 
-def same_but_for_takes(names: Collection[str]) -> list[str]:
+def _same_but_for_takes(names: Collection[str]) -> list[str]:
     """Some of the `names` that differ only by a take's mark at their end, if any do."""
     groups: dict[str, list[str]] = {}
     for name in sorted(names):
@@ -140,7 +144,7 @@ def same_but_for_takes(names: Collection[str]) -> list[str]:
     return largest if len(groups) > 1 and len(largest) > 1 and not is_numbering else []
 
 
-def doubt_about(recordings: Sequence[Recording], known: Known) -> str | None:
+def why_misread(recordings: Sequence[Recording], known: Known) -> str | None:
     """A sentence on why the words and talkers of these recordings seem misread, if they do."""
     said = {(recording.talker, recording.word) for recording in recordings}
     if 1 < len(said) == len({talker for talker, _ in said}):
@@ -148,7 +152,7 @@ def doubt_about(recordings: Sequence[Recording], known: Known) -> str | None:
             f"Each of the {len(said):,} talkers says only one word, so the part that was taken for "
             "the talker may belong to the word. For one talker, write {_} in place of {talker}."
         )
-    if "word" not in known and (alike := same_but_for_takes({word for _, word in said})):
+    if "word" not in known and (alike := _same_but_for_takes({word for _, word in said})):
         return (
             f"Words such as {some_of(alike, most=3)} differ only by what looks like a take's mark. "
             "A mark that some names lack is an optional part, as in {word}{?_{take}}, and "
@@ -207,7 +211,9 @@ def _without_needless_folders(fields: list[_Field]) -> list[_Field]:
     return fields
 
 
-def _name(fields: list[_Field], constant: list[_Field], paths: Sequence[str], known: Known) -> None:
+def _name_fields(
+    fields: list[_Field], constant: list[_Field], paths: Sequence[str], known: Known
+) -> None:
     """Decide which part of the files' names is the word and which the talker, by the study's tables
     or else by how the recordings sound, and set the `name` of each of the `fields`.
 
@@ -228,17 +234,17 @@ def _name(fields: list[_Field], constant: list[_Field], paths: Sequence[str], kn
             "The names of the files show the talkers of talkers.csv, but no word. "
             f"Give {option('pattern')}, or list the files in a manifest."
         )
-    lone = next(iter(constant), _Field([""] * len(paths)))
+    only_talker = next(iter(constant), _Field([""] * len(paths)))
     pairs = [
         (word, talker)
-        for word, talker in product(words, named.get("talker", [*free, lone]))
+        for word, talker in product(words, named.get("talker", [*free, only_talker]))
         if talker.name
         or (
             _shares_words(talker, word)
             if talker.varies
             else all(f is word or f.numbered or f.styled for f in free)
         )
-    ] or [(max(words, key=lambda field: len(set(field.values))), lone)]
+    ] or [(max(words, key=lambda field: len(set(field.values))), only_talker)]
     word, talker = _by_ear(pairs, paths) if len(pairs) > 1 else pairs[0]
     word.name, talker.name = "word", "talker"
     others = [field for field in fields if not field.name]
@@ -260,12 +266,13 @@ def _by_ear(pairs: Sequence[tuple[_Field, _Field]], paths: Sequence[str]) -> tup
     """Choose which parts of the files' names are the word and the talker: of the candidate `pairs`,
     the one that best explains how the recordings sound."""
     heard, movement, voice = _listen(paths)
+    timbre = voice[..., _PITCH_WEIGHT + 1 :]
     may_be_one = any(not talker.varies for _, talker in pairs)
 
     def fit(pair: tuple[_Field, _Field]) -> float:
         words, talkers = ([field.values[i] for i in heard] for field in pair)
         sounds = _explained(voice, talkers) if pair[1].varies else _ONE_VOICE
-        if may_be_one and pair[1].varies and _explained(voice[..., -5:], talkers) < _ONE_TIMBRE:
+        if may_be_one and pair[1].varies and _explained(timbre, talkers) < _ONE_TIMBRE:
             sounds = 0.0
         return _explained(movement, words) + sounds
 
@@ -291,9 +298,10 @@ def _listen(paths: Sequence[str]) -> tuple[list[int], NDArray[np.float64], NDArr
             mean = word.mean(axis=0)
             parts = np.array([part.mean(axis=0) for part in np.array_split(word, _SEGMENTS)]) - mean
             pitch = np.log(np.median(f0_hz[f0_hz > 0])) if f0_hz.any() else np.log(150)
+            level = np.log(np.abs(samples).max() + 1e-6)
             heard.append(position)
             movement.append(parts[:, [0, 1, 2, 3, -1]].ravel())
-            voice.append([pitch] * 6 + [np.log(np.abs(samples).max() + 1e-6), *mean[7:12]])
+            voice.append([pitch] * _PITCH_WEIGHT + [level, *mean[7:12]])
     return heard, np.array(movement), np.array(voice)
 
 

@@ -12,8 +12,9 @@ from logatome.design.selection import Selected
 from logatome.design.settings import Design
 from logatome.errors import LogatomeError
 
-_EVENING_ROUNDS = 200
-_EVENING_WORK = 2_000_000  # rounds times recordings
+_MAX_SWAP_ROUNDS = 200
+_MAX_SWAP_WORK = 2_000_000
+"""`_even_out_words` stops after so many rounds, or rounds times recordings."""
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,7 @@ def _even_out_words(
         may = (surplus(now, spoken, one, other) > 0) & (surplus(now, spoken, other, one) > 0)
         return may & (gain >= 2)  # at 2 it changes nothing, but may open the way for another
 
-    for _ in range(min(_EVENING_ROUNDS, _EVENING_WORK // len(word))):
+    for _ in range(min(_MAX_SWAP_ROUNDS, _MAX_SWAP_WORK // len(word))):
         if np.ptp(in_all, axis=1).max() <= 1:
             return
         shuffled = np.lexsort((rng.random(len(kind)), kind))
@@ -166,6 +167,7 @@ def _even_out_words(
 
 
 def _counts(rows: Integers, columns: Integers, width: int) -> Integers:
+    """A table, `width` columns wide, of how often each pair of row and column occurs."""
     size = (rows.max() + 1) * width
     return np.bincount(rows * width + columns, minlength=size).reshape(-1, width)
 
@@ -226,7 +228,7 @@ def ladder_steps(
     """Choose the level at which each allocated recording is heard, as a position on a ladder of
     `steps` levels. Levels are spread evenly over listeners, sessions, talkers and words.
 
-    A borrowed recording is heard at another step than its owner hears it at.
+    A borrowed recording gets another level than it has on its owner's list.
     """
     own = slice(lists.owned)
     item, listener, session = lists.item[own], lists.listener[own], lists.session[own]

@@ -107,6 +107,7 @@ def describe(plan: pl.DataFrame, planner: Planner) -> Balance:
 
 
 def _nearest(size: int, sizes: Sequence[int]) -> str:
+    """Of the rising `sizes`, those on either side of `size`, as in "10 or 12"."""
     below, above = [s for s in sizes if s <= size][-1:], [s for s in sizes if s > size][:1]
     return " or ".join(map(str, below + above))
 
@@ -116,6 +117,7 @@ def _multiples(size: int, step: int) -> str:
 
 
 def _advice(planner: Planner) -> Iterator[str]:
+    """A sentence on each number that makes the plan uneven, with numbers that would be even."""
     design = planner.design
     cells = Counter((s.session, s.recording.talker, s.recording.word) for s in planner.selected)
     groups, talkers, words = (len(set(column)) for column in zip(*cells, strict=True))

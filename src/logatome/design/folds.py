@@ -10,14 +10,14 @@ from pydantic import Field, model_validator
 from logatome.corpus.copies import about_aliases, find_aliases, shared_audio
 from logatome.corpus.lookup import Names
 from logatome.corpus.model import Corpus, Recording
-from logatome.errors import LogatomeError, did_you_mean, some_of
+from logatome.errors import LogatomeError, counted, did_you_mean, some_of
 from logatome.seeds import derive_seed
 from logatome.settings import Settings, Values
 
 DEFAULT_FOLDS = 5
 FEW_TALKERS = 30
-"""With fewer training talkers than this, the HMM was 10 points or more behind the pretrained
-encoder on Hillenbrand's vowels."""
+"""With fewer talkers than this in the default folds, the HMM is 10 points or more behind the
+pretrained encoder on Hillenbrand's vowels."""
 
 
 class Split(Settings):
@@ -102,8 +102,8 @@ def describe_split(split: Split, folds: Sequence[Fold]) -> str:
     """A sentence on how the talkers were divided, for the report's methods paragraph."""
     if len(folds) == 1:
         return (
-            f"Machines learned from {len(folds[0].train)} talkers "
-            f"and were tested on {len(folds[0].test)} others."
+            f"Machines learned from {counted(len(folds[0].train), 'talker')} "
+            f"and were tested on {counted(len(folds[0].test), 'other')}."
         )
     how = f'by the attribute "{split.by}"' if split.by else "balanced on their attributes"
     return (
@@ -170,12 +170,12 @@ def _balanced(
     count = count or min(DEFAULT_FOLDS, len(people))
     named = sorted(_talker_attributes(corpus).items(), key=lambda item: item[0].casefold())
     attributes = sorted((values for _, values in named), key=lambda a: len(set(a.values())))
-    deck = sorted(
+    ordered = sorted(
         people,
         key=lambda talker: ([a[talker] for a in attributes], derive_seed(seed, "folds", talker)),
     )
     return {
-        str(number + 1): [name for talker in deck[number::count] for name in aliases[talker]]
+        str(number + 1): [name for talker in ordered[number::count] for name in aliases[talker]]
         for number in range(count)
     }
 

@@ -126,6 +126,7 @@ class Planner:
         return self._trials(made, added)
 
     def _with_levels(self, lists: Allocation) -> _Lists:
+        """Give each recording of each list a level in every condition."""
         steps = [
             ladder_steps(lists, self._factors, len(levels), derive_rng(self.seed, "steps", name))
             for name, levels in self.levels.items()
@@ -151,6 +152,7 @@ class Planner:
         return heard
 
     def _trials(self, made: _Lists, listeners: range) -> pl.DataFrame:
+        """The part of the plan for these listeners, who count from 0."""
         held = [*range(self.design.sessions), *(s - 1 for s in self.design.repeat_sessions)]
         size = sum(self._repeats[file] for session in held for file in made[0][session])
         size = max(size, len(held) * (self.design.track_length or 0))

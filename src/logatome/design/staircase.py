@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Course:
-    """The way that a track has gone so far."""
+    """The levels of a track so far, and how often it has changed direction."""
 
     levels: list[float]
     """The level of each answered trial, and last that of the next trial."""
@@ -81,7 +81,7 @@ class Staircase:
         return fmean(self.course(outcomes).levels[len(outcomes) // 4 :])
 
     def fault(self, outcomes: Sequence[Outcome]) -> Literal["limit", "unsettled"] | None:
-        """Why a finished track gives no sound threshold, if it does not."""
+        """Why a finished track's threshold cannot be trusted, or None if it can."""
         course = self.course(outcomes)
         late = course.levels[len(outcomes) // 2 :]
         if max(map(late.count, (self.levels[0], self.levels[-1]))) >= _AT_A_LIMIT * len(late):

@@ -50,6 +50,7 @@ def with_room_for_tracks(
 
 
 def _completed(step: Step, limits: tuple[float, float] | None, condition: str) -> Step:
+    """A `noise` step with its ladder of SNRs filled in and continued. Any other is unchanged."""
     if not (isinstance(step, Noise) and (given := step.lists().get("snr_db"))):
         return step
     levels = _filled(sorted(given))

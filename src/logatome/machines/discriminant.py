@@ -91,15 +91,13 @@ class Discriminant(Machine):
     def learn(
         self, examples: Examples, alternatives: Sequence[Word], *, rng: np.random.Generator
     ) -> Model:
-        views, classes = (
-            examples.sounds.features[WordPatterns()],
-            class_numbers(examples, alternatives),
-        )
-        weights, biases = fit_lda(views, classes, len(alternatives), shrinkage=self.shrinkage)
+        variants = examples.sounds.features[WordPatterns()]
+        classes = class_numbers(examples, alternatives)
+        weights, biases = fit_lda(variants, classes, len(alternatives), shrinkage=self.shrinkage)
         return self.restore({"weights": weights, "biases": biases}, alternatives)
 
     def restore(self, arrays: Arrays, alternatives: Sequence[Word]) -> Model:
-        return LinearModel(WordPatterns(), lambda views: views.mean(0, float), alternatives, arrays)
+        return LinearModel(WordPatterns(), lambda rows: rows.mean(0, float), alternatives, arrays)
 
     def describe(self) -> str:
         return (

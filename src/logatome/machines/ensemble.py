@@ -20,9 +20,9 @@ from logatome.errors import LogatomeError, did_you_mean
 from logatome.machines.classes import class_numbers, inner_folds, log_softmax
 from logatome.machines.protocol import Arrays, Examples, FrontEnd, Machine, Model, Scores, Sounds
 
-_SHARE = 0.1  # of a machine's median gap
+_SHARE = 0.1  # a machine's scale, as a share of its median gap
 _WIDEST_GAP = 200.0  # in scales; an alternative that a machine cannot score lies this far down
-_PULL = 1.0  # of every weight towards their mean, in units of log likelihood
+_RIDGE = 1.0  # the penalty on the weights' squared distances from their mean, in log likelihood
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,15 @@ def fit_fusion(scores: Sequence[Scores], truth: NDArray[np.integer]) -> Fusion:
     evidence = _evidence(scores, scales)
     right = evidence[np.arange(len(truth)), truth].sum(axis=0)
     count = len(scores)
-    pull = _PULL * (np.eye(count) - 1 / count) + 0.01 * np.eye(count)
+    penalty = _RIDGE * (np.eye(count) - 1 / count) + 0.01 * np.eye(count)
     weights = np.ones(count)
     for _ in range(60):  # damped Newton steps on one weight at a time, which keeps each positive
         for i in range(count):
-            chances = np.exp(log_softmax(evidence @ weights))
-            mean = (chances * evidence[..., i]).sum(axis=1)
-            variance = (chances * evidence[..., i] ** 2).sum(axis=1) - mean**2
-            slope = right[i] - mean.sum() - pull[i] @ weights
-            step = slope / (variance.sum() + pull[i, i])
+            probabilities = np.exp(log_softmax(evidence @ weights))
+            mean = (probabilities * evidence[..., i]).sum(axis=1)
+            variance = (probabilities * evidence[..., i] ** 2).sum(axis=1) - mean**2
+            slope = right[i] - mean.sum() - penalty[i] @ weights
+            step = slope / (variance.sum() + penalty[i, i])
             weights[i] = max(weights[i] + np.clip(step, -1, 1), 1e-3)
     return Fusion(scales, weights)
 
@@ -166,7 +166,7 @@ class Ensemble(Machine):
                 return inner.score(examples.sounds.take(tests[fold].tolist()))
 
             rngs = member_rng.spawn(len(folds))
-            with _blaming(name):
+            with _naming_member(name):
                 model = trained(usable, member_rng)
                 return model, parallel_map(held_out, range(len(folds)))
 
@@ -216,7 +216,8 @@ class Ensemble(Machine):
 
 
 def with_members(machines: Mapping[str, Machine]) -> dict[str, Machine]:
-    """The machines of a study, with each ensemble holding the settings of those that it names."""
+    """The machines of a study, with each ensemble holding the settings of those that it names.
+    Raises `ValueError` for a wrong member, or for `adapt` on a machine that cannot adapt."""
     for name, machine in machines.items():
         if machine.adapt and type(machine).adapted is Machine.adapted:
             raise ValueError(f'"{name}" has `adapt`, but the type "{machine.type}" cannot adapt.')
@@ -227,8 +228,8 @@ def with_members(machines: Mapping[str, Machine]) -> dict[str, Machine]:
 
 
 def nest(models: Iterable[Model]) -> Arrays | None:
-    """Join the parameter arrays of an ensemble's models in one dict, with each model's number
-    before its names. None if any model cannot be saved."""
+    """Join the parameter arrays of several models in one dict, with each model's number before its
+    names. None if any model cannot be saved."""
     nested: Arrays = {}
     for number, model in enumerate(models):
         arrays = model.arrays()
@@ -245,7 +246,7 @@ def unnest(arrays: Arrays, number: int) -> Arrays:
 
 
 @contextmanager
-def _blaming(member: str) -> Iterator[None]:
+def _naming_member(member: str) -> Iterator[None]:
     try:
         yield
     except LogatomeError as error:
@@ -262,7 +263,7 @@ class EnsembleModel:
     def score(self, sounds: Sounds) -> Scores:
         scores = []
         for name, model in self.models.items():
-            with _blaming(name):
+            with _naming_member(name):
                 scores.append(model.score(sounds))
         return self.fusion(scores)
 

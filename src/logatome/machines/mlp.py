@@ -108,8 +108,8 @@ def _forward(layers: Arrays, inputs: Frames) -> tuple[Frames, NDArray[np.floatin
 
 def gradients(layers: Arrays, inputs: Frames, targets: Frames) -> Arrays:
     """The gradient of the mean cross-entropy with respect to each array of weights and biases."""
-    hidden, log_chances = _forward(layers, inputs)
-    at_output = (np.exp(log_chances) - targets) / len(inputs)
+    hidden, log_probabilities = _forward(layers, inputs)
+    at_output = (np.exp(log_probabilities) - targets) / len(inputs)
     at_hidden = at_output @ layers["output_weights"].T * (1 - hidden**2)
     return {
         "hidden_weights": inputs.T @ at_hidden,

@@ -236,6 +236,8 @@ class Saved(Machine):
 
 @dataclass(frozen=True)
 class _Applied:
+    """A saved model in a new study, whose alternatives are these `columns` of its scores."""
+
     model: Model
     front_ends: Sequence[AtRate]
     columns: list[int]

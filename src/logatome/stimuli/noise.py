@@ -34,7 +34,7 @@ NOMINAL_DB = -26.0
 _QUIETEST_DB = -80.0  # below it, rounding to 16 bits would add noise of its own
 _RAMP_S = 0.01
 _MODULATION_HZ = 8.0
-_ONLY_FOR = {"file": "file", "channel": "file", "voices": "babble"}
+_ONLY_FOR = {"file": "file", "channel": "file", "voices": "babble"}  # a setting, and its kind
 
 
 class Noise(Step):

@@ -174,6 +174,7 @@ class RememberedProcessing(Effect):
         return False
 
     def _refuse_unrepeatable(self, setup: StepSetup) -> None:
+        """Raise an error if the code gives two different results for the first recording."""
         corpus, seed = setup.corpus, [0] if self.processor.takes_rng else []
         for recording in corpus.recordings[:1]:
             samples = corpus.load(recording)
@@ -189,6 +190,7 @@ class RememberedProcessing(Effect):
 
 
 def _fault(result: np.ndarray, longest: int) -> str | None:
+    """What keeps the code's result from being audio, as a phrase after "returned"; else None."""
     if result.ndim != 1 or not len(result):
         return f"an array of shape {result.shape}" if result.ndim else "no array"
     if result.dtype.kind != "f":

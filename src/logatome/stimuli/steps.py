@@ -357,7 +357,9 @@ class Reverb(Step):
     drr_db: Annotated[Numbers | None, within(-40, 60)] = None
     """The ratio of direct to reverberant energy. By default it stays as measured."""
 
-    ladders: ClassVar = {"drr_db": Ladder("Direct-to-reverberant ratio", "dB", True)}
+    ladders: ClassVar = {
+        "drr_db": Ladder("Direct-to-reverberant ratio", "dB", higher_is_easier=True)
+    }
 
     def describe(self) -> str:
         room = f"convolved with the impulse response {self.file.name}"

@@ -8,7 +8,8 @@ FAULTS: tuple[Fault, ...] = ("empty", "level", "truncated", "wrong-word")
 """The faults in order of precedence. A recording is flagged only for the first that it has."""
 
 SEVERAL_WORDS = "it seems to hold more than one word"
-"""How the detail starts of a `wrong-word` that was found from the sound, and by no listener."""
+"""The start of the `detail` of a `wrong-word` flag for overlong speech. The review page tells such
+flags by it from those that a recogniser's or people's answers raised."""
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,9 @@ from logatome.corpus.model import Recording, codes
 STEADY_DB = 6.0
 """A recording that rises less than this many dB above its own background counts as empty."""
 CLIPPED = 0.01
-TOO_QUIET_DB = 18.0
-TOO_LOUD_DB = 24.0
+"""The largest share of a word's samples that may be piled up at its peak."""
+TOO_QUIET_DB, TOO_LOUD_DB = 18.0, 24.0
+"""How far a recording's level may lie below and above what is expected of it."""
 LOG_ODDS = 5.5
 """The log odds of "cut off" against "whole" from which a recording is flagged: about 250 to 1."""
 
@@ -35,7 +36,7 @@ _SHORTEST_WORD_S = 0.3
 _NO_SILENCE_S = 0.025  # as measured, which is 60 ms less than its true length
 _LEAST_SILENCE_S = (0.1, 0.2)
 """With less silence than this before and after its words, a corpus counts as trimmed."""
-_MOST = 0.55  # of a talker's recordings
+_MOST = 0.55  # of a talker's recordings must have silence at an end, for its lack to be a fault
 _FEW = 30  # recordings, below which a talker's usual silence is taken from the whole corpus
 
 
@@ -93,6 +94,8 @@ def _groupings(recordings: Sequence[Recording]) -> list[Groups]:
 
 
 def _level(measures: Measures, groupings: list[Groups]) -> Iterator[tuple[int, Flag]]:
+    """Flag recordings that are far quieter or louder than expected. One that is quiet and also
+    hardly rises above its background counts as empty."""
     values = np.column_stack([measures["level_db"], measures["contrast_db"]])
     usual = expected(values, groupings)
     off_db = values[:, 0] - usual[:, 0]

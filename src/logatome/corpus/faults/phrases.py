@@ -12,13 +12,14 @@ from logatome.corpus.words import Word
 from logatome.errors import some_of
 
 _VOWELS = re.compile("[aeiouyæøœɐɑɒɔəɚɛɜɝɞɘɤɨɪɯɵɶʉʊʌʏ]+")
-_UNKNOWN_WORD = 2  # syllables
+_UNKNOWN_WORD = 2  # syllables, for a word without a known vowel
 _FRAME_S = 0.01
 _SMOOTH = np.hanning(9)
 _VOWEL_BAND_HZ = 300, 2500
 _LOUD_DB, _DIP_DB = 15, 6
 _SAMPLED = 24
 _TOO_MANY_IN_MOST, _TOO_MANY_IN_ONE = 2, 3
+"""The extra syllables that are reported if most recordings have them, and if a single one does."""
 
 
 def about_phrases(corpus: Corpus, each_of: Sequence[Recording] = ()) -> Iterator[str]:

@@ -21,7 +21,7 @@ LOG_ODDS = 11.0
 """The log odds of another word against its own from which a recording is flagged: 60,000 to 1."""
 AGREEING = 0.85
 """The share of people's answers that must name one and the same other word."""
-_AUDIBLE = 0.8  # people's accuracy
+_AUDIBLE = 0.8  # the least accuracy of people in a condition whose answers are used
 
 
 def by_scores(
@@ -32,8 +32,8 @@ def by_scores(
 ) -> dict[str, Flag]:
     """Flag recordings whose scores look like another word's, as this talker says it.
 
-    `scores` are from a recogniser that was not trained on the talker. Being
-    misrecognised is not enough: an accent misleads a recogniser in the same way in every take.
+    `scores`, of shape (recordings, alternatives), are from a recogniser that was not trained on the
+    talker. Being misrecognised is not enough: an accent misleads it in the same way in every take.
     """
     size, number = len(alternatives), {word.id: i for i, word in enumerate(alternatives)}
     words = np.array([number[recording.word] for recording in recordings])

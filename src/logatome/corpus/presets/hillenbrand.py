@@ -100,6 +100,7 @@ class _Unpacker:
             raise LogatomeError(f"{self.source}: there is no such archive or folder.")
 
     def _spend(self, size: int) -> None:
+        """Count `size` bytes against the limit, and raise an error once it is passed."""
         self.room -= size
         if self.room < 0:
             raise LogatomeError(f"{self.source}: it holds more than the limit of {LARGEST_MB} MB.")

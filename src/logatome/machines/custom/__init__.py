@@ -1,1 +1,1 @@
-"""The user's own machines, each run in a process that can be stopped."""
+"""The user's own machines: Python code in a file, a program, or an object in memory."""

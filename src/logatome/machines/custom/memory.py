@@ -51,7 +51,7 @@ def is_estimator(code: object) -> bool:
 
 
 class _InMemory(Machine):
-    """A machine whose code no file holds, so it stays in this process and its work is not reused."""
+    """A machine whose code is in no file. It stays in this process, and its work is not reused."""
 
     type: Literal["python"] = "python"
     object: Any

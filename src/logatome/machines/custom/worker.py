@@ -68,9 +68,9 @@ class Session:
         package = source.partition(".")[0]
         imported = [
             file
-            for name in sorted(sys.modules.keys() - before)
-            for file in usercode.files_of([sys.modules[name]])
-            if name.partition(".")[0] == package or not usercode.is_installed(file)
+            for new in sorted(sys.modules.keys() - before)
+            for file in usercode.files_of([sys.modules[new]])
+            if new.partition(".")[0] == package or not usercode.is_installed(file)
         ]
         return hasattr(self._code, "learn"), imported
 

@@ -187,7 +187,7 @@ def _nearest(frames: Floats, centres: Floats) -> Indices:
 
 
 def _typical_spectra(frames: Power) -> Power:
-    """Cluster the frames of noise by k-means into at most `_SPECTRA` typical power spectra."""
+    """Cluster frames of noise or speech by k-means into at most `_SPECTRA` power spectra."""
     logs = np.log(1 + frames)
     overall = logs.mean(axis=1)
     lowest, highest = np.quantile(overall, [0.002, 0.998])
