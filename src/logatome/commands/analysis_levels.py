@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from logatome.errors import LogatomeError, option, some_of
-from logatome.importers.importer import Results
+from logatome.importers.results import Results
 from logatome.importers.settings import ResultsSettings
 from logatome.importers.standalone import read_results
 from logatome.report.context import ConditionInfo

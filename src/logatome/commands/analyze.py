@@ -29,8 +29,8 @@ from logatome.commands.analysis_result import Analysis, Group
 from logatome.cores import limit
 from logatome.errors import LogatomeError, option
 from logatome.importers.features import read_features
-from logatome.importers.importer import Results
-from logatome.importers.reading import answer_files
+from logatome.importers.folders import answer_files
+from logatome.importers.results import Results
 from logatome.importers.settings import ResultsSettings
 from logatome.importers.standalone import read_results
 from logatome.report.context import Context

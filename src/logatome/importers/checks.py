@@ -1,5 +1,10 @@
 """Checking a reading against what the file says of itself, and showing it to the user."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
 import polars as pl
 
 from logatome.errors import LogatomeError, option, some_of
@@ -65,12 +70,13 @@ def check_reading(trials: RawTrials, words: pl.Series, responses: pl.Series) -> 
                     f'the word was read as "{words[row]}" and the response as "{responses[row]}", '
                     f'but the column "{right.name}" calls that '
                     f"{'right' if right[row] else 'wrong'}. They disagree in {differ.sum():,} of "
-                    f"{right.count():,} trials. {_ways_on(trials, right)}",
+                    f"{right.count():,} trials. {_remedies(trials, right)}",
                 )
     trials.reading = _describe(trials, words, responses)
 
 
-def _ways_on(trials: RawTrials, right: pl.Series) -> str:
+def _remedies(trials: RawTrials, right: pl.Series) -> str:
+    """What the user can do if the file's own scoring, `right`, contradicts our reading."""
     word = option("columns", {"word": trials.likely_word or "NAME"})
     ignore = option("columns", {"correct": ""})
     alone = option("columns", {"correct": right.name})
@@ -115,5 +121,29 @@ def _describe(trials: RawTrials, words: pl.Series, responses: pl.Series) -> str:
     return (
         f"{table.path.name}: read as {trials.importer.name}, with {', '.join(parts)}. "
         f'The first trial ({table.unit} {table.lines[row]}) has the word "{words[row]}"{sound} '
-        f'and the response "{responses[row]}".{trials.doubt}'
+        f'and the response "{responses[row]}".{trials.practice_hint}'
     )
+
+
+def why_left_out(left_out: Counter[str]) -> str:
+    """The end of a message, such as ": 3 were practice; 1 had no answer", or nothing."""
+    reasons = [
+        f"{count:,} {reason if count > 1 else re.sub('^were', 'was', reason)}"
+        for reason, count in (+left_out).most_common()
+    ]
+    return f": {'; '.join(reasons)}" if reasons else ""
+
+
+def left_out_note(path: Path, left_out: Counter[str], kept: int) -> list[str]:
+    """A note on how many rows were left out and why, if any were."""
+    count = left_out.total()
+    if not kept:
+        raise LogatomeError(f"{path}: there are no answers in it{why_left_out(left_out)}.")
+    note = f"{path.name}: {count:,} of {count + kept:,} rows were left out{why_left_out(left_out)}."
+    return [note] if count else []
+
+
+def reading_notes(files: Sequence[RawTrials]) -> list[str]:
+    """How the files were read: one note for all those whose columns were taken alike."""
+    alike = {str(sorted(each.taken.items())): each.reading for each in reversed(files)}
+    return sorted(filter(None, alike.values()))

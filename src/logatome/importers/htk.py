@@ -6,9 +6,7 @@ from pathlib import Path
 
 from logatome.corpus.labels import htk_lines
 from logatome.errors import LogatomeError
-from logatome.importers.importer import (
-    AnswerFile,
-)
+from logatome.importers.importer import AnswerFile
 from logatome.importers.plain import DELIMITED, PlainTable
 from logatome.tables.grids import Grid, rows_grid
 

@@ -14,7 +14,7 @@ from typing import ClassVar
 
 import polars as pl
 
-from logatome.errors import LogatomeError, did_you_mean, option, some_of
+from logatome.errors import LogatomeError, option, some_of
 from logatome.importers.settings import ImportSettings
 from logatome.tables.grids import Grid
 from logatome.tables.read import Table, find_column
@@ -101,8 +101,8 @@ class RawTrials:
     """A column that agrees with the verdicts if it is taken for the spoken word."""
     taken: dict[str, str] = field(default_factory=dict)
     """The roles that the file's own columns got, before a pattern or a default added any."""
-    doubt: str = ""
-    """A sentence on rows that were kept, but that the user may not want."""
+    practice_hint: str = ""
+    """A sentence on rows that were kept, but that may be practice."""
     reading: str = ""
     """A note on how the file was read, once that has been checked."""
 
@@ -111,6 +111,11 @@ class RawTrials:
         cells = self.table.cells
         found = name and find_column(cells.columns, name)
         return cells[found] if found else pl.repeat("", len(cells), eager=True)
+
+    def named_column(self, name: str) -> str | None:
+        """The file's column that the user means by `name`, with or without the tool's prefix."""
+        columns = self.table.cells.columns
+        return find_column(columns, name) or find_column(columns, self.importer.prefix + name)
 
     def role(self, role: str) -> pl.Series:
         """The cells that hold a role such as `word`, or empty cells if no column does."""
@@ -256,44 +261,3 @@ class Importer:
 
     def finish(self, trials: RawTrials) -> None:
         """Check or mend the trials that remain, before their cells are turned into numbers."""
-
-
-@dataclass(frozen=True)
-class Results:
-    """What was read from a file, a folder or a frame of results: either `trials` or `matrix`."""
-
-    trials: pl.DataFrame | None = None
-    """A whole trial table."""
-    matrix: pl.DataFrame | None = None
-    """The first column names the spoken word. The others are the spoken words in the same order,
-    then other responses, then the rejection `*`."""
-    per_cent: bool = False
-    """Whether the matrix is in per cent, and not in counts."""
-    notes: Sequence[str] = ()
-    """What was left out and why, and warnings."""
-    attributes: Mapping[str, str] = field(default_factory=dict)
-    """The file's own name for each attribute."""
-    roles: Mapping[str, str] = field(default_factory=dict)
-    """The file's own name for each column of the trial table that it has."""
-
-    def spoken(self) -> list[str]:
-        """The phones or words that were to be recognised."""
-        if self.trials is not None:
-            return self.trials["target"].unique().to_list()
-        return [] if self.matrix is None else self.matrix.to_series().to_list()
-
-    def column(self, name: str) -> str:
-        """The column of `trials` that a user means, by our name for it or by the file's."""
-        if self.trials is None:
-            raise LogatomeError(f'A confusion matrix has no column "{name}" to go by.')
-        columns = self.trials.columns
-        ours = {
-            theirs: n for n, theirs in {**self.attributes, **self.roles}.items() if n in columns
-        }
-        ours |= {column: column for column in columns}
-        ours |= {n: f"{n}_text" for n in columns if f"{n}_text" in columns and n not in self.roles}
-        if (found := find_column(ours, name)) is None:
-            known = [name for name, column in ours.items() if self.trials[column].count()]
-            hint = did_you_mean(name, known) or f" There are {some_of(known, most=30)}."
-            raise LogatomeError(f'There is no column "{name}".{hint}')
-        return ours[found]

@@ -19,7 +19,7 @@ from logatome.importers.logs import (
     find_sounds,
     join_late_answers,
     plays_sound,
-    without_rs_missing,
+    with_na_emptied,
 )
 from logatome.tables.grids import Grid, records_grid
 
@@ -58,7 +58,7 @@ class JsPsych(Importer):
         return [trials.column(name).replace(list(self.no_answer), "") for name in names]
 
     def join(self, trials: RawTrials) -> None:
-        trials.table = without_rs_missing(trials.table)
+        trials.table = with_na_emptied(trials.table)
         answers, plugins = self._answers(trials), trials.column("trial_type")
         if chosen := trials.settings.only.get("trial_type"):
             answers = [cells.set(~plugins.is_in(list(chosen)), "") for cells in answers]

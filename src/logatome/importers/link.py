@@ -13,16 +13,10 @@ from logatome.corpus.lookup import Files, Names, match_transcript, path_parts
 from logatome.corpus.model import Corpus
 from logatome.corpus.words import REJECTION
 from logatome.errors import LogatomeError, as_study_key, did_you_mean, options_spelled, some_of
-from logatome.importers.checks import check_reading
+from logatome.importers.checks import check_reading, left_out_note, reading_notes
+from logatome.importers.folders import each_file, refuse_copy, rows_digest
 from logatome.importers.importer import NO_ANSWER, RawTrials
-from logatome.importers.reading import (
-    each_file,
-    left_out_note,
-    pattern_fields,
-    reading_notes,
-    refuse_copy,
-    rows_digest,
-)
+from logatome.importers.reading import pattern_fields
 from logatome.importers.settings import Responses
 from logatome.importers.vocabulary import Vocabulary, missing_in_r
 from logatome.tables.read import Table

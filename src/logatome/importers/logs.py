@@ -29,7 +29,7 @@ def any_filled(trials: RawTrials, columns: Sequence[pl.Series]) -> pl.Series:
     return _in_one(trials, columns) != ""
 
 
-def without_rs_missing(table: Table) -> Table:
+def with_na_emptied(table: Table) -> Table:
     """A log with `NA` emptied if R has saved it, which shows as `NA` in a column of numbers."""
     numbers = (c for c in table.cells if c.cast(pl.Float64, strict=False).count() and "NA" in c)
     if not any(c.str.contains(r"^(NA|null|[-\d.e]*)$").all() for c in numbers):
@@ -132,7 +132,7 @@ class ComponentLog(Importer):
         ]
 
     def join(self, trials: RawTrials) -> None:
-        trials.table = without_rs_missing(trials.table)
+        trials.table = with_na_emptied(trials.table)
         join_late_answers(trials, self._choices_made(trials), trials.column(None))
 
     def _choices_made(self, trials: RawTrials) -> list[pl.Series]:
@@ -158,12 +158,12 @@ class ComponentLog(Importer):
             return
         unanswered = trials.role("response").is_in(["", *self.no_answer])
         taken = trials.columns_of("response")
-        lone = [
+        elsewhere = [
             cells
             for cells in self._answers(trials)
             if cells.name not in taken and (cells.filter(~unanswered) == "").all()
         ]
-        drop_misplaced(trials, "response", unanswered, lone)
+        drop_misplaced(trials, "response", unanswered, elsewhere)
         for role, properties in self.properties.items():
             names = [f"{name.rpartition('.')[0]}.{each}" for name in taken for each in properties]
             found = [name for name in names if name in trials.table.cells.columns]

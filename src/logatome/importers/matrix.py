@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from logatome.corpus.lookup import Names
 from logatome.corpus.words import REJECTION
 from logatome.errors import LogatomeError, option, some_of
-from logatome.importers.importer import Results
+from logatome.importers.results import Results
 from logatome.importers.settings import ResultsSettings
 from logatome.importers.vocabulary import Vocabulary, unspoken_note
 from logatome.tables.grids import MAX_COLUMNS, Grid

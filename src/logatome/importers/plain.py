@@ -7,12 +7,7 @@ from typing import ClassVar
 import polars as pl
 
 from logatome.errors import LogatomeError, option
-from logatome.importers.importer import (
-    LISTENER_COLUMNS,
-    SCORES,
-    Importer,
-    RawTrials,
-)
+from logatome.importers.importer import LISTENER_COLUMNS, SCORES, Importer, RawTrials
 from logatome.importers.settings import ImportSettings
 from logatome.importers.tallies import choice_counts, one_row_a_choice, split_right_and_wrong
 from logatome.tables.read import SPREADSHEETS

@@ -5,12 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from logatome.errors import LogatomeError, option, some_of
-from logatome.importers.importer import (
-    LISTENER_COLUMNS,
-    AnswerFile,
-    Importer,
-    RawTrials,
-)
+from logatome.importers.importer import LISTENER_COLUMNS, AnswerFile, Importer, RawTrials
 from logatome.tables.grids import Grid, check_size, rows_grid
 from logatome.tables.read import find_column
 from logatome.tables.text import PraatValues, is_praat, read_bytes

@@ -1,10 +1,8 @@
 """The steps by which any tool's file becomes raw trials, from detecting the tool onwards."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from pathlib import Path
 
 import polars as pl
 
@@ -14,7 +12,7 @@ from logatome.corpus.words import REJECTION
 from logatome.errors import LogatomeError, did_you_mean, option, some_of
 from logatome.importers.apex import Apex
 from logatome.importers.buttons import pressed_labels, refuse_fixed_labels, take_closed_sets
-from logatome.importers.checks import refuse_right_without_answer, take_verdicts
+from logatome.importers.checks import refuse_right_without_answer, take_verdicts, why_left_out
 from logatome.importers.columns import type_columns
 from logatome.importers.eprime import EPrime
 from logatome.importers.gorilla import Gorilla
@@ -31,13 +29,12 @@ from logatome.importers.importer import (
 from logatome.importers.jspsych import JsPsych
 from logatome.importers.plain import PlainTable, plain_headers
 from logatome.importers.praat import Praat
+from logatome.importers.practice import drop_practice, point_out_possible_practice
 from logatome.importers.psychopy import PsychoPy
 from logatome.importers.settings import ROLES, ImportSettings
-from logatome.storage.digests import digest
 from logatome.tables.grids import Grid, text_grid
 from logatome.tables.read import (
     SPREADSHEETS,
-    find_column,
     grid_table,
     has_header,
     read_grids,
@@ -109,14 +106,14 @@ def raw_trials(
     fallback = parser if parser.transcripts else PLAIN
     importer = next((each for each in IMPORTERS if each.matches(table.cells.columns)), fallback)
     trials = RawTrials(table, importer, settings, effects)
-    in_names = [name for name in pattern_fields(settings) if _file_column(trials, name) is None]
+    in_names = [name for name in pattern_fields(settings) if trials.named_column(name) is None]
     _find_roles(trials, in_names)
     importer.join(trials)
     _choose_rows(trials, lambda name: name not in in_names)
-    _drop_practice(trials)
+    drop_practice(trials)
     importer.select(trials)
     _check_columns(trials)
-    _doubt_practice(trials)
+    point_out_possible_practice(trials)
     own = {*table.cells.columns, *trials.gathered}
     trials.taken = {
         r: n for r, n in trials.roles.items() if n in own and (trials.role(r) != "").any()
@@ -152,12 +149,6 @@ def _hint(trials: RawTrials, name: str) -> str:
     return did_you_mean(name, trials.table.cells.columns) or trials.listed_columns()
 
 
-def _file_column(trials: RawTrials, name: str) -> str | None:
-    """The file's column that the user means by `name`, if there is one."""
-    columns = trials.table.cells.columns
-    return find_column(columns, name) or find_column(columns, trials.importer.prefix + name)
-
-
 def _no_column(trials: RawTrials, name: str) -> NoTrialsError:
     return NoTrialsError(f'{trials.table.path}: there is no column "{name}".{_hint(trials, name)}')
 
@@ -169,10 +160,10 @@ def _find_roles(trials: RawTrials, in_names: Sequence[str]) -> None:
     for role, text in told.items():
         if not text or text in in_names:
             continue
-        names = [text] if _file_column(trials, text) else text.split(",")
-        if missing := [name for name in names if _file_column(trials, name) is None]:
+        names = [text] if trials.named_column(text) else text.split(",")
+        if missing := [name for name in names if trials.named_column(name) is None]:
             raise _no_column(trials, missing[0])
-        columns = [trials.column(_file_column(trials, name)) for name in names]
+        columns = [trials.column(trials.named_column(name)) for name in names]
         trials.gather("verdict" if role == "correct" and told.get("response") else role, columns)
         if role == "choices":
             trials.put(role, pl.select(pl.concat_str(columns, separator="|")).to_series())
@@ -189,7 +180,7 @@ def _choose_rows(trials: RawTrials, is_due: Callable[[str], bool]) -> None:
     settings, drops = trials.settings, []
     for kind, choices in (("only", settings.only), ("skip", settings.skip)):
         for name in filter(is_due, choices):
-            column, values = _file_column(trials, name), choices[name]
+            column, values = trials.named_column(name), choices[name]
             if column is None and kind == "only":
                 raise _no_column(trials, name)
             cells = trials.column(column)
@@ -211,45 +202,6 @@ def _choose_rows(trials: RawTrials, is_due: Callable[[str], bool]) -> None:
         kept &= ~unwanted
 
 
-def _drop_practice(trials: RawTrials) -> None:
-    """Leave out the rows of a tool's log that some column marks as practice. Columns that the user
-    named in `only` or `skip` are not looked at.
-    """
-    marks = pl.repeat(False, len(trials.table.cells), eager=True)
-    for cells in _may_mark_practice(trials):
-        marks |= _marks_practice(cells)
-    trials.drop(marks, "were practice")
-
-
-def _may_mark_practice(trials: RawTrials) -> list[pl.Series]:
-    settings = trials.settings
-    spoken_for = {_file_column(trials, name) for name in (*settings.only, *settings.skip)}
-    spoken_for |= {*trials.roles.values()}
-    progress = re.compile(r"(?i)checkpoint($|-)|branch-")  # Gorilla: the listener's path so far
-    columns = trials.table.cells if trials.importer.is_log else ()
-    return [c for c in columns if c.name not in spoken_for and not progress.match(c.name)]
-
-
-def _doubt_practice(trials: RawTrials) -> None:
-    """Point out a label such as `WordsPrac`, which is too unsure a mark to drop trials by."""
-    for cells in _may_mark_practice(trials):
-        marked = cells.filter(cells.str.contains(r"(?i)prac"))
-        if 0 < len(marked) < len(cells) and marked.n_unique() == 1 and len(marked[0]) < 40:
-            skip = option("skip", {cells.name: marked[0]})
-            trials.doubt = f' If "{marked[0]}" marks practice, leave that out with {skip}.'
-            return
-
-
-def _marks_practice(cells: pl.Series) -> pl.Series:
-    """The rows that a column marks as practice: as a loop's counter, a flag or a label."""
-    if re.fullmatch(r"(?i).*prac.*\.this(N|RepN|TrialN)", cells.name):
-        return cells != ""
-    if re.fullmatch(r"(?i)(is_?)?practi[cs]e", cells.name):
-        return cells.str.to_lowercase().is_in(["1", "true", "yes"])
-    part = "[ _-]?(trials?|block|phase|list|proc)"
-    return cells.str.contains(rf"(?i)^(practi[cs]e({part})?|prac{part})[ _-]?\d*$")
-
-
 def _is_among(cells: pl.Series, texts: Iterable[str]) -> pl.Series:
     """Where `cells` are one of `texts`, in any case unless the cells have that very spelling."""
     present = Names(cells.unique())
@@ -260,7 +212,7 @@ def _check_columns(trials: RawTrials) -> None:
     """Refuse a table that has no rows left, or no column for the response or the stimulus."""
     path = trials.table.path
     if trials.table.cells.is_empty():
-        raise NoTrialsError(f"{path}: there are no trials in it{_reasons(trials.left_out)}.")
+        raise NoTrialsError(f"{path}: there are no trials in it{why_left_out(trials.left_out)}.")
     both = (["response"], ["word", "file"])
     for needed in reversed(both) if trials.importer.is_log else both:  # its sounds find its answers
         if not {"correct", *needed} & set(trials.roles):
@@ -355,99 +307,3 @@ def _read_scores(trials: RawTrials) -> None:
     trials.put("response", scores.replace({"right": None, "wrong": WRONG}))
     trials.drop(scores == "missing", "were not marked right or wrong")
     trials.scored = True
-
-
-def _reasons(left_out: Counter[str]) -> str:
-    reasons = [
-        f"{count:,} {reason if count > 1 else re.sub('^were', 'was', reason)}"
-        for reason, count in (+left_out).most_common()
-    ]
-    return f": {'; '.join(reasons)}" if reasons else ""
-
-
-def left_out_note(path: Path, left_out: Counter[str], kept: int) -> list[str]:
-    """A note on how many rows were left out and why, if any were."""
-    count = left_out.total()
-    if not kept:
-        raise LogatomeError(f"{path}: there are no answers in it{_reasons(left_out)}.")
-    note = f"{path.name}: {count:,} of {count + kept:,} rows were left out{_reasons(left_out)}."
-    return [note] if count else []
-
-
-def refuse_copy(seen: dict[Hashable, str], key: Hashable, name: str) -> None:
-    """Refuse the file or section `name` if one that was `seen` has the same `key`, or note it."""
-    if key in seen:
-        raise LogatomeError(
-            f"{seen[key]} and {name} seem to hold the same answers, which would count twice. "
-            "Keep one."
-        )
-    seen[key] = name
-
-
-def rows_digest(rows: pl.DataFrame) -> str:
-    """A key that is the same for two tables with the same rows, within one run."""
-    return digest(rows.hash_rows().to_numpy().data)
-
-
-def answer_files(path: Path) -> tuple[list[Path], list[str]]:
-    """The file itself or the files of a folder, and a note on those that are passed over."""
-    if not path.is_dir():
-        return [path], []
-    listed = sorted(p for p in path.iterdir() if not p.name.startswith((".", "~$")))
-    suffixes = {suffix for importer in IMPORTERS for suffix in importer.suffixes}
-    files = [p for p in listed if p.is_file() and p.suffix.lower() in suffixes]
-    if not files:
-        raise LogatomeError(f"{path}: there is no file of answers in this folder.")
-    others = sorted({p.name for p in listed} - {p.name for p in files})
-    note = f"{path.name}: passed over {len(others):,} other file(s) or folder(s): "
-    return files, [f"{note}{some_of(others, most=4)}."] if others else []
-
-
-def each_file(
-    path: Path,
-    settings: ImportSettings,
-    notes: list[str],
-    *,
-    by_machine: bool = False,
-    opener: Callable[[AnswerFile], tuple[list[Grid], Importer]] = open_file,
-) -> list[RawTrials]:
-    """The trials in a file, or in each file of a folder. What is passed over goes to `notes`."""
-    files, passed_over = answer_files(path)
-    notes += passed_over
-    failures, stems, contents = [], dict[Hashable, str](), dict[Hashable, str]()
-    read, effects, guesses = [], Effects(), list[str]()
-    for file in files:
-        refuse_copy(stems, file.stem, str(file))  # one session, saved in two formats
-    for file in files:
-        try:
-            opened = opener(AnswerFile(file, by_machine, settings.encoding, guesses))
-            trials = raw_trials(
-                *opened, settings, effects, by_machine=by_machine, in_folder=file != path
-            )
-        except NoTrialsError as error:
-            failures.append(error)
-            continue
-        if file != path and len(trials.table.cells):
-            refuse_copy(contents, _session_digest(trials), str(file))
-        read.append(trials)
-    if not read:
-        raise failures[0]
-    effects.refuse_idle(path)
-    notes += [f"Left out {str(error).replace(str(path), path.name, 1)}" for error in failures]
-    notes += guesses
-    return read
-
-
-def _session_digest(trials: RawTrials) -> str:
-    """A key that a file shares with its copies. Two people may give the same answers, but not with
-    the same response times, so these tell a copy even where only its name gives the listener."""
-    cells = trials.table.cells
-    is_timed = "rt_ms" in cells.columns and cells["rt_ms"].n_unique() > 2
-    named_by_file = "listener" not in trials.taken
-    return rows_digest(cells.drop("listener") if is_timed and named_by_file else cells)
-
-
-def reading_notes(files: Sequence[RawTrials]) -> list[str]:
-    """How the files were read: one note for all those whose columns were taken alike."""
-    alike = {str(sorted(each.taken.items())): each.reading for each in reversed(files)}
-    return sorted(filter(None, alike.values()))

@@ -13,26 +13,13 @@ import polars as pl
 from logatome.corpus.lookup import match_transcript, path_parts, without_extension
 from logatome.corpus.words import REJECTION
 from logatome.errors import LogatomeError, option, some_of
-from logatome.importers.checks import check_reading
+from logatome.importers.checks import check_reading, left_out_note, reading_notes
 from logatome.importers.columns import OWN_COLUMNS
-from logatome.importers.importer import (
-    NO_ANSWER,
-    AnswerFile,
-    Effects,
-    Importer,
-    RawTrials,
-    Results,
-)
+from logatome.importers.folders import each_file
+from logatome.importers.importer import NO_ANSWER, AnswerFile, Effects, Importer, RawTrials
 from logatome.importers.matrix import array_matrix, is_matrix, read_matrix
-from logatome.importers.reading import (
-    PLAIN,
-    each_file,
-    left_out_note,
-    open_file,
-    raw_trials,
-    reading_notes,
-    trial_header,
-)
+from logatome.importers.reading import PLAIN, open_file, raw_trials, trial_header
+from logatome.importers.results import Results
 from logatome.importers.settings import ResultsSettings
 from logatome.importers.vocabulary import Vocabulary, missing_in_r, unspoken_note
 from logatome.tables.grids import Grid, rows_grid, tidy, without_blank_rows
