@@ -11,6 +11,7 @@ import typer
 import logatome
 from logatome.cli.display import as_typed, print_answer, print_notes, print_summary, print_table
 from logatome.cli.options import HostOption, JobsOption, OutOption, PortOption, StudyArgument
+from logatome.errors import counted
 
 if TYPE_CHECKING:
     from logatome.analysis.curves.planning import Forecast, Power
@@ -135,7 +136,7 @@ def _advice_lines(ladder: "LadderPilot", talkers: int) -> Iterator[str]:
         f"  Thresholds vary by: {advice.listener_sd:.2g}{unit} among listeners, "
         f"{advice.talker_sd:.2g}{unit} among talkers (standard deviations)"
     )
-    yield f"  Expected 95 % intervals with {talkers:,} talker{'' if talkers == 1 else 's'}:"
+    yield f"  Expected 95 % intervals with {counted(talkers, 'talker')}:"
     yield f"    {'Listeners':>9}  {'Trials each':>11}  {'Threshold':>12}  {'Gap':>12}"
     for row in ladder.forecasts:
         threshold, gap = (
@@ -282,7 +283,7 @@ def save(
 ) -> None:
     """Train a machine and save it, to apply it to another corpus."""
     talkers = logatome.save(study, machine, file, out=out, jobs=jobs)
-    typer.echo(f"Saved {file}, trained on {len(talkers)} talkers.")
+    typer.echo(f"Saved {file}, trained on {counted(len(talkers), 'talker')}.")
 
 
 def rate(

@@ -100,7 +100,7 @@ def examine(study: OpenStudy) -> CheckResult:
     takes = Counter(recording.word for recording in sound)
     notes += about_phrases(corpus, [r for r in sound if takes[r.word] == 1])  # they have no peers
     recognised, by_machine = _recognise(study, replace(corpus, recordings=sound), measures, notes)
-    heard = _people(study, notes)
+    heard = _peoples_trials(study, notes)
     by_people = {} if heard is None else wrong_words.by_answers(heard, corpus.words)
     unreadable = {r.file: Flag("empty", why.rstrip("."), 10) for r, why in corpus.damaged.items()}
     # A word that is cut off sounds like another, and the other way round: the stronger case wins.
@@ -188,7 +188,7 @@ def _beyond_enough(recordings: Sequence[Recording], seed: int) -> frozenset[str]
     return frozenset(rest)
 
 
-def _people(study: OpenStudy, notes: list[str]) -> pl.DataFrame | None:
+def _peoples_trials(study: OpenStudy, notes: list[str]) -> pl.DataFrame | None:
     try:
         sources, _ = given_answers(study)
     except LogatomeError as error:  # such as the very damage that is being looked for

@@ -182,7 +182,7 @@ def pilot(
                 "The levels and intervals are those of a fixed ladder. Adaptive tracks find each "
                 "listener's level by themselves, if `track_limits` lie well beyond these levels."
             )
-        listeners, planned_trials, talkers = _planned(opened, listeners)
+        listeners, planned_trials, talkers = _planned_sizes(opened, listeners)
     trials = trials or planned_trials
     sizes = (listeners, trials), (listeners, 2 * trials), (2 * listeners, trials)
     kinds = {name: (ladder.parameter, ladder.unit) for name, ladder in ladders.items()}
@@ -372,7 +372,7 @@ def _chosen(
     return [min((c for c in curves if c.condition == name), key=rank) for name in conditions]
 
 
-def _planned(study: OpenStudy, listeners: int | None) -> tuple[int, int, int]:
+def _planned_sizes(study: OpenStudy, listeners: int | None) -> tuple[int, int, int]:
     """The listeners, the trials of each in one condition, and the talkers of the planned test."""
     design = study.settings.listening or _USUAL_DESIGN
     design = design.model_copy(update={"listeners": listeners or design.listeners, "practice": 0})

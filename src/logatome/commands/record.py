@@ -13,7 +13,8 @@ from logatome.people.recording.experimenter import TalkersOverview
 from logatome.people.recording.routes import STATIC, TalkerPages, warm_up
 from logatome.people.recording.script import Script
 from logatome.people.recording.settings import RecordingSettings
-from logatome.people.recording.talkers import TABLES, Talkers, active
+from logatome.people.recording.tables import TABLES
+from logatome.people.recording.talkers import Talkers, active
 from logatome.people.store import Store, stored_key
 from logatome.people.web import build_app, running, wait
 from logatome.study.opened import OpenStudy

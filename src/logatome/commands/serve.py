@@ -18,7 +18,7 @@ from logatome.people.listening.presence import Presence
 from logatome.people.listening.procedure import ENDED, Procedure
 from logatome.people.listening.routes import STATIC, ListenerPages
 from logatome.people.listening.tables import TABLES
-from logatome.people.listening.track_stimuli import Supply
+from logatome.people.listening.track_stimuli import TrackStimuli
 from logatome.people.listening.ways_out import check_ways_out
 from logatome.people.store import Store, stored_key
 from logatome.people.web import build_app, running, wait
@@ -127,13 +127,13 @@ def serving(
                 settings = settings.model_copy(update=dict(frozen.design))
             store = stack.enter_context(Store(opened.folder, TABLES))
             notes = store_plan_and_stimuli(opened, store)
-            supply = Supply(store, track_renderer(opened))
+            track_stimuli = TrackStimuli(store, track_renderer(opened))
         procedure = store.call(lambda db: Procedure.load(db, settings))
         notes += check_ways_out(settings, procedure.sessions)
         key, presence = store.call(stored_key), Presence()
         open_key = store.call(lambda db: stored_key(db, OPEN_KEY)) if settings.open_link else None
         pages = ListenerPages(
-            store, procedure, opened.withdrawals, presence, check.require_current, supply
+            store, procedure, opened.withdrawals, presence, check.require_current, track_stimuli
         )
         title = opened.settings.title
         experimenter = ListenersOverview(store, procedure, title, key, open_key, pages.withdraw)

@@ -228,12 +228,9 @@ def compact(folder: Path) -> None:
     """Write the store anew. Deleting a row overwrites it, but not the copies that SQLite left in
     unused parts of pages when it moved the row earlier."""
     path = folder / STORE_NAME
-    try:
-        with closing(_connect(path)) as db:
-            db.execute("PRAGMA temp_store = MEMORY")
-            db.execute("VACUUM")
-    except sqlite3.Error as error:
-        raise _store_error(path, error) from None
+    with store_errors(path), closing(_connect(path)) as db:
+        db.execute("PRAGMA temp_store = MEMORY")
+        db.execute("VACUUM")
 
 
 EXPERIMENTER = "experimenter"

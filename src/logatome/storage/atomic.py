@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+SCRATCH_FILES = f".{'[0-9a-f]' * 12}.part"
+"""A glob pattern for the files that `replacing` leaves behind if its process is killed."""
+
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 

@@ -1,7 +1,6 @@
 """Before a listening test is served: storing its plan, and writing its stimuli as WAV files."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +13,12 @@ from logatome.corpus.model import Recording
 from logatome.errors import LogatomeError, some_of
 from logatome.people.listening import plan_store, roster
 from logatome.people.listening.sound_checks import calibration_noise
-from logatome.people.listening.tables import STIMULI_FOLDER, is_frozen, stimulus_path
+from logatome.people.listening.tables import (
+    STIMULI_FOLDER,
+    is_frozen,
+    remove_other_stimuli,
+    stimulus_path,
+)
 from logatome.people.store import Database, Store
 from logatome.seeds import derive_rng
 from logatome.stimuli.renderer import Stimulus, read_stored
@@ -39,7 +43,7 @@ def store_plan_and_stimuli(study: OpenStudy, store: Store) -> list[str]:
                 f"Give {study.require_file('serve').name} a folder of its own."
             )
         refuse_edited_test(study)
-        _go_on(study, plan, store)
+        _keep_stored_plan(study, plan, store)
         if changed := changed_conditions(study, plan):
             return [
                 f'Listeners go on with the stored stimuli of "{name}", which the study no longer '
@@ -47,9 +51,9 @@ def store_plan_and_stimuli(study: OpenStudy, store: Store) -> list[str]:
                 for name in changed
             ]
     elif plan and stored_plan_is_current(study):
-        _go_on(study, plan, store)
+        _keep_stored_plan(study, plan, store)
     else:
-        _start_anew(study, store)
+        _store_new_plan(study, store)
     return study.stimulus_notes(plan.conditions if plan and plan.frozen else study.planner.levels)
 
 
@@ -71,7 +75,7 @@ def stored_plan_is_current(study: OpenStudy) -> bool:
     )
 
 
-def _go_on(study: OpenStudy, plan: StoredPlan, store: Store) -> None:
+def _keep_stored_plan(study: OpenStudy, plan: StoredPlan, store: Store) -> None:
     """Keep the stored plan, and hand out as many lists as the study now asks for."""
     _check_stimuli(study, plan)
     added, recordings = added_trials(study, plan, stored_trials(study))
@@ -86,7 +90,7 @@ def _go_on(study: OpenStudy, plan: StoredPlan, store: Store) -> None:
     store.call(extend)
 
 
-def _start_anew(study: OpenStudy, store: Store) -> None:
+def _store_new_plan(study: OpenStudy, store: Store) -> None:
     """Replace the stored plan, if any, and its stimuli by the study's."""
     test, corpus, trials = study.listening_test, study.corpus, study.planner.plan()
     header = plan_store.PlanHeader(
@@ -115,10 +119,7 @@ def _start_anew(study: OpenStudy, store: Store) -> None:
         roster.hand_out(db, header.first_round)
 
     store.call(replace_plan)
-    kept = set(digests.values())
-    for path in (study.folder / STIMULI_FOLDER).glob("*.wav"):
-        if re.fullmatch("[0-9a-f]{32}", path.stem) and path.stem not in kept:
-            path.unlink()
+    remove_other_stimuli(study.folder, set(digests.values()))
 
 
 def keep_stimulus(study: OpenStudy, stimulus: Stimulus) -> str:

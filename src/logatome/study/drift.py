@@ -4,7 +4,7 @@ Digests of files cannot tell: a noise file with a new title sounds the same, and
 function sounds different once a module that it imports is edited. So stimuli are rendered again.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -69,6 +69,22 @@ def possible_causes(study: OpenStudy, condition: str) -> str:
     if edits := [edit for edit in study.edits if edit.is_in(condition) or edit.name == "seed"]:
         return f"{some_of(edits, most=3)}."
     return "Code that a step uses may have changed, or the recordings from which a noise is made."
+
+
+def why_not_as_stored(
+    study: OpenStudy, plan: StoredPlan, conditions: Collection[str], *, probes: int = _PROBES
+) -> list[str]:
+    """For each of these conditions whose new stimuli would differ from the stored ones, why."""
+    return [
+        f'the condition "{name}" no longer gives the stored samples. {possible_causes(study, name)}'
+        for name in (changed_conditions(study, plan, probes=probes) if conditions else ())
+        if name in conditions
+    ]
+
+
+def about_changed_recordings(files: Sequence[str]) -> str:
+    """A cause to list beside those of `why_not_as_stored`: these recordings are not as planned."""
+    return f"these recordings are gone or have changed: {some_of(files, most=4)}."
 
 
 @dataclass(frozen=True)

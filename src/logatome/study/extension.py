@@ -1,17 +1,16 @@
 """The trials of a frozen plan, and those of the listeners whom the study has added since."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
 
 from logatome.corpus.model import Recording
 from logatome.design.plan import UNDECIDED, Planner
-from logatome.errors import LogatomeError, some_of
+from logatome.errors import LogatomeError
 from logatome.people.listening import plan_store
 from logatome.people.listening.tables import STIMULI_FOLDER, TABLES
 from logatome.people.store import STORE_NAME, snapshot
-from logatome.study.drift import changed_conditions, possible_causes
+from logatome.study.drift import about_changed_recordings, why_not_as_stored
 from logatome.study.freezing import easiest_first
 from logatome.study.opened import OpenStudy
 from logatome.study.stored_plan import StoredPlan
@@ -75,14 +74,14 @@ def added_trials(
     stored = _without_withdrawn(stored, plan)
     tested = stored.filter(pl.col("session") > 0)["file"].unique().sort()
     if lacking := [f for f in tested if not plan.is_unchanged(f) or plan.names[f] not in selected]:
-        causes = [f"these recordings are gone or have changed: {some_of(lacking, most=4)}."]
+        causes = [about_changed_recordings(lacking)]
     else:
         today = stored.with_columns(pl.col("file").replace(plan.names))
         added = planner.extension(today, first_round=plan.header.first_round).with_columns(
             pl.col("file").replace({r.file: name for name, r in recordings.items()})
         )
         new = {key.condition for key in stimulus_keys(added) if key not in plan.digests}
-        if not (causes := list(_changes(study, plan, new))):
+        if not (causes := why_not_as_stored(study, plan, new, probes=_PROBES)):
             return added, recordings
     raise LogatomeError(
         f"{study.name}: the frozen plan has {lists} lists, and further ones would not sound like "
@@ -100,11 +99,3 @@ def _without_withdrawn(stored: pl.DataFrame, plan: StoredPlan) -> pl.DataFrame:
         t.filter(pl.col("session") > 0).n_unique(["list", "session"]) for t in (left, stored)
     ]
     return left if sessions[0] == sessions[1] else stored
-
-
-def _changes(study: OpenStudy, plan: StoredPlan, conditions: set[str]) -> Iterator[str]:
-    for name in changed_conditions(study, plan, probes=_PROBES) if conditions else ():
-        if name in conditions:
-            yield f'the condition "{name}" no longer gives the stored samples. ' + possible_causes(
-                study, name
-            )

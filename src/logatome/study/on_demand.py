@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from logatome.corpus.survey import is_as_surveyed
-from logatome.errors import LogatomeError, some_of
+from logatome.errors import LogatomeError
 from logatome.study.before_serving import keep_stimulus
-from logatome.study.drift import changed_conditions, possible_causes
+from logatome.study.drift import about_changed_recordings, why_not_as_stored
 from logatome.study.opened import OpenStudy
 from logatome.study.stored_plan import StoredPlan, read_plan
 from logatome.trials import StimulusKey
@@ -37,15 +37,11 @@ def track_renderer(study: OpenStudy) -> Callable[[StimulusKey], str]:
 
 
 def _refuse_changes(study: OpenStudy, plan: StoredPlan, conditions: set[str]) -> None:
+    """Raise if the tracks' new stimuli would not be made as the stored ones were."""
     if lacking := sorted({key.file for key in plan.on_tracks if not plan.is_unchanged(key.file)}):
-        causes = [f"these recordings are gone or have changed: {some_of(lacking, most=4)}."]
+        causes = [about_changed_recordings(lacking)]
     else:
-        causes = [
-            f'the condition "{name}" no longer gives the stored samples. '
-            + possible_causes(study, name)
-            for name in changed_conditions(study, plan)
-            if name in conditions
-        ]
+        causes = why_not_as_stored(study, plan, conditions)
     if causes:
         raise LogatomeError(
             f"{study.name}: adaptive tracks get their stimuli as they go, and new ones would not "

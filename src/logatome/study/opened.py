@@ -20,7 +20,7 @@ from logatome.people.forms import Question
 from logatome.people.recording.erasing import erase_talkers, withdrawn_talkers
 from logatome.people.recording.script import Script
 from logatome.people.recording.settings import RecordingSettings
-from logatome.people.recording.talkers import TABLES as RECORDING_TABLES
+from logatome.people.recording.tables import TABLES as RECORDING_TABLES
 from logatome.people.recording.talkers import answered_questions
 from logatome.people.review.tables import FINE, current_verdicts
 from logatome.people.review.tables import TABLES as REVIEW_TABLES

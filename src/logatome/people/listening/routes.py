@@ -20,7 +20,7 @@ from logatome.people.listening.playback import send_sound
 from logatome.people.listening.presence import Presence
 from logatome.people.listening.procedure import Procedure, planned
 from logatome.people.listening.tables import is_frozen, stimulus_path
-from logatome.people.listening.track_stimuli import Supply, to_play
+from logatome.people.listening.track_stimuli import TrackStimuli, to_play
 from logatome.people.store import Database, Store
 from logatome.people.web import RequestBody, page, read_json
 from logatome.people.withdrawal import Withdrawals
@@ -41,7 +41,7 @@ class ListenerPages:
     before_freezing: Callable[..., None]
     """Raises if the study has been edited since the plan was made. It is told whether the request
     `freezes` the plan."""
-    supply: Supply
+    track_stimuli: TrackStimuli
 
     def routes(self) -> list[Route]:
         """The routes of the listeners' pages."""
@@ -70,10 +70,12 @@ class ListenerPages:
                 return None
             return perform(db, self.procedure, listener, name, body)
 
-        state = await self.supply.run(partial(work, may_freeze=name not in ("start", "answer")))
+        state = await self.track_stimuli.run(
+            partial(work, may_freeze=name not in ("start", "answer"))
+        )
         if state is None:
             await run_in_threadpool(self.before_freezing, freezes=name == "answer")
-            state = await self.supply.run(partial(work, may_freeze=True))
+            state = await self.track_stimuli.run(partial(work, may_freeze=True))
         assert state is not None
         if state["stage"] in ("withdrawn", "deleted"):  # the page then says that all is deleted
             await run_in_threadpool(self.withdrawals.finish)
@@ -95,7 +97,7 @@ class ListenerPages:
         def delete(db: Database) -> bool:
             listener = roster.by_token(db, token)
             answered = roster.withdraw(db, listener, by_experimenter=by_experimenter)
-            self.supply.forget_unanswered(db, self.procedure)
+            self.track_stimuli.forget_unanswered(db, self.procedure)
             return answered
 
         await self.store.run(lambda db: roster.by_token(db, token))
@@ -125,7 +127,7 @@ class ListenerPages:
                 raise HTTPException(404)
             return stimulus["digest"]
 
-        path = self._path(await self.supply.run(work))
+        path = self._path(await self.track_stimuli.run(work))
         return await send_sound(request, lambda: read_exact(path)[0], self.procedure.rate_hz)
 
     async def _check_sound(self, request: Request) -> Response:

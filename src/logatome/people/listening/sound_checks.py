@@ -18,6 +18,14 @@ HEADPHONE_TRIALS = 6
 _LOUDEST_NOISE_DBOV = -15  # Gaussian noise then stays below full scale
 _NOISE_S = 10
 
+CENTRE_HZ = 600
+HALF_WIDTH = 0.06
+"""The band that holds the Huggins pitch: its centre, and its half width as a share of that."""
+INTERVALS = 3
+"""The noises in a trial of the headphone check."""
+_GAP_S = 0.5
+_RAMP_S = 0.01
+
 
 def shortfall_db(level_dbov: float) -> int:
     """By how many whole dB a noise has to stay below speech of this level, so as not to clip."""
@@ -65,14 +73,6 @@ def headphone_trial(puzzle: str, number: int, *, rate_hz: int, level_dbov: float
     """The stereo sound of trial `number` (from 0) of the headphone check, of shape (samples, 2)."""
     target, rng = pitched_noises(puzzle)[number], derive_rng(0, puzzle, number)
     return samples_to_pcm(huggins_trial(target, rate_hz=rate_hz, rms=_rms(level_dbov), rng=rng))
-
-
-CENTRE_HZ = 600
-HALF_WIDTH = 0.06
-INTERVALS = 3
-
-_GAP_S = 0.5
-_RAMP_S = 0.01
 
 
 def huggins_trial(target: int, *, rate_hz: int, rms: float, rng: np.random.Generator) -> Samples:

@@ -1,8 +1,11 @@
 """The listening test's part of the store. Times are seconds since 1970."""
 
+import re
+from collections.abc import Container
 from pathlib import Path
 
 from logatome.people.store import Database, Tables
+from logatome.storage.atomic import SCRATCH_FILES
 
 STIMULI_FOLDER = "listening-stimuli"
 """In a study's folder: the stimuli of its listening plan."""
@@ -167,6 +170,14 @@ def count_lists(db: Database) -> int:
 def stimulus_path(folder: Path, digest: str) -> Path:
     """The file of a stimulus of the study in `folder`."""
     return folder.joinpath(STIMULI_FOLDER, f"{digest}.wav")
+
+
+def remove_other_stimuli(folder: Path, kept: Container[str]) -> None:
+    """Delete the study's stimuli but for those with the digests `kept`. The user's files stay."""
+    for path in (folder / STIMULI_FOLDER).glob("*"):
+        is_ours = re.fullmatch(r"[0-9a-f]{32}\.wav", path.name) or path.match(SCRATCH_FILES)
+        if is_ours and path.stem not in kept:
+            path.unlink(missing_ok=True)
 
 
 def list_name(number: int) -> str:

@@ -53,7 +53,8 @@ def decided(db: Database, procedure: Procedure, listener: Listener, trial: int) 
 
 
 def to_play(db: Database, procedure: Procedure, listener: Listener, trial: int) -> dict[str, Any]:
-    """As `decided`, but with a file on disk unless it is erased. Call it through `Supply.run`."""
+    """As `decided`, but with a file on disk unless it is erased. If it has none yet, this raises
+    `NotRendered`, so call it within work that `TrackStimuli.run` does."""
     stimulus = decided(db, procedure, listener, trial)
     if not (stimulus["digest"] or stimulus["erased"]):
         raise NotRendered(stimulus)
@@ -61,8 +62,8 @@ def to_play(db: Database, procedure: Procedure, listener: Listener, trial: int) 
 
 
 @dataclass(frozen=True)
-class Supply:
-    """Keeps the stored stimuli in step with the listeners' tracks."""
+class TrackStimuli:
+    """Renders and stores each stimulus of the adaptive tracks when a listener first needs it."""
 
     store: Store
     render: Callable[[StimulusKey], str]

@@ -37,7 +37,7 @@ from logatome.people.recording.talkers import (
 )
 from logatome.people.store import Database, Store
 from logatome.people.withdrawal import Withdrawals
-from logatome.storage.atomic import replacing, safe_name, write_file
+from logatome.storage.atomic import SCRATCH_FILES, replacing, safe_name, write_file
 from logatome.storage.digests import file_digest
 from logatome.tables.write import write_csv
 
@@ -114,9 +114,6 @@ class Manifest:
         )
 
 
-_SCRATCH = f".{'[0-9a-f]' * 12}.part"  # what `replacing` leaves when it is killed
-
-
 @dataclass(frozen=True)
 class Take:
     """One attempt of a talker at a prompt: its audio, and the fault found in it, if any."""
@@ -159,9 +156,9 @@ class Archive:
             "SELECT takes.*, status FROM takes JOIN talkers ON talkers.id = talker"
         ).fetchall()
         for folder in {(self.folder / t["file"]).parent for t in takes if not t["on_disk"]}:
-            for scratch in folder.glob(_SCRATCH):
+            for scratch in folder.glob(SCRATCH_FILES):
                 scratch.unlink()
-        for scratch in self._manifest.path.parent.glob(_SCRATCH):
+        for scratch in self._manifest.path.parent.glob(SCRATCH_FILES):
             scratch.unlink()
         takes = [take for take in takes if take["status"] == "active"]
         there = {t["id"] for t in takes if os.path.isfile(os.path.join(self.folder, t["file"]))}

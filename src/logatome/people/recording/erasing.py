@@ -13,7 +13,7 @@ from pathlib import Path
 
 from logatome.errors import LogatomeError
 from logatome.people.listening import tables as listening
-from logatome.people.recording import talkers as recording
+from logatome.people.recording import tables as recording
 from logatome.people.review import tables as review
 from logatome.people.store import Database, Store, snapshot
 from logatome.people.withdrawal import Originals
@@ -23,7 +23,6 @@ from logatome.storage.publishing import unpublish_some
 from logatome.tables.text import normal, read_text
 
 _WITHDRAWN = "SELECT id FROM talkers WHERE status = 'withdrawn'"
-_OUR_STIMULUS = re.compile(r"[0-9a-f]{32}\.wav|\.[0-9a-f]{12}\.part")
 
 
 def withdrawn_talkers(folder: Path) -> set[str]:
@@ -81,12 +80,10 @@ def erase_talkers(folder: Path, audio: Path, prepared: Path, originals: Original
             if db.execute("SELECT 1 FROM plan").fetchone() is None:
                 return None
             left = db.execute("SELECT digest FROM stimuli WHERE NOT erased")
-            return {f"{digest}.wav" for (digest,) in left}
+            return {digest for (digest,) in left}
 
         if (kept := store.call(forget)) is not None:
-            for path in (folder / listening.STIMULI_FOLDER).glob("*"):
-                if _OUR_STIMULUS.fullmatch(path.name) and path.name not in kept:
-                    path.unlink(missing_ok=True)
+            listening.remove_other_stimuli(folder, kept)
         if originals:
             store.call(
                 lambda db: db.execute(f"DELETE FROM takes WHERE talker IN ({_WITHDRAWN})").rowcount

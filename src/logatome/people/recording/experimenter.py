@@ -19,8 +19,8 @@ from starlette.routing import Route
 from logatome.audio.files import read_audio
 from logatome.people.recording.archive import Archive
 from logatome.people.recording.script import Prompt
+from logatome.people.recording.tables import TABLES
 from logatome.people.recording.talkers import (
-    TABLES,
     Talker,
     Talkers,
     by_token,
