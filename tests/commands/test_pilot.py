@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 import soundfile
-from support.listening import CONDITIONS, ScriptedListener, write_study
+from support.listening import CONDITIONS, ScriptedListener, edit, write_study
 from support.simulated_benefits import TwoLadders
 from support.simulated_curves import World
 from support.small_study import cli
@@ -173,3 +173,11 @@ def test_the_curves_can_come_from_the_pilots_of_the_listening_test(tmp_path):
             ScriptedListener(test.pilot_link()).enter().answer()
     [ladder] = pilot(tmp_path, pilots=True).ladders
     assert ladder.curve.trials == 2 * len(plan(tmp_path).trials)
+
+    edit(tmp_path, '"white"', '"pink"')
+    assert pilot(tmp_path, pilots=True).ladders[0].curve.trials == ladder.curve.trials
+    with serving(tmp_path, port=0) as test:
+        ScriptedListener(test.pilot_link()).enter().answer()
+    result = pilot(tmp_path, pilots=True)
+    assert result.ladders[0].curve.trials == ladder.curve.trials / 2
+    assert "pilot-1, pilot-2" in result.notes[0]

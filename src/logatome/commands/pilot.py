@@ -248,12 +248,20 @@ def _gains(
 
 
 def _of_pilots(study: OpenStudy) -> tuple[pl.DataFrame, list[str]]:
-    rows = pilot_rows(study)
+    """The pilots' trials, and notes. Where some heard a condition as it is now and others before it
+    was edited, only the former count."""
+    rows, notes = pilot_rows(study), []
+    for (condition,), heard in rows.partition_by("condition", as_dict=True).items():
+        each = heard.partition_by("listener")
+        earlier = [t["listener"][0] for t in each if not _is_still_made(study, str(condition), t)]
+        if 0 < len(earlier) < len(each):
+            rows = rows.remove(pl.col("listener").is_in(earlier), condition=condition)
+            notes.append(f'Left out of "{condition}", which has changed since: {some_of(earlier)}.')
     if rows["level"].drop_nulls().n_unique() < 2:
         raise LogatomeError(
             f"No pilot has heard a ladder yet. Start `serve` with {option('pilot', True)}."
         )
-    return assemble([rows], study.corpus), []
+    return assemble([rows], study.corpus), notes
 
 
 def _of_study(study: OpenStudy, listener: str | None) -> tuple[pl.DataFrame, list[str]]:
