@@ -139,7 +139,8 @@ def _publish(
     """
     tables = [trials, context.features, *machines.scores.values()]
     content = digest(
-        replace(context, stimulus=None),
+        replace(context, stimulus=None),  # the text of a function differs from run to run
+        context.stimulus is not None,
         *(
             part
             for t in tables
