@@ -182,3 +182,15 @@ def test_code_that_comes_with_a_model_is_not_run(tmp_path):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(LogatomeError, match="absent: not the folder of a model"):
         machine(tmp_path, type="pretrained", model="./absent").outside_inputs()
+
+
+def test_a_word_scores_the_same_in_a_closed_set_of_several_trees(spoken):
+    from logatome.machines.pretrained.whisper import _NODES_AT_ONCE
+
+    texts = [f"{first}{middle}{last}" for first in "aeiou" for middle in "bdgptk" for last in "aio"]
+    others = [Word(text, text) for text in texts]
+    assert len(others) > _NODES_AT_ONCE
+    settings, stimuli = machine(type="pretrained", model=WHISPER, exact=True), spoken[0][:3]
+    among = scores_of(settings, [WORDS[1], *others, WORDS[0], WORDS[2]], stimuli)
+    assert among[:, [-2, 0, -1]] == pytest.approx(scores_of(settings, WORDS, stimuli), abs=1e-3)
+    assert among[:, 1:-2:9] == pytest.approx(scores_of(settings, others[::9], stimuli), abs=1e-3)

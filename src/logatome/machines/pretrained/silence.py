@@ -8,18 +8,28 @@ from functools import cached_property
 from typing import NamedTuple
 
 import torch
+from torch.nn.functional import pad
 
 _GROUPS = 64
-_PASSES = 4
+_K_MEANS_PASSES = 4
 
 
 class Frames(NamedTuple):
-    """Keys and values, of shape (1, heads, frames, size)."""
+    """The keys and values to which a layer attends, of shape (sounds, heads, frames, size)."""
 
     keys: torch.Tensor
     values: torch.Tensor
     log_counts: torch.Tensor | None = None
     """Shape (1, heads, 1, frames): the log of how many frames each stands for, if not just one."""
+
+    def followed_by(self, silence: "Frames") -> "Frames":
+        """These frames of each sound, and then those of the one `silence`."""
+        sounds, _, frames, _ = self.keys.shape
+        return Frames(
+            torch.cat([self.keys, silence.keys.expand(sounds, -1, -1, -1)], dim=2),
+            torch.cat([self.values, silence.values.expand(sounds, -1, -1, -1)], dim=2),
+            None if silence.log_counts is None else pad(silence.log_counts, (frames, 0)),
+        )
 
 
 class Silence:
@@ -39,10 +49,11 @@ class Silence:
 
     @cached_property
     def _groups(self) -> torch.Tensor:
-        """Each frame's group in each head: k-means of the keys, by their products with queries."""
+        """Each frame's group in each head, by k-means. The distance between two keys is the
+        squared difference of their products with a query, summed over the queries."""
         keys = (self._keys - self._keys.mean(2, keepdim=True)).cpu()
         centres = keys[:, :, torch.linspace(0, keys.shape[2] - 1, _GROUPS).long()]
-        for _ in range(_PASSES):
+        for _ in range(_K_MEANS_PASSES):
             weighted = centres @ self._moments.cpu()
             nearness = keys @ weighted.mT - (centres * weighted).sum(3)[:, :, None] / 2
             groups = nearness.max(3, keepdim=True).indices
@@ -51,7 +62,7 @@ class Silence:
 
 
 def _sums(x: torch.Tensor, groups: torch.Tensor) -> torch.Tensor:
-    """Summed on the CPU, since a GPU adds in an order that changes from run to run."""
+    """Each group's sum, made on the CPU: a GPU adds in an order that changes from run to run."""
     sums = torch.zeros((*x.shape[:2], _GROUPS, x.shape[3]))
     return sums.scatter_add_(2, groups.expand(x.shape), x.cpu()).to(x.device)
 
