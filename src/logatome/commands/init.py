@@ -25,7 +25,7 @@ from logatome.corpus.sources import Known, audio_files, from_folder, from_manife
 from logatome.corpus.words import Word
 from logatome.design.folds import FEW_TALKERS
 from logatome.errors import LogatomeError, did_you_mean, missing_extra, option, some_of
-from logatome.machines.pretrained.settings import extra_is_installed
+from logatome.machines.pretrained.model_files import extra_is_installed
 from logatome.storage.atomic import blaming, write_file
 from logatome.study.settings import STUDY_FILE
 from logatome.tables.text import code_page

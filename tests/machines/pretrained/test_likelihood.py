@@ -9,7 +9,7 @@ from logatome import cores
 from logatome.audio.files import pcm_to_samples, resample
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError
-from logatome.machines.pretrained.settings import model_folder
+from logatome.machines.pretrained.model_files import model_folder
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")

@@ -8,13 +8,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from logatome.machines.pretrained.token_tree import Spelling
 from logatome.tables.text import normal
 
 _TIES_AND_STRESS = str.maketrans("", "", "\u0361\u035cˈˌ")
 
 
 class Ctc:
-    """A loaded model. One that was never taught to write has no tokenizer, and only layers."""
+    """A loaded model. Without a tokenizer, as for the machine `encoder`, only `layers` works."""
 
     def __init__(self, model: Any, extractor: Any, tokenizer: Any) -> None:
         self.model, self._extractor, self._tokenizer = model, extractor, tokenizer
@@ -24,7 +25,7 @@ class Ctc:
         """The transformer's input and each layer's output."""
         return self.model(**self._inputs(sounds), output_hidden_states=True).hidden_states
 
-    def spell(self, text: str, language: str) -> list[tuple[int, ...]]:
+    def spell(self, text: str, language: str) -> list[Spelling]:
         """The tokens of `text` in the model's own letter case; none if it lacks a letter."""
         blank, unknown = self.model.config.pad_token_id, self._tokenizer.unk_token_id
         for form in (text, text.upper(), text.lower()):
@@ -33,7 +34,7 @@ class Ctc:
                 return self._with_word_end(tokens)
         return []
 
-    def spell_phones(self, phones: Sequence[str]) -> list[tuple[int, ...]]:
+    def spell_phones(self, phones: Sequence[str]) -> list[Spelling]:
         """The tokens of a word's `phones`; none if the model lacks one.
 
         A phone that is no token, such as an affricate or a diphthong, may be a run of tokens.
@@ -54,8 +55,8 @@ class Ctc:
             return []
         return self._with_word_end(tuple(known[symbol] for symbol in symbols))
 
-    def _with_word_end(self, tokens: tuple[int, ...]) -> list[tuple[int, ...]]:
-        """Some models end the last word with the mark that stands between words."""
+    def _with_word_end(self, tokens: Spelling) -> list[Spelling]:
+        """The tokens, also followed by the mark between words, with which some models end."""
         between = getattr(self._tokenizer, "word_delimiter_token_id", None)
         if between is None or between == self._tokenizer.unk_token_id:
             return [tokens]
@@ -64,7 +65,7 @@ class Ctc:
         return [tokens, (*tokens, between)]
 
     def likelihoods(
-        self, sounds: NDArray[np.float32], spellings: Sequence[tuple[int, ...]]
+        self, sounds: NDArray[np.float32], spellings: Sequence[Spelling]
     ) -> torch.Tensor:
         """The log probability of each spelling for each sound, summed over all CTC alignments."""
         emissions = self.model(**self._inputs(sounds)).logits.log_softmax(2).cpu()

@@ -50,7 +50,7 @@ class _Product:
 
 
 class EightBitLinear:
-    """A linear layer, as a function."""
+    """The function of a linear layer, with its weights and each row of its input rounded."""
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         scales = weight.abs().amax(1).clamp_min(1e-20) / largest_weight()
@@ -91,6 +91,8 @@ def _round_rows(rows: Any, integers: Any) -> tuple[Any, Any]:
 
 @compiled(fastmath=True)
 def _scale_rows(products: Any, lowest: Any, steps: Any, sums: Any, bias: Any) -> None:
+    """Turn the products of `_round_rows`' integers into the layer's output, in place. `sums` are
+    those of each output's weights."""
     for r in range(len(products)):
         low, step = lowest[r], steps[r]
         for i in range(products.shape[1]):

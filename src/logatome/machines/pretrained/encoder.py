@@ -24,6 +24,7 @@ from logatome.machines.protocol import Arrays, Examples, FrontEnd, Model
 _PARTS = 3
 _LAYERS_KEPT = 2
 _FOLDS = 3
+_USUAL_BEST_DEPTH = 0.6  # as a share of the layers
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,11 @@ class Embeddings:
 
         from logatome.machines.pretrained.network import in_batches, load_network
 
-        network = load_network(self.choice, writes=False)
+        network = load_network(self.choice, with_text=False)
         weights = [speech_weights(powers) for powers in mel_powers(stimuli, rate_hz, Mfcc())]
 
         def thirds(position: int, times_s: NDArray[np.floating]) -> NDArray[np.float32]:
+            """The weight of each of the network's frames in each third of a stimulus's speech."""
             frames = (1000 * (times_s - self.padding_s) - WINDOW_MS / 2) / HOP_MS
             known = weights[position]
             return part_weights(
@@ -83,7 +85,8 @@ class Encoder(NetworkMachine):
             vectors = [embedding[layer] for embedding in compress(embeddings, on)]
             return fit_lda(vectors, classes[on], len(alternatives), shrinkage=self.shrinkage)
 
-        def right(layer: int) -> int:
+        def count_right(layer: int) -> int:
+            """How many words of held-out talkers a classifier on this layer alone gets right."""
             count = 0
             for held in folds:
                 weights, biases = fit(layer, ~held)
@@ -93,7 +96,9 @@ class Encoder(NetworkMachine):
 
         folds = inner_folds(examples.talkers, most=_FOLDS)
         # Where layers tie, or no talker can be held out, those past the middle come first.
-        layers = sorted(range(1, depth), key=lambda layer: abs(layer - 0.6 * (depth - 1)))
+        layers = sorted(
+            range(1, depth), key=lambda layer: abs(layer - _USUAL_BEST_DEPTH * (depth - 1))
+        )
         if self.layers:
             if max(self.layers) >= depth:
                 raise LogatomeError(
@@ -102,7 +107,7 @@ class Encoder(NetworkMachine):
                 )
             layers = sorted(set(self.layers))
         else:
-            counts = dict(zip(layers, parallel_map(right, layers), strict=True))
+            counts = dict(zip(layers, parallel_map(count_right, layers), strict=True))
             layers = sorted(sorted(layers, key=lambda layer: -counts[layer])[:_LAYERS_KEPT])
         everyone = np.ones(len(classes), bool)
         weights, biases = zip(

@@ -9,7 +9,7 @@ from torch.nn.utils import parametrize
 
 from logatome.machines.pretrained.eight_bits import EightBitLinear, largest_weight
 
-_WIDE = 256
+_FEWEST_INPUTS_TO_ROUND = 256
 """A layer with fewer inputs than this takes little time, and loses most by rounding."""
 
 
@@ -20,7 +20,7 @@ def speed_up(model: torch.nn.Module, *, exact: bool) -> None:
         if parametrize.is_parametrized(module, "weight"):  # else recomputed for each batch
             parametrize.remove_parametrizations(module, "weight")
         if type(module) is torch.nn.Linear:
-            if not exact and module.in_features >= _WIDE and largest_weight():
+            if not exact and module.in_features >= _FEWEST_INPUTS_TO_ROUND and largest_weight():
                 module.forward = EightBitLinear(module.weight, module.bias)
             elif has_onednn:
                 module.forward = partial(_linear_by_onednn, module)
@@ -28,7 +28,7 @@ def speed_up(model: torch.nn.Module, *, exact: bool) -> None:
             module.forward = _Convolutions(module.conv_layers, exact=exact)
 
 
-def has_bfloat16() -> bool:
+def _has_bfloat16() -> bool:
     """Whether the processor has instructions for 16-bit floats, and PyTorch may use them."""
     is_allowed = torch.backends.cpu.get_cpu_capability() == "AVX512"
     return is_allowed and getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
@@ -48,7 +48,7 @@ class _Convolutions:
     """
 
     def __init__(self, layers: Any, *, exact: bool) -> None:
-        self._type = torch.bfloat16 if has_bfloat16() and not exact else torch.float32
+        self._type = torch.bfloat16 if _has_bfloat16() and not exact else torch.float32
         self._first, self._others = layers[0], torch.nn.Sequential(*layers[1:]).to(self._type)
         self._size, self._stride = 1, 1  # of the others together
         for layer in layers[1:]:
@@ -59,6 +59,8 @@ class _Convolutions:
         return torch.cat([self._frames(sound) for sound in sounds])
 
     def _frames(self, sound: torch.Tensor) -> torch.Tensor:
+        """Shape (1, channels, frames). Frames before `first` and after `last` see only silence,
+        and so are copies of those two."""
         x = self._first(sound[None, None])
         changes = sound.diff().nonzero()[:, 0].tolist() or [0]
         (size,), (stride,) = self._first.conv.kernel_size, self._first.conv.stride

@@ -11,19 +11,16 @@ from pydantic import Field
 from logatome.audio.files import Pcm
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError, some_of
-from logatome.machines.pretrained.settings import (
-    NetworkChoice,
-    NetworkMachine,
-    adapter_for,
-    writes_phones,
-)
+from logatome.machines.pretrained.model_files import adapter_for, writes_phones
+from logatome.machines.pretrained.settings import NetworkChoice, NetworkMachine
 from logatome.machines.protocol import Arrays, Examples, Model, Scores, Sounds
 from logatome.storage.digests import file_digest
 
 if TYPE_CHECKING:
     from logatome.machines.pretrained.network import Network
 
-_CTC_STEP_S = 0.1
+_CTC_STEP_S, _WHISPER_STEP_S = 0.1, 0.5
+"""Stimuli are padded to a multiple of this, so that many have one length and share a batch."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ class Likelihoods:
         """The loaded model."""
         from logatome.machines.pretrained.network import load_network
 
-        return load_network(self.choice, writes=True, language=self.language)
+        return load_network(self.choice, with_text=True, language=self.language)
 
     def spellings(self, network: "Network") -> list[list[tuple[int, ...]]]:
         """The distinct lists of tokens for each alternative."""
@@ -72,8 +69,8 @@ class Likelihoods:
 
         network = self.network()
         spellings = self.spellings(network)
-        every = [tokens for word in spellings for tokens in word]
-        if not every:
+        all_spellings = [tokens for word in spellings for tokens in word]
+        if not all_spellings:
             written = (" ".join(texts) if self.by_phones else texts[0] for texts in self.texts)
             raise LogatomeError(
                 f"{self.choice.model} can spell none of {some_of(written)}. {self.advice}"
@@ -83,14 +80,14 @@ class Likelihoods:
             network,
             stimuli,
             rate_hz,
-            lambda sounds, _: network.likelihoods(sounds, every),
+            lambda sounds, _: network.likelihoods(sounds, all_spellings),
             padding_s=self.padding_s,
-            step_s=0.5 if is_whisper else _CTC_STEP_S,
+            step_s=_WHISPER_STEP_S if is_whisper else _CTC_STEP_S,
             shortest_s=self.window_s if is_whisper else _CTC_STEP_S,
         )
-        ends = np.cumsum([len(word) for word in spellings])[:-1]
-        words = np.split(np.reshape(rows, (-1, len(every))).astype(np.float64), ends, axis=1)
-        return list(np.column_stack([np.logaddexp.reduce(word, axis=1) for word in words]))
+        scores = np.reshape(rows, (-1, len(all_spellings))).astype(np.float64)
+        by_word = np.split(scores, np.cumsum([len(word) for word in spellings])[:-1], axis=1)
+        return list(np.column_stack([np.logaddexp.reduce(word, axis=1) for word in by_word]))
 
 
 class Pretrained(NetworkMachine):
@@ -123,7 +120,7 @@ class Pretrained(NetworkMachine):
     def _by_phones(self) -> bool:
         try:
             return self.writes == "phones" if self.writes else writes_phones(self.model)
-        except LogatomeError:  # a model that cannot be had fails in `outside_inputs`, and alone
+        except LogatomeError:  # `outside_inputs` reports it, and the other machines go on
             return False
 
     def outside_inputs(self) -> Sequence[str]:
@@ -179,6 +176,8 @@ class Pretrained(NetworkMachine):
 
 @dataclass(frozen=True)
 class _Chooser:
+    """The model of a machine that learns nothing: its front end has already given the scores."""
+
     front_end: Likelihoods
     notes: Sequence[str]
 

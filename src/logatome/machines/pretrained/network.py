@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,14 @@ from logatome.cores import parallel_map
 from logatome.errors import LogatomeError, some_of
 from logatome.machines.pretrained.ctc import Ctc
 from logatome.machines.pretrained.layers import speed_up
-from logatome.machines.pretrained.settings import (
-    NetworkChoice,
+from logatome.machines.pretrained.model_files import (
     adapter_for,
     first_line,
+    is_whisper,
     model_folder,
     writes_phones,
 )
+from logatome.machines.pretrained.settings import NetworkChoice
 from logatome.machines.pretrained.whisper import Whisper
 
 Network = Ctc | Whisper
@@ -33,6 +34,7 @@ LONGEST_S = 30
 
 _PEAK = 0.9
 _BATCH_S = {"cpu": 12, "cuda": 240, "mps": 60}
+"""The seconds of sound in one batch, on each kind of device."""
 _loading = threading.Lock()
 _on_gpu = threading.Lock()
 _counting = threading.Lock()
@@ -53,10 +55,18 @@ def _one_thread() -> Iterator[None]:
             torch.set_num_threads(_threads_before.pop())
 
 
-def _sole_use(device: torch.device) -> AbstractContextManager[Any]:
-    """Keep other threads off a GPU: Apple's ends the process if two use it at once, and on any
-    other each would hold a batch in its memory."""
-    return nullcontext() if device.type == "cpu" else _on_gpu
+@contextmanager
+def _using(device: torch.device) -> Iterator[None]:
+    """On a GPU, keep other threads off it, and compute in full single precision.
+
+    Apple's GPU ends the process if two threads use it at once, and on any other each would hold a
+    batch in its memory. NVIDIA's would round the inputs of convolutions to 10 bits (TF32).
+    """
+    if device.type == "cpu":
+        yield
+        return
+    with _on_gpu, torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+        yield
 
 
 def _device(name: str) -> torch.device:
@@ -69,22 +79,23 @@ def _device(name: str) -> torch.device:
     return torch.device(chosen)
 
 
-def load_network(choice: NetworkChoice, *, writes: bool, language: str = "en") -> Network:
-    """The network, read once. Code that comes with it is never run."""
-    model, device, exact = choice
-    folder, place = model_folder(model), _device(device)
-    adapter = adapter_for(model, language)
+def load_network(choice: NetworkChoice, *, with_text: bool, language: str = "en") -> Network:
+    """The network, read again only when its files change. Code that comes with it is never run.
+
+    Without `with_text`, a CTC model needs no tokenizer and no output layer.
+    """
+    folder, device = model_folder(choice.model), _device(choice.device)
+    adapter = adapter_for(choice.model, language)
     head = adapter.stem.removeprefix("adapter.") if adapter else None
     stamps = tuple(sorted(file.stat().st_mtime_ns for file in folder.iterdir()))
-    with _loading, _sole_use(place), _quietly(), _one_thread():
+    with_text = with_text or is_whisper(choice.model)  # so that both kinds of machine share it
+    with _loading, _quietly(), _one_thread():
         try:
-            config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-            is_whisper = config.model_type == "whisper"
-            return _load(folder, stamps, place, is_whisper, writes or is_whisper, head, exact)
+            return _load(folder, stamps, device, with_text, head, choice.exact)
         except Exception as error:  # each file format has exceptions of its own
             raise LogatomeError(
-                f'"{model}" cannot be loaded as a Whisper or CTC model that transformers itself '
-                f"knows; code that comes with a model is never run. ({first_line(error)})"
+                f'"{choice.model}" cannot be loaded as a Whisper or CTC model that transformers '
+                f"itself knows; code that comes with a model is never run. ({first_line(error)})"
             ) from None
 
 
@@ -93,15 +104,15 @@ def _load(
     folder: Path,
     stamps: Sequence[int],
     device: torch.device,
-    is_whisper: bool,
-    writes: bool,
+    with_text: bool,
     head: str | None,
     exact: bool,
 ) -> Network:
+    """`stamps` are only part of the cache's key. `head` is the language of a model such as MMS."""
     safely = {"trust_remote_code": False, "local_files_only": True}
-    name = (
-        "AutoModelForSpeechSeq2Seq" if is_whisper else "AutoModelForCTC" if writes else "AutoModel"
-    )
+    whisper = is_whisper(str(folder))
+    name = "AutoModelForCTC" if with_text else "AutoModel"
+    name = "AutoModelForSpeechSeq2Seq" if whisper else name
     model, report = getattr(transformers, name).from_pretrained(
         folder, dtype=torch.float32, weights_only=True, output_loading_info=True, **safely
     )
@@ -109,16 +120,17 @@ def _load(
         raise ValueError(f"its weights lack {missing[0]}, which would be left random")
     extractor = transformers.AutoFeatureExtractor.from_pretrained(folder, **safely)
     tokenizer: Any = None
-    if writes:  # a tokenizer of phones would otherwise load a program that spells them from text
+    if with_text:  # a tokenizer of phones would otherwise load a program that spells them from text
         as_given = {"do_phonemize": False} if writes_phones(str(folder)) else {}
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely, **as_given)
     if head:
         model.load_adapter(head, local_files_only=True)
         tokenizer.set_target_lang(head)
-    model = model.eval().requires_grad_(False).to(device)
+    with _using(device):
+        model = model.eval().requires_grad_(False).to(device)
     if device.type == "cpu":
         speed_up(model, exact=exact)
-    if is_whisper:
+    if whisper:
         return Whisper(model, extractor, tokenizer, exact=exact)
     return Ctc(model, extractor, tokenizer)
 
@@ -174,7 +186,7 @@ def in_batches(
                 _PEAK / (np.abs(sound).max(initial=0) or 1)
             )
         torch.set_num_threads(1)  # PyTorch keeps the number for each thread
-        with _sole_use(network.model.device), torch.inference_mode():
+        with _using(network.model.device), torch.inference_mode():
             return dict(zip(positions, work(padded, positions).cpu().numpy(), strict=True))
 
     batches = []
