@@ -60,13 +60,18 @@ def _using(device: torch.device) -> Iterator[None]:
     """On a GPU, keep other threads off it, and compute in full single precision.
 
     Apple's GPU ends the process if two threads use it at once, and on any other each would hold a
-    batch in its memory. NVIDIA's would round the inputs of convolutions to 10 bits (TF32).
+    batch in its memory. cuDNN, which would round the inputs of convolutions to 10 bits (TF32), is
+    turned off. Its own switch for that raises an error once a program has set `fp32_precision`.
     """
     if device.type == "cpu":
         yield
         return
-    with _on_gpu, torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
-        yield
+    with _on_gpu:
+        before, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
+        try:
+            yield
+        finally:
+            torch.backends.cudnn.enabled = before
 
 
 def _device(name: str) -> torch.device:
