@@ -208,6 +208,71 @@ def test_a_copy_of_a_listeners_file_does_not_count_twice(tmp_path):
         read_twins("file,response,rt_ms\npa_t1,pa,512\npa_t2,pa,608\npi_t1,pi,455")
 
 
+NAMED = "listener,block,file,response\np1,a,pa_t1,pa\np1,b,pa_t2,pa\n"
+NAMELESS = "file,response\npa_t1,pa\npa_t2,ʃa\n"
+TIMED = "file,response,rt_ms\npa_t1,pa,512\npa_t2,pa,608\npi_t1,pi,455\n"
+NOISY = {"condition": "noise/car", "level": 0}
+
+
+def timed(**offsets_ms):
+    rows = (f"{who},pa_t1,pa,{ms + n}\n" for who, ms in offsets_ms.items() for n in range(3))
+    return "listener,file,response,rt_ms\n" + "".join(rows)
+
+
+@pytest.fixture
+def trials_in(tmp_path):
+    def count(files, sections):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(text, encoding="utf-8")
+        settings = [
+            Responses(file=tmp_path / name, **{"condition": "clean"} | keys)
+            for name, keys in sections
+        ]
+        return sum(each.rows["count"].sum() for each in read_sections(settings, CORPUS, LADDER))
+
+    return count
+
+
+@pytest.mark.parametrize(
+    ("files", "sections"),
+    [
+        ({"a.csv": NAMED, "b.csv": NAMED}, [("a.csv", {}), ("b.csv", {})]),
+        ({"a.csv": NAMELESS, "b.csv": NAMELESS}, [("a.csv", {}), ("b.csv", {})]),
+        ({"a.csv": NAMED, "b.tsv": NAMED.replace(",", "\t")}, [("a.csv", {}), ("b.tsv", {})]),
+        ({"a.csv": TIMED, "b.csv": TIMED}, [("a.csv", {}), ("b.csv", NOISY)]),
+        ({"x/p1.csv": TIMED, "y/p1 (1).csv": TIMED}, [("x", {}), ("y", {})]),
+        ({"x/p1.csv": NAMELESS, "x/p2.csv": TIMED}, [("x", {}), ("x/p1.csv", {})]),
+        ({"a.csv": NAMED}, [("a.csv", {}), ("a.csv", {"only": {"block": "b"}})]),
+        ({"a.csv": NAMED}, [("a.csv", {}), ("a.csv", NOISY)]),
+        ({"a.csv": timed(p1=500), "b.csv": timed(p2=700, p1=500)}, [("a.csv", {}), ("b.csv", {})]),
+        ({"x/monday.csv": timed(p1=500), "x/friday.csv": timed(p1=500, p2=700)}, [("x", {})]),
+    ],
+)
+def test_answers_that_are_read_twice_are_refused(trials_in, files, sections):
+    with pytest.raises(LogatomeError, match="count twice"):
+        trials_in(files, sections)
+
+
+@pytest.mark.parametrize(
+    ("files", "sections", "count"),
+    [
+        ({"a.csv": NAMED}, [("a.csv", {"only": {"block": block}}) for block in "ab"], 2),
+        ({"a.csv": NAMED, "b.csv": NAMED}, [("a.csv", {}), ("b.csv", NOISY)], 4),
+        ({"a.csv": NAMED, "b.csv": NAMED.replace("p1", "p2")}, [("a.csv", {}), ("b.csv", {})], 4),
+        ({"a.csv": timed(p1=500), "b.csv": timed(p1=700)}, [("a.csv", {}), ("b.csv", {})], 6),
+        ({"a.csv": NAMELESS}, [("a.csv", {"machine": name}) for name in ("htk", "kaldi")], 4),
+        (
+            {"a.csv": "file,ann,bob\npa_t1,pa,pa\npa_t2,pa,ʃa\n"},
+            [("a.csv", {"columns": {"response": name}}) for name in ("ann", "bob")],
+            4,
+        ),
+    ],
+)
+def test_other_answers_in_the_same_file_or_in_a_like_one_count(trials_in, files, sections, count):
+    assert trials_in(files, sections) == count
+
+
 def test_answers_at_any_level_keep_their_levels_and_tracks(read):
     levels = [1.5, -0.25, -2.75, -6]
     text = "file,response,track,snr\n" + "".join(f"pa_t1,pa,A,{level}\n" for level in levels)

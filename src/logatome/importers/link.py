@@ -1,10 +1,10 @@
 """Answers made elsewhere, joined to the recordings, words and conditions of a study."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from urllib.parse import unquote
 
 import polars as pl
@@ -14,7 +14,8 @@ from logatome.corpus.model import Corpus
 from logatome.corpus.words import REJECTION
 from logatome.errors import LogatomeError, as_study_key, did_you_mean, options_spelled, some_of
 from logatome.importers.checks import check_reading, left_out_note, reading_notes
-from logatome.importers.folders import each_file, refuse_copy, rows_digest
+from logatome.importers.copies import AnswersSeen
+from logatome.importers.folders import each_file
 from logatome.importers.importer import NO_ANSWER, RawTrials
 from logatome.importers.reading import pattern_fields
 from logatome.importers.settings import Responses
@@ -333,8 +334,17 @@ def _machine_notes(settings: Responses, rows: pl.DataFrame, corpus: Corpus) -> l
     return notes
 
 
-def read_responses(settings: Responses, corpus: Corpus, levels: Levels) -> Imported:
-    """Read one `[[responses]]` section. `levels` are those of each condition of the study."""
+def read_responses(
+    settings: Responses,
+    corpus: Corpus,
+    levels: Levels,
+    *,
+    check: Callable[[RawTrials, pl.DataFrame], None] | None = None,
+) -> Imported:
+    """Read one `[[responses]]` section. `levels` are those of each condition of the study.
+
+    `check` is called with the trials of each file, and the rows that were made of them.
+    """
     lookup, notes, left_out, parts = _Lookup(corpus), list[str](), Counter[str](), []
     files = each_file(settings.file, settings, notes, by_machine=bool(settings.machine))
     for trials in files:
@@ -345,6 +355,8 @@ def read_responses(settings: Responses, corpus: Corpus, levels: Levels) -> Impor
             )
         parts.append(_join(trials, settings, lookup, levels))
         left_out.update(trials.left_out)
+        if check:
+            check(trials, parts[-1])
     rows = pl.concat(parts, how="diagonal")
     notes = left_out_note(settings.file, left_out, len(rows)) + notes
     rows, renamed = _beside_the_corpus(rows.filter(pl.col("count") > 0), corpus)
@@ -371,12 +383,17 @@ def read_responses(settings: Responses, corpus: Corpus, levels: Levels) -> Impor
 
 def read_sections(sections: Sequence[Responses], corpus: Corpus, levels: Levels) -> list[Imported]:
     """Read all the `[[responses]]` sections of a study, and refuse answers that are there twice."""
-    with options_spelled(as_study_key):
-        imported = [read_responses(section, corpus, levels) for section in sections]
-    seen, answers = dict[Hashable, str](), []
-    for number, (section, each) in enumerate(zip(sections, imported, strict=True), 1):
-        name = f"[[responses]] section {number} ({section.file.name})"
-        refuse_copy(seen, (section.file, rows_digest(each.rows)), name)
+    seen, imported, answers = AnswersSeen(), [], []
+
+    def refuse_copies(number: int, trials: RawTrials, rows: pl.DataFrame) -> None:
+        seen.add(f"[[responses]] section {number} ({trials.table.path.name})", trials, rows)
+
+    for number, section in enumerate(sections, 1):
+        # Two machines may answer alike. That one answers twice is seen below.
+        may_repeat = len(sections) > 1 and section.machine is None
+        check = partial(refuse_copies, number) if may_repeat else None
+        with options_spelled(as_study_key):
+            imported.append(each := read_responses(section, corpus, levels, check=check))
         draw = pl.col("draw").fill_null(1) if "draw" in each.rows else pl.lit(1, pl.Int64)
         by_machines = each.rows.filter(kind=MACHINE)
         answers.append(
