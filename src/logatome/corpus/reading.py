@@ -27,9 +27,9 @@ from logatome.corpus.sources import (
     is_lossy,
 )
 from logatome.corpus.survey import survey
+from logatome.corpus.take_names import take_prefix
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError, did_you_mean, some_of
-from logatome.storage.atomic import safe_name
 from logatome.storage.cache import Cache
 from logatome.tables.text import folded
 
@@ -220,7 +220,7 @@ def _may_be_of(talker: str, attribute: str, value: str) -> bool:
     the `attribute`. Only the attributes "file" and "talker" can rule it out."""
     if attribute == "file":
         name = "".join(path_parts(value)[-1:])
-        return folded(name).startswith(folded(safe_name(f"{talker[:16]}_")))
+        return folded(name).startswith(folded(take_prefix(talker)))
     return attribute != "talker" or folded(value) == folded(talker)
 
 

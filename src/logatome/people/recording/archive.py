@@ -23,6 +23,7 @@ import polars as pl
 import soundfile
 
 from logatome.audio.files import Samples
+from logatome.corpus.take_names import take_folder, take_stem
 from logatome.errors import LogatomeError, some_of
 from logatome.people.recording.erasing import is_still_heard
 from logatome.people.recording.script import Prompt, Script
@@ -37,7 +38,7 @@ from logatome.people.recording.talkers import (
 )
 from logatome.people.store import Database, Store
 from logatome.people.withdrawal import Withdrawals
-from logatome.storage.atomic import SCRATCH_FILES, replacing, safe_name, write_file
+from logatome.storage.atomic import SCRATCH_FILES, replacing, write_file
 from logatome.storage.digests import file_digest
 from logatome.tables.write import write_csv
 
@@ -232,9 +233,9 @@ class Archive:
     def _free_name(self, db: Database, talker: str, prompt: Prompt, *, rejected: bool) -> str:
         """A file name for a take that no file has, and that differs from all others in more than
         case."""
-        parts = talker[:16], prompt.word[:24], prompt.style[:12], str(prompt.take)
-        folder = safe_name(parts[0]) + ("/rejected" if rejected else "")
-        stem = unicodedata.normalize("NFC", f"{folder}/{safe_name('_'.join(filter(None, parts)))}")
+        folder = take_folder(talker) + ("/rejected" if rejected else "")
+        name = take_stem(talker, prompt.word, prompt.style, prompt.take)
+        stem = unicodedata.normalize("NFC", f"{folder}/{name}")
         names = (f"{stem}~{n}.wav" if n > 1 else f"{stem}.wav" for n in itertools.count(1))
         return next(
             file

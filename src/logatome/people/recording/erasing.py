@@ -11,13 +11,14 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from logatome.corpus.take_names import take_folder, take_prefix
 from logatome.errors import LogatomeError
 from logatome.people.listening import tables as listening
 from logatome.people.recording import tables as recording
 from logatome.people.review import tables as review
 from logatome.people.store import Database, Store, snapshot
 from logatome.people.withdrawal import Originals
-from logatome.storage.atomic import safe_name, safe_path, write_file
+from logatome.storage.atomic import safe_path, write_file
 from logatome.storage.digests import file_digest
 from logatome.storage.publishing import unpublish_some
 from logatome.tables.text import normal, read_text
@@ -59,7 +60,7 @@ def erase_talkers(folder: Path, audio: Path, prepared: Path, originals: Original
             _delete([originals.audio / file for file in theirs])
         # Their takes are known by name too, since the store has forgotten those of an earlier
         # withdrawal, which a running command or release 0.1 may have copied.
-        starts = tuple(f"{safe_name(n[:16])}/{safe_name(f'{n[:16]}_')}" for n in names)
+        starts = tuple(f"{take_folder(name)}/{take_prefix(name)}" for name in names)
 
         def is_theirs(file: str) -> bool:
             is_named_so = file.startswith(starts) and file not in others
