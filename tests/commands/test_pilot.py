@@ -163,6 +163,17 @@ def test_two_corpora_are_rated_on_one_scale(tmp_path, trials):
     assert "The second is harder by: 5.0 (" in printed
 
 
+def test_a_rating_says_which_rows_it_left_out(tmp_path, trials, caplog):
+    people = trials.filter(kind="human")["listener", "word", "response", "condition", "level"]
+    write_csv(people, tmp_path / "whole.csv")
+    unanswered = people.head(3).with_columns(response=pl.lit(""))
+    write_csv(pl.concat([people, unanswered]), tmp_path / "gaps.csv")
+    cli("rate", tmp_path / "whole.csv", tmp_path / "gaps.csv")
+    [note] = caplog.messages
+    assert "About the second table: gaps.csv: 3 of " in note
+    assert "3 had no answer" in note
+
+
 def test_the_curves_can_come_from_the_pilots_of_the_listening_test(tmp_path):
     write_study(
         tmp_path, 'listeners = 1\npractice = 0\nconditions = ["noise"]', conditions=CONDITIONS

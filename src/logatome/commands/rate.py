@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from logatome import cores
+from logatome import cores, progress
 from logatome.analysis.curves.calibration import CorpusRating, rate_corpora
 from logatome.errors import LogatomeError
 from logatome.importers.standalone import read_results
@@ -47,10 +47,13 @@ def rate(
     1
     """
     with cores.limit(jobs):
-        return rate_corpora(_trials(first), _trials(second), listener=listener)
+        return rate_corpora(_trials(first, "first"), _trials(second, "second"), listener=listener)
 
 
-def _trials(source: Any) -> pl.DataFrame:
-    if (trials := read_results(source).trials) is None:
+def _trials(source: Any, which: str) -> pl.DataFrame:
+    """The trials of the first or the second table. The user is told what was left out of it."""
+    if (read := read_results(source)).trials is None:
         raise LogatomeError("A rating needs trials with levels, but was given a confusion matrix.")
-    return trials
+    for note in read.notes:
+        progress.tell(f"About the {which} table: {note}")
+    return read.trials
