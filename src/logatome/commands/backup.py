@@ -5,16 +5,19 @@ import sqlite3
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from logatome import progress
-from logatome.corpus.sources import from_manifest
-from logatome.errors import LogatomeError
+from logatome.corpus.labels import label_file
+from logatome.corpus.settings import CorpusSettings
+from logatome.corpus.sources import audio_files, from_manifest
+from logatome.errors import LogatomeError, some_of
 from logatome.people.store import STORE_NAME, copy_store, store_errors
 from logatome.people.withdrawal import refuse_archive_inside
 from logatome.storage.atomic import replacing, safe_name
 from logatome.storage.publishing import LEDGER_FOLDER, WORK_FOLDER, published_files
+from logatome.study.named_paths import named_paths
 from logatome.study.settings import StudyFile, find_study_file
 from logatome.study.stored_plan import read_plan
 from logatome.study.study import Study, open_study
@@ -49,7 +52,8 @@ def backup(study: Study | str | Path, archive: str | Path) -> Backup:
     study
         A study file, its folder, or a `Study` that was loaded from one.
     archive
-        The ZIP file, outside the study's folder. An earlier backup of that name is replaced.
+        The ZIP file, outside the study's folder. An earlier backup of that name is replaced,
+        unless it holds files that the study names and that cannot be found now.
 
     Returns
     -------
@@ -73,21 +77,78 @@ def backup(study: Study | str | Path, archive: str | Path) -> Backup:
     read_plan(folder, lambda: None)  # a lost or damaged store must not replace a good backup
     # The study is closed first, which raises if someone has withdrawn meanwhile.
     with replacing(archive, durable=True) as scratch, ExitStack() as stack:
-        named, manifest = list[Path](), None
+        named, manifest = _Named(folder), None
         try:
             settings = stack.enter_context(open_study(study)).settings
             manifest = settings.corpus.manifest
-            named.extend(_named_files(settings, folder))
+            named.find(settings)
         except LogatomeError as error:  # the folder of a broken study is backed up all the same
-            progress.tell(
-                f"The backup may lack files that the study names outside its folder. {error}"
+            named.failure = str(error)
+        named.refuse_to_lose(archive)
+        _pack(files := _contents(folder, named.files, manifest), scratch)
+    for note in named.notes():
+        progress.tell(note)
+    return Backup(archive, len(files), sum(not p.is_relative_to(folder) for p in named.files))
+
+
+@dataclass
+class _Named:
+    """The files that the study in `folder` names, wherever they lie."""
+
+    folder: Path
+    files: set[Path] = field(default_factory=set)
+    absent: dict[Path, bool] = field(default_factory=dict)
+    """The paths outside the folder at which there is nothing, and whether each is a setting."""
+    passed_over: set[Path] = field(default_factory=set)
+    """The folders that are not copied whole, since they may hold any amount of other things."""
+    failure: str | None = None
+    """Why not all could be found."""
+
+    def find(self, settings: StudyFile) -> None:
+        """Look at each path that the study names, and at its recordings."""
+        whole, others = [self.folder], set[Path]()
+        for path, is_setting in set(named_paths(settings, self.folder)):
+            if path.is_relative_to(self.folder) and not (is_setting and path.exists()):
+                continue
+            if os.path.isfile(path):
+                self.files.add(path)
+            elif not os.path.exists(path):
+                self.absent[path] = is_setting or self.absent.get(path, False)
+            elif is_setting and not self.folder.is_relative_to(path):
+                self.files.update(_files_in(path))
+                whole.append(path)
+            elif path.is_dir() and path != settings.corpus.audio:
+                others.add(path)
+        self.passed_over = {path for path in others if not any(map(path.is_relative_to, whole))}
+        self.files.update(_recordings(settings.corpus, self.folder))
+
+    def refuse_to_lose(self, archive: Path) -> None:
+        """Raise if `archive` holds files that the study may still need, but that were not found."""
+        places = [OUTSIDE] if self.failure else [_name(path, self.folder) for path in self.absent]
+        if not (places and archive.exists()):
+            return
+        with zipfile.ZipFile(archive) as earlier:
+            gone = set(earlier.namelist()) - {_name(path, self.folder) for path in self.files}
+        starts = tuple(f"{place}/" for place in places)
+        if lost := sorted(name for name in gone if f"{name}/".startswith(starts)):
+            raise LogatomeError(
+                f"{archive} holds files that a new backup would lack: {some_of(lost, most=3)}. "
+                f"Choose another name. {self.failure or 'The study names them, but they are gone.'}"
             )
-        files = _contents(folder, named, manifest)
-        _pack(files, scratch)
-    return Backup(archive, len(files), len({p for p in named if not p.is_relative_to(folder)}))
+
+    def notes(self) -> Iterator[str]:
+        """What the backup lacks."""
+        if self.failure:
+            yield (
+                f"The backup may lack files that the study names outside its folder. {self.failure}"
+            )
+        if missing := sorted(str(path) for path, is_setting in self.absent.items() if is_setting):
+            yield f"The backup lacks what the study names but is not there: {some_of(missing)}."
+        if folders := sorted(map(str, self.passed_over)):
+            yield f"The study names folders that are not copied whole: {some_of(folders)}."
 
 
-def _contents(folder: Path, named: list[Path], manifest: Path | None) -> dict[str, Path | bytes]:
+def _contents(folder: Path, named: set[Path], manifest: Path | None) -> dict[str, Path | bytes]:
     """The archive's files by name, listed while no server can change the store."""
     files: dict[str, Path | bytes] = {}
     store = folder / STORE_NAME
@@ -163,25 +224,14 @@ def _fail(error: OSError) -> None:
     raise error
 
 
-def _named_files(settings: StudyFile, folder: Path) -> Iterator[Path]:
-    """The files that the study in `folder` names, wherever they lie."""
-    for path in _paths(settings.model_dump()):
-        if path.is_file():
-            yield path
-        elif path.is_dir() and not folder.is_relative_to(path):
-            yield from _files_in(path)
-    if (manifest := settings.corpus.manifest) and manifest.is_file():
-        with settings.corpus.decoding(lambda note: None):  # only the files' names matter here
-            listed = from_manifest(manifest, settings.corpus.audio or manifest.parent, {})
+def _recordings(corpus: CorpusSettings, folder: Path) -> Iterator[Path]:
+    """The recordings that a manifest lists. Or, if the study's `folder` lies inside the folder of
+    recordings, the audio files there with their label files."""
+    if corpus.manifest and corpus.manifest.is_file():
+        with corpus.decoding(lambda note: None):  # only the files' names matter here
+            listed = from_manifest(corpus.manifest, corpus.audio or corpus.manifest.parent, {})
         yield from (Path(os.path.normpath(recording.path)) for recording in listed)
-
-
-def _paths(value: object) -> Iterator[Path]:
-    """The paths among settings, with the file of each "file.py:name"."""
-    if isinstance(value, Path):
-        yield value
-    elif isinstance(value, str) and (source := Path(value.rpartition(":")[0])).suffix == ".py":
-        yield from [source] if source.is_absolute() else []
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _paths(item)
+    elif corpus.audio and corpus.audio in folder.parents:
+        for path in map(Path, audio_files(corpus.audio)[0].values()):
+            labels = [label_file(path, corpus.labels)] if corpus.labels else []
+            yield from filter(Path.is_file, [path, *labels])
