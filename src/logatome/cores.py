@@ -3,6 +3,7 @@
 `workers` builds on it, for work that is worth processes of its own.
 """
 
+import gc
 import os
 import sys
 import threading
@@ -19,6 +20,11 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+"""The threshold of Python's search for garbage. Libraries and a corpus are many small objects that
+live to the end, and at the usual threshold each of them is searched again and again."""
 
 
 @dataclass
@@ -49,11 +55,9 @@ def budget() -> Budget:
     return _budget.get(None) or Budget(1, threading.Semaphore(0))
 
 
-class _BlasLimit:
-    """Holds BLAS at one thread while any call runs, and restores it when the last one ends.
-
-    BLAS has one setting for the whole process, so calls that overlap have to be counted.
-    """
+class _ProcessSettings:
+    """Holds BLAS at one thread, and the search for garbage back, while any call runs. Both are
+    settings of the whole process, so they are restored when the last of the calls ends."""
 
     def __init__(self) -> None:
         self._lock, self._calls, self._restore = threading.Lock(), 0, ExitStack()
@@ -62,8 +66,11 @@ class _BlasLimit:
     def held(self) -> Iterator[None]:
         with self._lock:
             self._calls += 1
+            if self._calls == 1 and 0 < gc.get_threshold()[0] < OBJECTS_BETWEEN_COLLECTIONS:
+                self._restore.callback(gc.set_threshold, *gc.get_threshold())
+                gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         try:
-            self.apply()
+            self.limit_blas()
             yield
         finally:
             with self._lock:
@@ -71,7 +78,7 @@ class _BlasLimit:
                 if not self._calls:
                     self._restore.close()
 
-    def apply(self) -> None:
+    def limit_blas(self) -> None:
         import numpy  # noqa: F401
         from threadpoolctl import OpenBLASController, threadpool_limits
 
@@ -85,7 +92,7 @@ class _BlasLimit:
                 self._restore.callback(limits.restore_original_limits)
 
 
-_blas = _BlasLimit()
+_settings = _ProcessSettings()
 
 
 def available() -> int:
@@ -106,7 +113,7 @@ def limit(jobs: int | None) -> Iterator[None]:
     cores = min(jobs or available(), available())
     token = _budget.set(own := Budget(cores, threading.Semaphore(cores - 1)))
     try:
-        with _blas.held():
+        with _settings.held():
             yield
     finally:
         _budget.reset(token)
@@ -115,7 +122,7 @@ def limit(jobs: int | None) -> Iterator[None]:
 
 def limit_blas() -> None:
     """Extend `limit` to a BLAS that was loaded since, such as SciPy's. Outside it, do nothing."""
-    _blas.apply()
+    _settings.limit_blas()
 
 
 def keep_freed_memory() -> None:
@@ -128,7 +135,7 @@ def keep_freed_memory() -> None:
 
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 512 << 20)
 
 
 def parallel_map(

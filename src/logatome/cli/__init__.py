@@ -101,7 +101,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # IPA on a console that has none
     progress.show_with(progress_bar)
     cores.keep_freed_memory()
-    gc.set_threshold(1_000_000)  # libraries and a corpus are many objects that live to the end
+    gc.set_threshold(cores.OBJECTS_BETWEEN_COLLECTIONS)  # for the imports too
     try:
         app()
     except SystemExit as stop:

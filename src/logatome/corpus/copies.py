@@ -39,13 +39,16 @@ def find_aliases(corpus: Corpus) -> dict[str, frozenset[str]]:
     for talker in corpus.talkers:
         spellings[name_key(talker)].add(talker)
     aliases = {talker: frozenset(names) for names in spellings.values() for talker in names}
-    sounding = [r for r in corpus.recordings if r.peak]
     pairs = Counter(
         pair
-        for owners in shared_audio(sounding).values()
+        for owners in shared_audio(r for r in corpus.copies if r.peak).values()
         for pair in combinations(sorted(owners), 2)
     )
-    own = Counter(talker for talker, _ in {(r.talker, r.digest) for r in sounding} if pairs)
+    if not pairs:
+        return aliases
+    own = Counter(
+        talker for talker, _ in {(r.talker, r.digest) for r in corpus.recordings if r.peak}
+    )
     for (one, other), shared in pairs.items():
         fewer = min(own[one], own[other])
         if shared == fewer or shared >= max(2, _SHARE_OF_ONE_PERSON * fewer):
@@ -59,7 +62,7 @@ def stray_copies(corpus: Corpus) -> frozenset[str]:
     aliases = find_aliases(corpus)
     return frozenset(
         digest
-        for digest, owners in shared_audio(corpus.recordings).items()
+        for digest, owners in shared_audio(corpus.copies).items()
         if not owners <= aliases[min(owners)]
     )
 
@@ -79,7 +82,7 @@ def about_aliases(corpus: Corpus) -> Iterator[str]:
 def repeated_audio(corpus: Corpus) -> list[tuple[str, str]]:
     """Each file whose audio is exactly that of an earlier file, paired with that earlier file."""
     first: dict[str, Recording] = {}
-    pairs = ((r, first.setdefault(r.digest, r)) for r in corpus.recordings)
+    pairs = ((r, first.setdefault(r.digest, r)) for r in corpus.copies)
     # One recording may stand in several closed sets, under a name for each.
     return [(r.file, o.file) for r, o in pairs if (r.path, r.start_s) != (o.path, o.start_s)]
 

@@ -92,11 +92,11 @@ def in_their_sets(recordings: Sequence[Recording], words: Mapping[str, Word]) ->
                     f'{recording.path}: "{recording.word}" is in the closed sets {some_of(sets)}, '
                     f'and not in "{named}".'
                 )
-            placed.append(replace(recording, word=sets[found]))
+            placed.append(recording._replace(word=sets[found]))
         else:
             stem, suffix = posixpath.splitext(recording.file)
             placed += [
-                replace(recording, file=f"{stem}@{w.set}{suffix}", word=w.id) for w in choices
+                recording._replace(file=f"{stem}@{w.set}{suffix}", word=w.id) for w in choices
             ]
     return sorted(placed, key=lambda recording: recording.file) if shared else placed
 

@@ -1,10 +1,10 @@
 """A corpus in memory: its words, talkers and recordings, whose audio is read when needed."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
-from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,7 @@ class WordNotFound(LogatomeError):
     """Raised when the place of the word in its carrier phrase cannot be told."""
 
 
-@dataclass(frozen=True, slots=True)
-class Recording:
+class Recording(NamedTuple):
     """One word by one talker: an audio file, or a stretch of one."""
 
     file: str
@@ -28,7 +27,7 @@ class Recording:
     path: str
     word: str
     talker: str
-    attributes: Mapping[str, str] = field(default_factory=dict, hash=False)
+    attributes: Mapping[str, str] = {}
     start_s: float | None = None
     end_s: float | None = None
     digest: str = ""
@@ -39,11 +38,8 @@ class Recording:
     rate_hz: int = 0
     """The sample rate of the file, which may differ from that of the corpus."""
 
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Recording, _fields_of(self)  # several times as fast as the default, for workers
-
-
-_fields_of = attrgetter(*(each.name for each in fields(Recording)))
+    def __hash__(self) -> int:
+        return hash(self.file)
 
 
 @dataclass(frozen=True)
@@ -71,16 +67,17 @@ class Corpus:
     def __getstate__(self) -> dict[str, object]:
         """For a worker: no audio, and the recordings as columns, which pickle much faster."""
         state = {each.name: getattr(self, each.name) for each in fields(self)}
-        names = (each.name for each in fields(Recording))
-        columns = {name: list(map(attrgetter(name), self.recordings)) for name in names}
+        columns = dict(zip(Recording._fields, zip(*self.recordings, strict=True), strict=False))
         distinct: dict[Hashable, Mapping[str, str]] = {}
-        columns["attributes"] = [
-            distinct.setdefault(tuple(a.items()), a) for a in columns["attributes"]
-        ]
+        columns["attributes"] = tuple(
+            distinct.setdefault(tuple(a.items()), a) for a in columns.get("attributes", ())
+        )
         return state | {"recordings": list(columns.values()), "decoded": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, recordings=tuple(map(Recording, *state["recordings"])))
+        self.__dict__.update(
+            state, recordings=tuple(map(Recording._make, zip(*state["recordings"], strict=True)))
+        )
 
     @cached_property
     def digest(self) -> str:
@@ -105,6 +102,14 @@ class Corpus:
     def by_file(self) -> dict[str, Recording]:
         """The recordings, keyed by their `file`."""
         return {recording.file: recording for recording in self.recordings}
+
+    @cached_property
+    def copies(self) -> tuple[Recording, ...]:
+        """The recordings whose audio is in the corpus more than once. Most corpora have none."""
+        counts = Counter(recording.digest for recording in self.recordings)
+        if len(counts) == len(self.recordings):
+            return ()
+        return tuple(r for r in self.recordings if r.digest and counts[r.digest] > 1)
 
     def attributes(self, recording: Recording) -> dict[str, str]:
         """All that is known of a recording: its word's, its talker's and its own attributes."""

@@ -37,6 +37,7 @@ class Pattern:
         choices = product(*((part, "") if i % 2 else (part,) for i, part in enumerate(parts)))
         self._shapes = [_Shape("".join(chosen), text, known or {}) for chosen in choices]
         self.fields = self._shapes[0].fields
+        self._empty = dict.fromkeys(self.fields, "")
         self._known = {name: set(values) for name, values in (known or {}).items()}
 
     def parse(self, name: str) -> dict[str, str] | None:
@@ -48,17 +49,22 @@ class Pattern:
             if self._suffix not in ("", suffix):
                 return None
             path = stem
-        fits = [readings for shape in self._shapes if (readings := shape.readings(path))]
-        if not fits:
+        readings = self._readings(path)
+        if not readings:
             return None
-        one, *rivals = next(filter(self._is_known, fits), fits[0]) if fits[1:] else fits[0]
-        if not rivals:
-            return dict.fromkeys(self.fields, "") | one
-        first, other = (", ".join(f'{f} "{v}"' for f, v in r.items()) for r in (one, *rivals))
+        if len(readings) == 1:
+            return self._empty | readings[0]
+        first, other = (", ".join(f'{f} "{v}"' for f, v in r.items()) for r in readings)
         raise LogatomeError(
             f'"{name}" fits the pattern "{self.text}" in two ways: as {first}, and as {other}. '
             "Give a field its width, as in {talker:3}, or list the words and talkers in tables."
         )
+
+    def _readings(self, stem: str) -> list[dict[str, str]]:
+        if len(self._shapes) == 1:
+            return self._shapes[0].readings(stem)
+        fits = [readings for shape in self._shapes if (readings := shape.readings(stem))]
+        return next(filter(self._is_known, fits), fits[0]) if fits else []
 
     def _is_known(self, readings: list[dict[str, str]]) -> bool:
         return all(
@@ -110,11 +116,12 @@ class _Shape:
     def readings(self, stem: str) -> list[dict[str, str]]:
         """The ways to read a path without its extension: none, one, or two of several."""
         end = "/".join(stem.split("/")[-self._depth :])
-        found: list[tuple[str, ...]] = []
+        found: list[dict[str, str]] = []
         for shortest, longest in self._expressions:
-            first, last = shortest.fullmatch(end), longest.fullmatch(end)
-            if first is None or last is None:
+            if not ((first := shortest.fullmatch(end)) and (last := longest.fullmatch(end))):
                 break
-            if len(found := list(dict.fromkeys([first.groups(), last.groups()]))) == 1:
+            found = [dict(zip(self.fields, first.groups()))]  # noqa: B905
+            if first.groups() == last.groups():
                 break
-        return [dict(zip(self.fields, groups, strict=True)) for groups in found]
+            found.append(dict(zip(self.fields, last.groups(), strict=True)))
+        return found

@@ -6,7 +6,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
+from operator import itemgetter
 from pathlib import Path
 
 from logatome.audio.files import LONGEST_S, LOSSY_SUFFIXES, SUFFIXES
@@ -102,7 +103,8 @@ def from_folder(
             f"{len(copies):,} Ogg or MP3 file(s) were left out, since a lossless file has the same "
             f"word, talker and attributes: {some_of(sorted(copies))}."
         )
-    return [r for r in recordings if r.file not in copies], [note, *notes] if unmatched else notes
+        recordings = [r for r in recordings if r.file not in copies]
+    return recordings, [note, *notes] if unmatched else notes
 
 
 def is_lossy(recording: Recording) -> bool:
@@ -224,6 +226,7 @@ def _locator(folder: Path) -> Callable[[str], tuple[str, str] | None]:
 
 _OTHER_FORMATS = (".m4a", ".aac", ".webm", ".wma", ".caf", ".au", ".3gp")
 _PASSED_OVER = ("__MACOSX", "listening-stimuli")
+_composed = partial(unicodedata.normalize, "NFC")
 
 
 def _fail(error: OSError) -> None:
@@ -251,10 +254,6 @@ def _walk(folder: Path) -> Iterator[tuple[str, str, bool]]:
                 yield file, f"{parent}{os.sep}{name}", file in ours
 
 
-def _composed(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
-
-
 def audio_files(folder: Path) -> tuple[dict[str, str], list[str]]:
     """Find the audio files below a folder. Returns their paths by name, and the names of files in
     formats that are not read, such as M4A.
@@ -264,11 +263,15 @@ def audio_files(folder: Path) -> tuple[dict[str, str], list[str]]:
     """
     if not folder.is_dir():
         raise LogatomeError(f"{folder}: there is no such folder of recordings.")
-    files = sorted(_walk(folder))
-    audio = [each for each in files if each[0].lower().endswith(SUFFIXES)]
+    audio, ours, others = [], [], []
+    for name, path, is_ours in _walk(folder):
+        if name.lower().endswith(SUFFIXES):
+            (ours if is_ours else audio).append((name, path))
+        elif name.lower().endswith(_OTHER_FORMATS):
+            others.append(name)
     found: dict[str, str] = {}
-    for name, path, _ in [each for each in audio if not each[2]] or audio:
-        if name.encode(errors="replace").decode() != name:
+    for name, path in sorted(audio or ours, key=itemgetter(0)):
+        if not name.isascii() and name.encode(errors="replace").decode() != name:
             raise LogatomeError(
                 f"{path!a}: this name is not in UTF-8, as after unpacking an old archive. Rename "
                 "the file, and others with accents."
@@ -278,7 +281,7 @@ def audio_files(folder: Path) -> tuple[dict[str, str], list[str]]:
                 f"{path}: two files have this name, with the accents composed in one and "
                 "decomposed in the other. Keep one."
             )
-    return found, [name for name, _, _ in files if name.lower().endswith(_OTHER_FORMATS)]
+    return found, sorted(others)
 
 
 def some_audio_files(folder: Path) -> tuple[dict[str, str], list[str]]:

@@ -70,7 +70,7 @@ def make_folds(split: Split, corpus: Corpus, *, seed: int) -> tuple[Fold, ...]:
     Neither a person under two names nor the same audio is ever on both sides of a fold.
     """
     everyone, aliases = frozenset(corpus.talkers), find_aliases(corpus)
-    shared = shared_audio(corpus.recordings)
+    shared = shared_audio(corpus.copies)
 
     def all_but(talkers: Iterable[str]) -> frozenset[str]:
         return everyone.difference(*(aliases[talker] for talker in talkers))

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -52,6 +54,12 @@ class _Extracted:
 
     features: dict[FrontEnd, dict[Presentation, NDArray[Any]]] = field(default_factory=dict)
     digests: dict[Presentation, str] = field(default_factory=dict)
+
+
+def _cut(places: WordPlaces, item: Presentation, stimulus: Stimulus) -> Pcm:
+    """The word of a stimulus without its carrier."""
+    draw = item.draw if item.practice is None else -item.draw
+    return places.cut(stimulus.pcm, stimulus.rate_hz, item.file, item.cell.condition, draw)
 
 
 def do_task(plan: JobPlan, task: Task, advance: Advance = lambda steps: None) -> dict[Unit, Arrays]:
@@ -155,34 +163,26 @@ class Runner:
                 for front_end in self._front_ends(unit):
                     wanted.setdefault(front_end, {}).update(dict.fromkeys(items))
                     users.setdefault(front_end, set()).add(unit.machine)
-        every = list({item: None for items in wanted.values() for item in items})
+        every = list(reduce(or_, wanted.values(), {}))
         size = min(max(len(every) // 16, _SMALL_CHUNK), _LARGE_CHUNK)
         features = {end: dict(before.features.get(end, {})) for end in wanted}
         extracted = _Extracted(features, dict(before.digests))
 
         def extract_chunk(start: int) -> None:
-            stimuli = {item: self._render(item) for item in every[start : start + size]}
-            extracted.digests.update({item: stimulus.digest for item, stimulus in stimuli.items()})
+            stimuli = [(item, self._render(item)) for item in every[start : start + size]]
+            extracted.digests.update({item: stimulus.digest for item, stimulus in stimuli})
             for front_end, items in wanted.items():
-                chunk = [item for item in stimuli if item in items]
-                if chunk:
+                if chunk := [each for each in stimuli if each[0] in items]:
                     with _fault_of(*users[front_end]):
                         places = self.plan.cuts_words_for(min(users[front_end]))
-                        pcm = [self._heard(places, item, stimuli[item]) for item in chunk]
+                        pcm = [_cut(places, *each) if places else each[1].pcm for each in chunk]
                         arrays = front_end(pcm, self.plan.corpus.rate_hz)
-                        features[front_end].update(dict(zip(chunk, arrays, strict=True)))
+                        pairs = zip(chunk, arrays, strict=True)
+                        features[front_end].update({item: array for (item, _), array in pairs})
             self._advance(len(stimuli))
 
         cores.parallel_map(extract_chunk, range(0, len(every), size))
         return extracted
-
-    @staticmethod
-    def _heard(places: WordPlaces | None, item: Presentation, stimulus: Stimulus) -> Pcm:
-        """What a machine gets of a stimulus: all of it, or the word without its carrier."""
-        if places:
-            draw = item.draw if item.practice is None else -item.draw
-            return places.cut(stimulus.pcm, stimulus.rate_hz, item.file, item.cell.condition, draw)
-        return stimulus.pcm
 
     def _render(self, item: Presentation) -> Stimulus:
         corpus, (condition, level) = self.plan.corpus, item.cell
@@ -191,14 +191,15 @@ class Runner:
             return renderer.render_practice(
                 corpus, recording, level, draw=item.draw, mix=item.practice
             )
-        if item.held_out is not None or item.draw > 1:
+        if item.held_out is not None or item.draw > 1 or not self.plan.stored:
             return renderer.render(corpus, recording, level, held_out=item.held_out, draw=item.draw)
         stored = self.plan.stored.get(StimulusKey(item.file, condition, level))
         return stored_or_rendered(stored, renderer, corpus, recording, level)
 
     def _sounds(self, unit: Unit, items: Sequence[Presentation], extracted: _Extracted) -> Sounds:
         features = {
-            end: [extracted.features[end][i] for i in items] for end in self._front_ends(unit)
+            end: list(map(extracted.features[end].__getitem__, items))
+            for end in self._front_ends(unit)
         }
         return Sounds(features, self.plan.corpus.rate_hz)
 
@@ -269,10 +270,10 @@ class Runner:
         """Yield each model with the positions of the test stimuli that it is to score. A machine
         that adapts has a model for each test talker, and any other has one for all."""
         machine = self.plan.machines[unit.machine]
-        talkers = [self.plan.corpus.by_file[item.file].talker for item in items]
         if not machine.adapt:
-            yield list(range(len(talkers))), model
+            yield list(range(len(items))), model
             return
+        talkers = [self.plan.corpus.by_file[item.file].talker for item in items]
         examples = self._examples(unit, self.plan.adaptation_items(unit), extracted)
         if lacking := set(talkers) - set(examples.talkers):
             raise LogatomeError(

@@ -1,7 +1,7 @@
 """The `folder` step: files that another program has processed, in place of the recordings."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -66,7 +66,7 @@ class Folder(CustomStep):
                 f"{some_of(missing)}."
             )
         copies = [
-            replace(r, path=str(path), start_s=None, end_s=None)
+            r._replace(path=str(path), start_s=None, end_s=None)
             for r, path in zip(recordings, paths, strict=True)
         ]
         found = survey(copies, channel=self.channel, cache=setup.cache)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +27,7 @@ def stimulus_digest(pcm: Pcm, rate_hz: int) -> str:
     return digest(pcm.data, rate_hz)
 
 
-@dataclass(frozen=True, slots=True)
-class Stimulus:
+class Stimulus(NamedTuple):
     """The samples of one recording in one condition at one level, with their SNR, gain and seed."""
 
     pcm: Pcm
@@ -108,9 +108,9 @@ class Renderer:
         if self._changes_nothing and recording.rate_hz == chain.rate_hz:
             exact = corpus.load_exact(recording)
             if exact.dtype == np.int16:
-                return Stimulus(
-                    exact, chain.rate_hz, stimulus_digest(exact, chain.rate_hz), None, 0.0
-                )
+                is_surveyed = recording.digest in corpus.decoded
+                name = recording.digest if is_surveyed else stimulus_digest(exact, chain.rate_hz)
+                return Stimulus(exact, chain.rate_hz, name, None, 0.0)
         # The headroom covers the first draw of every test stimulus. Any other may
         # still peak higher, and is then replaced, not rescaled.
         first = (draw - 1) * _ATTEMPTS

@@ -5,7 +5,7 @@ Frozen plans and stored answers hold these digests, so their definition never ch
 
 from pathlib import Path
 
-from xxhash import xxh3_128, xxh3_128_hexdigest
+from xxhash import xxh3_128
 
 _BINARY = bytes, memoryview
 
@@ -15,12 +15,13 @@ def digest(*parts: object) -> str:
 
     Pass an array as `array.data`: its text would leave most of it out.
     """
-    framed: list[bytes | memoryview] = []
+    state = xxh3_128()
     for part in parts:
         data = part if isinstance(part, _BINARY) else str(part).encode()
         size = data.nbytes if isinstance(data, memoryview) else len(data)
-        framed += size.to_bytes(8, "little"), data
-    return xxh3_128_hexdigest(b"".join(framed))
+        state.update(size.to_bytes(8, "little"))
+        state.update(data)
+    return state.hexdigest()
 
 
 def file_digest(path: Path) -> str:

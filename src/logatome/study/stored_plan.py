@@ -139,7 +139,7 @@ class StoredPlan:
             today,
             words={**today.words, **self.corpus.words, **today.words},
             talkers={**today.talkers, **self.corpus.talkers, **today.talkers},
-            recordings=(*today.recordings, *(replace(r, file=self.names[r.file]) for r in gone)),
+            recordings=(*today.recordings, *(r._replace(file=self.names[r.file]) for r in gone)),
         )
 
     @cached_property

@@ -5,7 +5,6 @@ at a time, and meanwhile any further `CORE` that it may use. Each reply is the s
 since the last one, and a list that holds the item's result once there is one.
 """
 
-import gc
 import os
 import pickle
 import threading
@@ -87,7 +86,6 @@ def serve() -> None:
     incoming, replies = os.fdopen(os.dup(0), "rb"), _Replies(os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    gc.set_threshold(200_000)  # a corpus is many small objects that live to the end
     requests = SimpleQueue[tuple[str, Any]]()
     try:
         with cores.limit(1):

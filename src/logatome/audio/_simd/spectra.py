@@ -1,5 +1,6 @@
 """Short-time spectra summed into bands, sixteen frames at a time."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -11,7 +12,18 @@ from numpy.typing import NDArray
 
 from logatome.audio._simd import lanes
 from logatome.audio._simd.batches import FRAMES_AT_ONCE, transform
-from logatome.audio._simd.lanes import LANES, Floats, Indices, fma, full, get, interleave, put, sqrt
+from logatome.audio._simd.lanes import (
+    LANES,
+    Floats,
+    Indices,
+    fma,
+    full,
+    get,
+    interleave,
+    maximum,
+    put,
+    sqrt,
+)
 from logatome.audio.files import Pcm
 from logatome.audio.framing import Framing
 
@@ -26,7 +38,8 @@ class Bands:
     """
 
     values: Floats
-    """Shape (bands, frames): the weighted sums over each frame's spectrum."""
+    """Shape (bands, frames): the weighted sums over each frame's spectrum, or what `analyse` was
+    asked to make of them."""
     energy: Floats
     """The sum of each frame's squared samples, before pre-emphasis and window."""
     counts: Indices
@@ -51,12 +64,16 @@ def analyse(
     *,
     preemphasis: float = 0.0,
     power: bool = True,
+    log: bool = False,
+    matrix: NDArray[np.floating] | None = None,
 ) -> Iterator[Bands]:
     """Pass the short-time spectra of the stimuli through a filterbank, given as `weights` of shape
     (bands, FFT bins). Yields the result for one group of consecutive stimuli at a time.
 
     Each frame is pre-emphasised on its own and Hamming-windowed. The weights apply to its power
-    spectrum, or to the magnitude where `power` is false.
+    spectrum, or to the magnitude where `power` is false. With `log`, the result is the natural
+    logarithm of each band, and at least 0. A `matrix` of shape (values, bands), such as a cosine
+    transform, multiplies it last.
     """
     size = framing.fft_size
     if weights.shape[1] != size // 2 + 1:
@@ -71,17 +88,24 @@ def analyse(
         lengths = np.array([len(pcm) for pcm in group])
         counts = framing.counts(lengths)
         total = int(counts.sum())
-        blocks = -(-total // LANES)
+        blocks = math.ceil(total / (LANES * FRAMES_AT_ONCE)) * FRAMES_AT_ONCE
         origins = np.cumsum(lengths) - lengths - (np.cumsum(counts) - counts) * framing.hop
         starts = np.zeros((blocks, LANES), np.int64)
         starts.ravel()[:total] = np.repeat(origins, counts) + np.arange(total) * framing.hop
-        out = lanes.empty(len(weights) + 1, blocks)
+        sums, energy = lanes.several((blocks, len(weights)), (blocks,))
         _analyse(
             samples, starts, window, float(preemphasis), power, *_fft_tables(size),
-            weights, spans, frame, spectrum, out,
+            weights, spans, 1.0 if log else -math.inf, frame, spectrum, sums, energy,
         )  # fmt: skip
-        rows = out.reshape(len(out), -1)[:, :total]
-        yield Bands(rows[:-1], rows[-1], counts)
+        if log:
+            np.log(sums, out=sums)
+        values = sums if matrix is None else transform(matrix, sums)
+        yield Bands(_rows(values, total), energy.ravel()[:total], counts)
+
+
+def _rows(blocks: Floats, columns: int) -> Floats:
+    """From the shape (blocks, rows, LANES) to (rows, columns)."""
+    return blocks.swapaxes(0, 1).reshape(blocks.shape[1], len(blocks) * LANES)[:, :columns]
 
 
 def project(matrix: NDArray[np.floating], rows: Floats) -> Floats:
@@ -93,7 +117,7 @@ def project(matrix: NDArray[np.floating], rows: Floats) -> Floats:
     blocks[:whole] = rows[:, : whole * LANES].reshape(len(rows), whole, LANES).swapaxes(0, 1)
     blocks[whole:] = 0
     blocks[whole, :, :rest] = rows[:, whole * LANES :]
-    return transform(matrix, blocks).swapaxes(0, 1).reshape(len(matrix), -1)[:, :columns]
+    return _rows(transform(matrix, blocks), columns)
 
 
 @lanes.kernel
@@ -215,9 +239,11 @@ def _analyse(
     rows: Indices,
     weights: Floats,
     spans: Indices,
+    floor: float,
     frame: Floats,
     spectrum: Floats,
-    out: Floats,
+    sums: Floats,
+    energies: Floats,
 ) -> None:
     for block in range(len(starts)):
         energy = before = full(0)
@@ -238,5 +264,5 @@ def _analyse(
             total = full(0)
             for k in range(spans[band, 0], spans[band, 1]):
                 total = fma(get(spectrum, k), weights[band, k], total)
-            put(out, (band, block), total)
-        put(out, (len(weights), block), energy)
+            put(sums, (block, band), maximum(total, floor))
+        put(energies, block, energy)

@@ -1,16 +1,19 @@
 """Mel filterbanks, log-mel spectra and MFCCs, as the HTK Book defines them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from logatome.audio.files import Pcm
 from logatome.audio.framing import Framing
+
+if TYPE_CHECKING:
+    from logatome.audio._simd.spectra import Bands
 
 Matrix = NDArray[np.float64]
 
@@ -111,14 +114,10 @@ class Mfcc:
     def __call__(self, stimuli: Sequence[Pcm], rate_hz: int) -> list[NDArray[np.float32]]:
         """The MFCCs of each stimulus, of shape (frames, values). Under 25 ms it has no frames."""
         from logatome.audio._simd.batches import with_deltas
-        from logatome.audio._simd.spectra import analyse, project
 
-        weights, matrix = _matrices(self, rate_hz)
         features = []
-        for bands in analyse(
-            stimuli, Framing(rate_hz), weights, preemphasis=self.preemphasis, power=self.power
-        ):
-            rows = project(matrix, np.log(np.maximum(bands.values, 1)))
+        for bands in _log_mel(stimuli, rate_hz, self, _cepstrum_matrix(self)):
+            rows = bands.values
             if self.energy == "normalised":
                 energy = np.log(np.maximum(bands.energy, 1))
                 drop = np.minimum(bands.peak(energy) - energy, _SILENCE_FLOOR)
@@ -128,9 +127,25 @@ class Mfcc:
         return features
 
 
-@lru_cache(maxsize=32)
-def _matrices(mfcc: Mfcc, rate_hz: int) -> tuple[Matrix, Matrix]:
-    return mfcc.filterbank(rate_hz), mfcc.cepstrum_matrix()
+_filterbank = lru_cache(maxsize=32)(Mfcc.filterbank)
+_cepstrum_matrix = lru_cache(maxsize=32)(Mfcc.cepstrum_matrix)
+
+
+def _log_mel(
+    stimuli: Sequence[Pcm], rate_hz: int, mel: Mfcc, matrix: Matrix | None = None
+) -> Iterator["Bands"]:
+    """The log-mel spectra of the stimuli, multiplied by any `matrix` (values, channels)."""
+    from logatome.audio._simd.spectra import analyse
+
+    return analyse(
+        stimuli,
+        Framing(rate_hz),
+        _filterbank(mel, rate_hz),
+        preemphasis=mel.preemphasis,
+        power=mel.power,
+        log=True,
+        matrix=matrix,
+    )
 
 
 CLASSIC = Mfcc(low_hz=0.0, high_hz=math.inf, power=False, energy="normalised")
@@ -148,17 +163,8 @@ def from_log_mel(
     `convert` turns natural logarithms of shape (channels, frames) into features of shape (values,
     frames). It gets the frames of several stimuli at once, one after another.
     """
-    from logatome.audio._simd.spectra import analyse
-
-    weights = mel.filterbank(rate_hz)
-    groups = analyse(
-        stimuli, Framing(rate_hz), weights, preemphasis=mel.preemphasis, power=mel.power
-    )
-    return [
-        frames
-        for bands in groups
-        for frames in bands.split(convert(np.log(np.maximum(bands.values, 1))))
-    ]
+    groups = _log_mel(stimuli, rate_hz, mel)
+    return [frames for bands in groups for frames in bands.split(convert(bands.values))]
 
 
 @dataclass(frozen=True)
@@ -168,8 +174,7 @@ class LogMel:
     mel: Mfcc
 
     def __call__(self, stimuli: Sequence[Pcm], rate_hz: int) -> list[Frames]:
-        from logatome.audio._simd.spectra import project
-
         channels = self.mel.channels
         matrix = np.vstack([np.eye(channels) - 1 / channels, self.mel.cepstrum_matrix()[-1]])
-        return from_log_mel(stimuli, rate_hz, self.mel, lambda rows: project(matrix, rows))
+        groups = _log_mel(stimuli, rate_hz, self.mel, matrix)
+        return [frames for bands in groups for frames in bands.split(bands.values)]
