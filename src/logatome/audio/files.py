@@ -27,7 +27,10 @@ LONGEST_S = 2 * 3600
 
 _LOWEST, _HIGHEST = np.float32(-32768), np.float32(32767)
 _HEADER = struct.Struct("<4sI8sIHHIIHH4sI")
+_RATE_AND_SIZE = struct.Struct("<24xI12xI")
+_WAV_SAMPLE = np.dtype("<i2")
 _PLAIN_BYTES = 1 << 20
+_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class ChannelError(LogatomeError):
@@ -72,19 +75,19 @@ def _read_plain_wav(path: str | Path, longest_s: float) -> tuple[Pcm, int] | Non
     Most corpora are, and opening a word in libsndfile takes as long as recognising it.
     """
     try:
-        file = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        file = os.open(path, _READ_BYTES)
         try:
-            size = os.fstat(file).st_size
-            content = os.read(file, size) if size <= _PLAIN_BYTES else b""
+            header = os.read(file, _HEADER.size)
+            rate_hz, size = _RATE_AND_SIZE.unpack(header)
+            fits = 0 < size <= _PLAIN_BYTES and size <= 2 * longest_s * rate_hz and size % 2 == 0
+            if not (fits and header == _wav_header(size, rate_hz, 1)):
+                return None
+            content = os.read(file, size + 1)  # one more, to see that the file ends here
         finally:
             os.close(file)
-    except (OSError, ValueError):
+    except (OSError, ValueError, struct.error):
         return None
-    size, rate_hz = len(content) - _HEADER.size, int.from_bytes(content[24:27], "little")
-    fits = 0 < size <= 2 * longest_s * rate_hz and size % 2 == 0
-    if not (fits and content.startswith(_wav_header(size, rate_hz, 1))):
-        return None
-    return np.frombuffer(content, "<i2", -1, _HEADER.size), rate_hz
+    return (np.frombuffer(content, _WAV_SAMPLE), rate_hz) if len(content) == size else None
 
 
 def _one_channel(block: NDArray[np.float32], channel: int | None, path: str | Path) -> Samples:
@@ -141,4 +144,4 @@ def _wav_header(size: int, rate_hz: int, channels: int) -> bytes:
 def pcm_to_wav(pcm: Pcm, rate_hz: int) -> bytes:
     """A 16-bit WAV file with a plain 44-byte header. Shape (frames,) or (frames, channels)."""
     channels = pcm.shape[1] if pcm.ndim == 2 else 1
-    return _wav_header(2 * pcm.size, rate_hz, channels) + pcm.astype("<i2", copy=False).tobytes()
+    return _wav_header(2 * pcm.size, rate_hz, channels) + pcm.astype(_WAV_SAMPLE, copy=False).tobytes()
