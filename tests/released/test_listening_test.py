@@ -15,6 +15,7 @@ import zipfile
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from support.listening import ScriptedListener
@@ -24,7 +25,7 @@ import logatome
 from logatome.commands.record import recording
 from logatome.commands.serve import serving
 from logatome.stimuli import renderer
-from logatome.study.drift import changed_conditions
+from logatome.study.drift import changed_conditions, differ_by_rounding
 from logatome.study.study import open_study
 
 TRIAL = ["listener", "file", "talker", "word", "condition", "level", "stimulus", "faulty"]
@@ -111,6 +112,12 @@ def test_another_processors_rounding_is_no_change_of_stimuli(study, monkeypatch,
     monkeypatch.setattr(renderer.Renderer, "render", render)
     with open_study(study) as opened:
         assert bool(changed_conditions(opened, opened.stored_plan)) == is_changed
+
+
+def test_nor_are_a_few_last_bits_of_a_faint_stimulus():
+    faint = np.random.default_rng(0).normal(0, 50, 8000).astype(np.int16)
+    assert differ_by_rounding(faint, faint + (np.arange(8000) % 50 == 0))
+    assert not differ_by_rounding(faint, (faint * 1.02).round())
 
 
 def test_the_takes_are_all_there(study):

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from logatome.audio.files import Pcm
 from logatome.engine.machine_trials import MachineTrials
 from logatome.errors import LogatomeError, counted, some_of
 from logatome.people.listening.tables import STIMULI_FOLDER
@@ -21,6 +22,8 @@ from logatome.trials import StimulusKey
 _PROBES = 8
 _ROUNDING = 1e-6
 """Of a stimulus's energy: processors round differently, and that changes a few last bits."""
+_QUANTISATION = 1 / 12
+"""The power that rounding to 16 bits adds anyway, which in a faint stimulus is more than that."""
 _STIMULUS = ["file", "condition", "level"]
 
 
@@ -44,10 +47,14 @@ def _comes_out_alike(study: OpenStudy, plan: StoredPlan, key: StimulusKey) -> bo
         stored = read_stored(plan.stimuli[key])
     except (KeyError, LogatomeError):
         return False
-    if (stored.rate_hz, len(stored.pcm)) != (again.rate_hz, len(again.pcm)):
-        return False
-    samples = stored.pcm.astype(float)
-    return bool(np.sum((again.pcm - samples) ** 2) <= _ROUNDING * np.sum(samples**2))
+    return stored.rate_hz == again.rate_hz and differ_by_rounding(stored.pcm, again.pcm)
+
+
+def differ_by_rounding(one: Pcm, other: Pcm) -> bool:
+    """Whether two sounds differ by no more than the arithmetic of two computers may."""
+    samples = one.astype(float)
+    allowed = max(_ROUNDING * np.sum(samples**2), _QUANTISATION * len(samples))
+    return len(one) == len(other) and bool(np.sum((other - samples) ** 2) <= allowed)
 
 
 def changed_conditions(study: OpenStudy, plan: StoredPlan, *, probes: int = _PROBES) -> list[str]:
