@@ -50,7 +50,7 @@ def name_of(code: object) -> str:
 
 _SECRET = r"(?:(?:key|token)(?![a-z])|secret|passw|authoriz)[\w-]*"  # not "keyword", "tokens"
 _FOLDER = r"(?:\w+:|~)?[/\\]{}*[/\\]"  # of an absolute path, or of a web address
-_FOLDERS = re.compile(rf"(?<![^=]){_FOLDER.format('.')}|(?<=\s){_FOLDER.format('[^ ]')}")
+_FOLDERS = re.compile(rf"(?<![^=]){_FOLDER.format('.')}|(?<=[\s'\"(]){_FOLDER.format('[^ ]')}")
 
 
 def for_readers(value: object, *, name: str = "") -> object:
@@ -65,6 +65,11 @@ def for_readers(value: object, *, name: str = "") -> object:
     if re.search(_SECRET, name, re.IGNORECASE):
         return "…"
     return re.sub(rf"(?i)({_SECRET} *[=:] *).+", r"\1…", _FOLDERS.sub("", str(value)))
+
+
+def message_for_readers(message: str) -> str:
+    """An error's message as a report may show it, with each path in it as `for_readers` has it."""
+    return str(for_readers(f" {message}"))[1:]  # after a space, a path ends with its word
 
 
 def command_for_readers(arguments: Sequence[str]) -> str:

@@ -60,6 +60,9 @@ def test_a_machine_that_fails_is_named_and_the_rest_is_reported(tmp_path):
     make_study(tmp_path, HMM + '[machines.lost]\ntype = "saved"\nfile = "lost.npz"\n')
     assert 'The machine "lost" failed' in cli("run", tmp_path, status=1)
     assert pl.read_csv(tmp_path / "results/summary.csv")["listener"].to_list() == ["hmm"]
+    page = (tmp_path / "results/report.html").read_text("utf-8")
+    assert "lost.npz" in page
+    assert str(tmp_path) not in page
 
 
 def test_a_saved_machine_answers_on_other_talkers_but_not_on_its_own(tmp_path):

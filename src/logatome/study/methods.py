@@ -24,6 +24,7 @@ from logatome.study.drift import Drift
 from logatome.study.opened import OpenStudy
 from logatome.study.stored_plan import StoredPlan
 from logatome.trials import StimulusKey
+from logatome.usercode import message_for_readers
 
 _KINDS = {
     "hmm": "a hidden Markov model",
@@ -153,7 +154,7 @@ def _machine(study: OpenStudy, name: str, trials: MachineTrials) -> MachineInfo:
         adapted=machine.adapt,
         semi_open=machine.choice == "semi-open",
         notes=trials.notes.get(name, ()),
-        failure=failure,
+        failure=failure and message_for_readers(failure),
         adds_voicing_to=next(twins, None) if getattr(machine, "voicing", False) else None,
         few_talkers=None if failure else _few_talkers(study, machine),
         kind=_KINDS.get(machine.type, ""),
