@@ -1,3 +1,4 @@
+import gc
 import os
 import platform
 import subprocess
@@ -137,3 +138,15 @@ def test_freed_memory_is_reused_even_under_the_setting_that_dask_gives_its_worke
         return int(subprocess.check_output(command, env=os.environ | setting))
 
     assert faults("keep") < faults("trim") / 10
+
+
+@pytest.mark.parametrize("usual", [0, 700])
+def test_the_search_for_garbage_is_held_back_only_during_a_call(usual):
+    before = gc.get_threshold()
+    gc.set_threshold(usual)
+    try:
+        with cores.limit(1):
+            assert gc.get_threshold()[0] == (usual and cores.OBJECTS_BETWEEN_COLLECTIONS)
+        assert gc.get_threshold()[0] == usual
+    finally:
+        gc.set_threshold(*before)

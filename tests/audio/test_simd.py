@@ -153,6 +153,15 @@ def test_bands_are_weighted_sums_of_numpys_spectra(rate_hz, power):
     assert [len(each) for each in bands.split(bands.values)] == [len(frames) - 1, 0, 1]
 
 
+def test_logarithms_of_bands_are_never_negative_and_come_before_the_matrix():
+    rng, framing = np.random.default_rng(0), Framing(8000)
+    stimuli = [rng.integers(-9000, 9000, 900, np.int16), np.zeros(300, np.int16)]
+    weights, matrix = rng.random((6, framing.fft_size // 2 + 1)), rng.random((3, 6))
+    [plain] = analyse(stimuli, framing, weights)
+    [found] = analyse(stimuli, framing, weights, log=True, matrix=matrix)
+    np.testing.assert_allclose(found.values, matrix @ np.log(plain.values.clip(1)), rtol=1e-5)
+
+
 @pytest.mark.parametrize("columns", [0, 1, 16, 63, 64, 65])
 def test_project_is_a_matrix_product(columns):
     matrix, rows = arrays([3], 7)[0], arrays([7], columns)[0]

@@ -144,4 +144,6 @@ def _wav_header(size: int, rate_hz: int, channels: int) -> bytes:
 def pcm_to_wav(pcm: Pcm, rate_hz: int) -> bytes:
     """A 16-bit WAV file with a plain 44-byte header. Shape (frames,) or (frames, channels)."""
     channels = pcm.shape[1] if pcm.ndim == 2 else 1
-    return _wav_header(2 * pcm.size, rate_hz, channels) + pcm.astype(_WAV_SAMPLE, copy=False).tobytes()
+    return (
+        _wav_header(2 * pcm.size, rate_hz, channels) + pcm.astype(_WAV_SAMPLE, copy=False).tobytes()
+    )

@@ -29,7 +29,7 @@ class CorpusSettings(Settings):
     words: StudyPath | None = None
     """A table of `word`, and optionally `label`, `phones`, `target`, `set`, `spellings`, `use`."""
     carrier: str | None = None
-    """The phrase that each recording holds, as in "Please select the word {word}"."""
+    """The phrase around each word of the test, as in "Please select the word {word}"."""
     talkers: StudyPath | None = None
     """A table of `talker` and any attributes."""
     tables: tuple[StudyPath, ...] = ()

@@ -263,7 +263,7 @@ def audio_files(folder: Path) -> tuple[dict[str, str], list[str]]:
     """
     if not folder.is_dir():
         raise LogatomeError(f"{folder}: there is no such folder of recordings.")
-    audio, ours, others = [], [], []
+    audio, ours, others = list[tuple[str, str]](), list[tuple[str, str]](), list[str]()
     for name, path, is_ours in _walk(folder):
         if name.lower().endswith(SUFFIXES):
             (ours if is_ours else audio).append((name, path))

@@ -163,7 +163,7 @@ class Runner:
                 for front_end in self._front_ends(unit):
                     wanted.setdefault(front_end, {}).update(dict.fromkeys(items))
                     users.setdefault(front_end, set()).add(unit.machine)
-        every = list(reduce(or_, wanted.values(), {}))
+        every: list[Presentation] = list(reduce(or_, wanted.values(), {}))
         size = min(max(len(every) // 16, _SMALL_CHUNK), _LARGE_CHUNK)
         features = {end: dict(before.features.get(end, {})) for end in wanted}
         extracted = _Extracted(features, dict(before.digests))

@@ -87,7 +87,7 @@ class Listening(Design):
     hold_days: float = Field(default=7, gt=0)
     """The same for someone who has finished a session, on top of `min_gap_hours`."""
     count_dropouts: bool = False
-    """Analyse also those who stopped, and whose list the open link had another complete."""
+    """Keep the answers of those who stopped, even if someone else then completed their list."""
 
     @model_validator(mode="after")
     def _thresholds_need_tracks(self) -> Self:

@@ -212,8 +212,8 @@ def run_chain(
     """Score batches by the best path, or, in `training`, gather statistics over all paths.
 
     `moves` holds the log probabilities of staying in each node and of leaving it. A Gaussian's
-    log density is `height - sum((x * scale + shift) ** 2)`, with scale and shift in `scalings`.
-    `margins` are the chain's, and the first lane of each batch must be its longest.
+    log density is `log_constant - sum((x * scale + shift) ** 2)`, with scale and shift in
+    `scalings`. `margins` are the chain's, and the first lane of each batch must be its longest.
     """
     for batch in range(len(lengths)):
         x = frames[bounds[batch] : bounds[batch + 1]]

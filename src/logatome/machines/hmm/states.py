@@ -262,7 +262,7 @@ class TrainingSet:
         return Counts.total(states, parts)
 
 
-_FRAMES_AT_ONCE = 20_000
+_FRAMES_IN_A_GROUP = 20_000  # whose observations stay in the cache while each word is tried
 
 
 def decode(
@@ -277,7 +277,7 @@ def decode(
     order = np.argsort([-len(frames) for frames in features], kind="stable")
     groups = []
     while len(order):
-        size = (_FRAMES_AT_ONCE // (len(features[order[0]]) + 1) // LANES + 1) * LANES
+        size = (_FRAMES_IN_A_GROUP // (len(features[order[0]]) + 1) // LANES + 1) * LANES
         groups.append(order[:size])
         order = order[size:]
 
