@@ -3,12 +3,17 @@
 python benchmarks/report.py [--data ../shared/data] [--keep DIR] [--against CHECKOUT] [CASE ...]
 
 `--against` also measures another version of the repository, whose dependencies must be installed.
-The cases `consonants-x77` (five million trials) and `million-answers` run only when they are named.
+Two cases run only when they are named: `consonants-x77` is `analyze` of five million trials, and
+`million-answers` is a whole `run` of a study with a million imported answers.
 """
 
 import argparse
+import csv
+import math
 import os
+import random
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -24,9 +29,32 @@ SIMULATED = {
     "ollo": {"machines": 1, "people": 0, "others": 0, "frames": 13, "talkers": 120, "styles": 6},
     "wide": {"machines": 10, "ladders": 4, "others": 15, "frames": 13, "talkers": 5},
     "answers": {"machines": 1, "people": 8, "frames": 13, "talkers": 10},
-    "million-answers": {"machines": 1, "people": 84, "frames": 13, "talkers": 10},
 }
+PEOPLE = {"million-answers": 100}
 LARGE = {"consonants-x77", "million-answers"}
+
+SNRS_DB = [-15, -10, -5, 0, 5]
+STUDY = """
+title = "Vowels"
+seed = 1
+
+[corpus]
+audio = "{vowels}/audio"
+pattern = "{{talker:3}}{{word}}.wav"
+words = "{vowels}/words.csv"
+talkers = "{vowels}/talkers.csv"
+
+[conditions]
+clean = []
+noise = [{{ type = "noise", snr_db = {snrs_db} }}]
+
+[[responses]]
+file = "people.csv"
+
+[[responses]]
+file = "machine.csv"
+machine = "recogniser"
+"""
 
 
 def consonants(data: Path, copies: int, folder: Path) -> Path:
@@ -39,6 +67,39 @@ def consonants(data: Path, copies: int, folder: Path) -> Path:
     return path
 
 
+def vowel_study(data: Path, people: int, folder: Path) -> Path:
+    """A study of the real vowels, in which simulated people and a recogniser answer every stimulus.
+
+    Where they make out a vowel in the noise, they answer as one of the real listeners did, and else
+    they guess. The answers are written one by one, so that making them does not set the peak.
+    """
+    vowels, rng = (data / "hillenbrand").resolve(), random.Random(0)
+    real: dict[str, list[str]] = {}
+    with (vowels / "responses.csv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            real.setdefault(row["file"], []).extend([row["response"]] * int(row["count"]))
+    words = sorted({name[3:5] for name in real})
+    stimuli = [(name, snr_db) for name in real for snr_db in (None, *SNRS_DB)]
+    thresholds_db = {
+        "people.csv": {f"S{n + 1}": rng.gauss(-8, 1) for n in range(people)},
+        "machine.csv": {"recogniser": -2},
+    }
+    for table, listeners in thresholds_db.items():
+        with (folder / table).open("w", encoding="utf-8", newline="") as file:
+            write = csv.writer(file).writerow
+            write(["listener", "trial", "file", "condition", "level", "response", "rt_ms"])
+            for listener, threshold_db in listeners.items():
+                for trial, (name, snr_db) in enumerate(rng.sample(stimuli, len(stimuli)), 1):
+                    masked = 0 if snr_db is None else math.exp((threshold_db - snr_db) / 3)
+                    response = rng.choice(real[name] if rng.random() < 1 / (1 + masked) else words)
+                    condition = "clean" if snr_db is None else "noise"
+                    rt_ms = rng.randrange(400, 900)
+                    write([listener, trial, name, condition, snr_db, response, rt_ms])
+    path = folder / "study.toml"
+    path.write_text(STUDY.format(vowels=vowels.as_posix(), snrs_db=SNRS_DB), "utf-8")
+    return path
+
+
 def measure(case: str, data: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if case in COPIES:
@@ -47,6 +108,14 @@ def measure(case: str, data: Path, folder: Path) -> None:
         path = consonants(data, COPIES[case], folder)
         start = time.process_time(), time.perf_counter()
         trials = logatome.analyze(path, level="snr_db", reject="?", out=folder).trials
+    elif case in PEOPLE:
+        import logatome
+
+        path = vowel_study(data, PEOPLE[case], folder)
+        shutil.rmtree(folder / "results", ignore_errors=True)  # or the report would be up to date
+        start = time.process_time(), time.perf_counter()
+        trials = logatome.run(path, out=folder / "results").trials
+        folder /= "results"
     else:
         from support.simulated_study import simulate
 
@@ -74,7 +143,7 @@ def measure_in(checkout: Path, case: str, data: Path, out: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    usual = [name for name in (*COPIES, *SIMULATED) if name not in LARGE]
+    usual = [name for name in (*COPIES, *SIMULATED, *PEOPLE) if name not in LARGE]
     parser.add_argument("cases", nargs="*", default=usual)
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data")
     parser.add_argument("--keep", type=Path, help="leave the reports in this folder")
