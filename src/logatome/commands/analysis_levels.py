@@ -37,8 +37,8 @@ def with_snr_as_level(
     for name, ladder in readings.items():
         assert ladder.trials is not None
         note = f'The column "{name}" was taken as the level. Name another with {option("level")}.'
-        written = dict(zip(ladder.trials["level"], columns[name], strict=True))
-        return replace(ladder, notes=[*ladder.notes, note]), written
+        written = ladder.trials.select("level", text=columns[name]).unique("level", keep="last")
+        return replace(ladder, notes=[*ladder.notes, note]), dict(written.rows())
     notes = (
         f'The column "{name}" does not hold numbers, so it gives no curves. To compare its '
         f"values, use {option('by', [name])}."

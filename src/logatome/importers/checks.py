@@ -22,6 +22,8 @@ def _verdicts(trials: RawTrials) -> pl.Series:
 def refuse_right_without_answer(trials: RawTrials, unanswered: pl.Series) -> None:
     """Raise an error if a file that scored its answers calls a trial right that we would leave out
     as `unanswered`. Its answer is then elsewhere, or was to press nothing."""
+    if "verdict" not in trials.roles:
+        return
     scores = _verdicts(trials)
     lost = unanswered & (scores == "right")
     if lost.any() and "wrong" in scores and "right" in scores.filter(~unanswered):
@@ -43,9 +45,10 @@ def take_verdicts(trials: RawTrials) -> None:
 
     A tool's log with no right response at all is taken not to have been scored.
     """
-    scores, name = _verdicts(trials), trials.roles.pop("verdict", None)
-    unscored = trials.importer.is_log and "right" not in scores
-    if name is None or scores.has_nulls() or unscored:
+    if "verdict" not in trials.roles:
+        return
+    scores, name = _verdicts(trials), trials.roles.pop("verdict")
+    if scores.has_nulls() or (trials.importer.is_log and "right" not in scores):
         return
     right = (scores == "right").set(scores == "missing", None)
     trials.marks["verdict"] = right.alias(name)

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from logatome.errors import LogatomeError
@@ -26,7 +27,6 @@ MAX_LINE = 5_000_000
 MAX_SHEETS = 200
 
 _BATCH_CELLS = 30_000
-_BATCH_LETTERS = 1_000_000
 _PADDING = "\0\ufeff\u200b" + "".join(filter(str.isspace, map(chr, range(0x3001))))
 _FILLED_CELL = r"<(?:\w+:)?c(?:\s[^<>]*[^<>/])?>(?:<(?:\w+:)?v>\d+)?"
 _ROW = r"<(?:\w+:)?row[\s>][^<>]*"
@@ -98,10 +98,10 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
         yield batch
 
 
-def _stacked(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """Batches of rows as one table, with empty cells where a batch has fewer columns."""
-    cells = pl.concat(parts, how="diagonal", rechunk=True)
-    return cells.with_columns(column.fill_null("") for column in cells if column.has_nulls())
+def _columns(cells: pl.DataFrame) -> Iterator[pl.Series]:
+    """Take the columns out of a table that was read in pieces, each in one piece and with "" for a
+    missing cell. They go one at a time, so that the table is never in memory twice."""
+    return (cells.drop_in_place(name).fill_null("").rechunk() for name in cells.columns)
 
 
 def rows_grid(path: Path, rows: Iterable[Row], *, separator: str = "", unit: str = "line") -> Grid:
@@ -119,7 +119,7 @@ def rows_grid(path: Path, rows: Iterable[Row], *, separator: str = "", unit: str
             texts = tuple(row + [""] * (width - len(row)) for row in texts)
         flat = tidy(pl.Series(list(chain.from_iterable(texts)), dtype=pl.String))
         parts.append(pl.DataFrame({str(i): flat.gather_every(width, i) for i in range(width)}))
-    cells = _stacked(parts)
+    cells = pl.DataFrame(list(_columns(pl.concat(parts, how="diagonal"))))
     numbers = (pl.Series(values, dtype=pl.Int64) for values in (lines, widths))
     return without_blank_rows(Grid(path, cells, next(numbers), next(numbers), separator, unit))
 
@@ -173,33 +173,37 @@ def _split(path: Path, text: str, separator: str) -> Iterator[Row]:
         taken.clear()
 
 
-def _whole_lines(text: str) -> Iterator[str]:
-    """The text in batches of lines, to bound the memory. The line end between two is left out."""
-    start = 0
-    while (end := text.find("\n", start + _BATCH_LETTERS)) >= 0:
-        yield text[start:end]
-        start = end + 1
-    yield text[start:]
+def _only(content: bytes, kept: Iterable[int]) -> bytes:
+    """The content without any byte but those `kept`."""
+    return content.translate(None, bytes(set(range(256)).difference(kept)))
 
 
-def _is_tidy(text: str, separator: str) -> bool:
-    """Whether `tidy` is sure to change no cell of this text."""
+def _is_tidy(content: bytes, separator: str) -> bool:
+    """Whether `tidy` is sure to change no cell of this text in UTF-8."""
     marks = set(_PADDING + "'") - {"\n", separator}
-    return unicodedata.is_normalized("NFC", text) and not any(mark in text for mark in marks)
+    suspects = _only(content, [*"".join(marks).encode(), *range(128, 256)]).decode()
+    is_composed = suspects.isascii() or unicodedata.is_normalized("NFC", content.decode())
+    return is_composed and not any(mark in suspects for mark in marks)
+
+
+def _widths(content: bytes, separator: str) -> pl.Series:
+    """How many cells each line has, in text without quotation marks."""
+    cell_ends = _only(content, f"{separator}\n".encode())
+    line_ends = np.flatnonzero(np.frombuffer(cell_ends, np.uint8) == ord("\n"))
+    return pl.Series(np.diff(line_ends, prepend=-1), dtype=pl.Int64)
 
 
 def _unquoted_grid(path: Path, text: str, separator: str) -> Grid:
     """The cells of text without quotation marks, which is split many times faster by Polars."""
-    parts, widths = [], pl.Series(dtype=pl.Int64)
-    for batch in _whole_lines(text):
-        rows = pl.Series([batch]).str.split("\n")[0]
-        widths.append(rows.str.count_matches(separator, literal=True).cast(pl.Int64) + 1)
-        check_size(path, rows=len(widths), columns=(width := max(widths.top_k(1))))
-        cells = rows.str.splitn(separator, width).struct.unnest()
-        cells.columns = list(map(str, range(width)))
-        parts.append(cells if _is_tidy(batch, separator) else pl.DataFrame([*map(tidy, cells)]))
+    content = text.encode() + b"\n"
+    widths, is_tidy = _widths(content, separator), _is_tidy(content, separator)
+    check_size(path, rows=len(widths), columns=(width := max(widths.top_k(1))))
+    content = separator.join(map(str, range(width))).encode() + b"\n" + content  # a full header
+    read = pl.read_csv(content, separator=separator, quote_char=None, infer_schema=False)
+    del content
+    cells = pl.DataFrame([column if is_tidy else tidy(column) for column in _columns(read)])
     lines = pl.int_range(1, len(widths) + 1, eager=True)
-    return without_blank_rows(Grid(path, _stacked(parts), lines, widths, separator))
+    return without_blank_rows(Grid(path, cells, lines, widths, separator))
 
 
 def text_grid(path: Path, text: str) -> Grid:

@@ -102,9 +102,10 @@ class Table:
             plain = text.str.normalize("NFKC").str.replace_many(["−", "–", ","], ["-", "-", "."])
             plain = plain.str.replace_all(r"(\d) (\d{3})\b", "${1}${2}")
             values = plain.cast(pl.Float64, strict=False)
-        absent = text.str.to_lowercase().is_in(["", "na", *missing])
-        self.refuse(~absent & ~values.is_finite().fill_null(False), column, "is not a number.")
-        return values.set(absent, None)
+        others = text.filter(no_number := ~values.is_finite().fill_null(False)).unique()
+        unclear = others.filter(~others.str.to_lowercase().is_in(["", "na", *missing]))
+        self.refuse(text.is_in(unclear.implode()), column, "is not a number.")
+        return values.set(no_number, None)
 
     def whole_numbers(self, column: str) -> pl.Series:
         """A column of counts as Int64, null where it is empty."""
