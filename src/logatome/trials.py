@@ -1,6 +1,7 @@
 """The trial table: the one thing that listeners write and analyses read."""
 
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeGuard
 
@@ -67,6 +68,8 @@ NEVER_NULL = (
     *("set", "alternatives", "target", "response_target"),
 )
 
+CODED = pl.Categorical(pl.Categories("names", "logatome"))
+"""The type of a column of names that `coded` has numbered. It reads and sorts as text does."""
 
 LEFT_OUT = (
     pl.coalesce(pl.col("^faulty$"), False)
@@ -81,6 +84,27 @@ OF_EXCLUDED_LISTENER = (pl.col("excluded_because") != HEARD_TWICE).fill_null(Fal
 def without_left_out(trials: pl.DataFrame) -> pl.DataFrame:
     """The trials without those of faulty recordings, and without excluded ones."""
     return trials.remove(LEFT_OUT) if trials.select(LEFT_OUT.any()).item() else trials
+
+
+def coded(trials: pl.DataFrame) -> pl.DataFrame:
+    """The table with a number in place of each name. That takes a quarter of the memory, and is
+    several times as quick to compare, group and join. Every analysis takes either form.
+
+    `track` is text here. Only `analysis.tracks.prepared` codes it, as the mark of its search.
+    """
+    table = trials.cast({pl.String: CODED})
+    return table.with_columns(pl.col("^track$").cast(pl.String))
+
+
+def decoded(table: pl.DataFrame) -> pl.DataFrame:
+    """The table with its names as text, which is how results and users have them."""
+    return table.cast({CODED: pl.String})
+
+
+def has_types(trials: pl.DataFrame, names: Iterable[str]) -> bool:
+    """Whether the table has these columns with the types of `SCHEMA`, `coded` or not."""
+    types = {name: pl.String if kind == CODED else kind for name, kind in trials.schema.items()}
+    return all(types.get(name) == SCHEMA[name] for name in names)
 
 
 class StimulusKey(NamedTuple):
@@ -101,13 +125,19 @@ def complete(rows: pl.DataFrame) -> pl.DataFrame:
 
     What is missing gets its default: people, one trial a row, the clean condition, one closed
     set of all the words that were spoken or answered, and each word as its own target.
+    Columns that are `coded` stay so.
     """
+
+    def kind_of(name: str) -> pl.DataType:
+        return CODED if schema.get(name) == CODED else SCHEMA.get(name, pl.String())
+
+    schema = rows.schema
     trials = rows.select(
         *(
-            (pl.col(name) if name in rows.columns else pl.lit(None)).cast(kind).alias(name)
-            for name, kind in SCHEMA.items()
+            (pl.col(name) if name in rows.columns else pl.lit(None)).cast(kind_of(name)).alias(name)
+            for name in SCHEMA
         ),
-        *(rows[name].cast(pl.String) for name in attribute_columns(rows)),
+        *(rows[name].cast(kind_of(name)) for name in attribute_columns(rows)),
     ).rechunk()  # joins and sorts are many times slower on a table that lies in pieces
     defaults = {"kind": HUMAN, "condition": CLEAN, "count": 1, "set": ONE_SET}
     trials = trials.with_columns(
@@ -126,7 +156,7 @@ def _filled(trials: pl.DataFrame, name: str, default: pl.Expr) -> pl.Expr:
     not, since Polars needs no memory for a constant, or for a second name of a column."""
     empty = trials.select(name).null_count().item()
     if empty == len(trials):
-        return default.cast(SCHEMA[name]).alias(name)
+        return default.cast(trials.schema[name]).alias(name)
     return pl.col(name).fill_null(default) if empty else pl.col(name)
 
 

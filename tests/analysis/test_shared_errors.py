@@ -9,6 +9,7 @@ from support.published_trials import hillenbrand_with_htk
 from support.simulated_confusions import World
 from support.simulated_trials import Population, table
 
+import logatome
 from logatome.analysis.confusions import confusions
 from logatome.analysis.consistency import agreement, error_consistency, human_consistency
 from logatome.analysis.patterns import compare_confusions, one_sided_recordings
@@ -119,3 +120,36 @@ def test_listeners_who_differ_only_in_skill_share_no_errors():
     found = human_consistency(pl.DataFrame(rows)).row(0, named=True)
     assert found["ci_low"] < 0 < found["ci_high"]
     assert found["kappa"] == pytest.approx(0, abs=0.03)
+
+
+def test_the_similarity_is_that_of_all_pairs_of_trials_that_share_no_cluster():
+    trials = logatome.simulated_trials().filter(
+        pl.col("level").is_in([-12.0, -6.0]),
+        pl.col("listener").str.contains("machine-b|predictor").not_(),
+    )
+    by_person, row = pl.col("kind") == "human", pl.int_range(pl.len())
+    habit = pl.when(by_person & (pl.col("target") == "t")).then(pl.lit("d")).otherwise(pl.lit("p"))
+    answer = pl.when(row % 5 == 0).then(habit).otherwise("response_target")
+    answer = pl.when(by_person & (row % 11 == 0)).then(pl.lit("*")).otherwise(answer)
+    trials = trials.with_columns(word="target", response=answer, response_target=answer)
+    phones = trials["target"].unique().to_numpy()
+    names = "target", "response_target", "talker", "listener", "kind"
+    spoken, response, talker, listener, kind = (trials[name].to_numpy() for name in names)
+    off = spoken[:, None] != phones
+    answers = ((response[:, None] == phones) + (response == "*")[:, None] / len(phones)) * off
+    apart = (spoken[:, None] == spoken) & (talker[:, None] != talker)
+    sides = kind == "human", kind == "machine"
+    centred = [(answers - answers[side].sum() / off[side].sum()) * off for side in sides]
+
+    def product(ours, theirs):
+        pairs = apart & sides[theirs]
+        if ours == theirs == 0:
+            pairs &= listener[:, None] != listener
+        scores = (centred[ours] @ centred[theirs].T * pairs).sum(axis=1) / pairs.sum(axis=1)
+        return scores[sides[ours]].mean()  # every phone is spoken equally often
+
+    expected = (product(0, 1) + product(1, 0)) / 2 / np.sqrt(product(0, 0) * product(1, 1))
+    assert 0 < expected < 1
+    assert logatome.compare_confusions(trials, "machine-a").similarity.value == pytest.approx(
+        expected
+    )

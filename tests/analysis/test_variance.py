@@ -163,3 +163,14 @@ def test_many_figures_at_once_get_what_each_gets_alone():
     influences = np.column_stack([sample.mean(score)[1] for score in scores])
     alone = np.column_stack([sample.spread(influence).margin for influence in influences.T])
     assert sample.spread(influences).margin == pytest.approx(alone)
+
+
+@pytest.mark.parametrize("together", [(), ("file",)])
+def test_a_mix_of_figures_has_the_variance_of_its_own_influences(together):
+    trials = logatome.simulated_trials().filter(kind="human")
+    for rows in (trials, trials.with_columns(listener=pl.lit(None, pl.String))):
+        sample, rng = Sample(rows, ["condition"], together=together), np.random.default_rng(0)
+        influence, mix = rng.normal(size=(len(rows), 3)), rng.normal(size=(3, 5))
+        found, expected = sample.spread(influence, mix), sample.spread(influence @ mix)
+        for name in ("variance", "df", "independent"):
+            assert getattr(found, name) == pytest.approx(getattr(expected, name))

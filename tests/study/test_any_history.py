@@ -26,6 +26,7 @@ from logatome.commands.record import recording as booth
 from logatome.commands.serve import serve, serving
 from logatome.study.study import open_study
 from logatome.study.trials import given_answers, study_trials
+from logatome.trials import decoded
 
 STUDY = """talkers = 3
 [conditions]
@@ -181,7 +182,7 @@ class History:
             assert not [trace for trace in self.facts.erased if trace in content], path
         with open_study(self.folder) as study:
             if (sources := given_answers(study)[0]) or self.facts.answers:
-                self.compare(study_trials(study, sources))
+                self.compare(decoded(study_trials(study, sources)))
 
 
 @pytest.mark.parametrize("seed", [2])

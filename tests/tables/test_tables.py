@@ -1,4 +1,6 @@
+import csv
 import unicodedata
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -8,8 +10,10 @@ from hypothesis import strategies as st
 from support.forms import FORMS, save, save_workbook
 
 from logatome.errors import LogatomeError
+from logatome.tables.grids import rows_grid, text_grid
 from logatome.tables.read import read_table
 from logatome.tables.write import write_csv
+from logatome.trials import CODED
 
 IDS = ["nan", "NA", "null", "01", "1e3", "None", "TRUE", "s", "S", "#1", "a b", "it's", "1,5"]
 reusing_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -136,11 +140,28 @@ def test_any_cells_survive_saving(tmp_path, rows, separator, end, encoding):
     assert cells.rows() == [tuple(unicodedata.normalize("NFC", c) for c in row) for row in rows]
 
 
-@pytest.mark.parametrize("letters", [1, 7, 1000])
-def test_a_file_is_read_alike_in_batches_of_any_size(tmp_path, monkeypatch, letters):
-    monkeypatch.setattr("logatome.tables.grids._BATCH_LETTERS", letters)
+@given(
+    st.text(st.sampled_from(",;\t\n\n #'=x^e\u0301\u00e9\u00a0\ufeff\0"), min_size=1, max_size=40)
+)
+def test_text_without_quotation_marks_is_split_as_the_csv_module_splits_it(text):
+    quick = text_grid(Path("table.csv"), text)
+    rows = csv.reader(text.split("\n"), delimiter=quick.separator)
+    plain = rows_grid(quick.path, enumerate(rows, 1))
+    assert quick.cells.rows() == plain.cells.rows()
+    assert quick.lines.to_list() == plain.lines.to_list()
+    assert quick.widths.to_list() == plain.widths.to_list()
+
+
+def test_rows_of_any_width_keep_their_lines(tmp_path):
     path = tmp_path / "table.csv"
     path.write_text("Title\n\nword,response,note\nba,pa\n\n\nda,da,sure\n")
     table = read_table(path, required=["word", "response"])
     assert table.cells.rows() == [("ba", "pa", ""), ("da", "da", "sure")]
     assert table.lines.to_list() == [4, 7]
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical, CODED, pl.Enum(["=1+1", "-3", "a"])])
+def test_no_kind_of_text_is_written_as_a_formula(tmp_path, kind):
+    table = pl.DataFrame({"word": ["a", "=1+1", None, "-3"], "n": 1}).cast({"word": kind})
+    write_csv(table, tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text() == "word,n\na,1\n'=1+1,1\n,1\n-3,1\n"

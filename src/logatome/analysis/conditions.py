@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from scipy.special import bdtr
 
+from logatome.analysis.codes import number
 from logatome.analysis.groups import (
     CORE,
     CORRECT,
@@ -13,7 +14,6 @@ from logatome.analysis.groups import (
     Frame,
     blank,
     column_names,
-    number,
     trial_table,
     values,
 )

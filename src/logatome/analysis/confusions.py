@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from logatome.analysis.codes import Codes, encode
 from logatome.analysis.estimate import Estimate
-from logatome.analysis.groups import Codes, Floats, Frame, one_side, ratio, sums, trial_table
+from logatome.analysis.groups import Floats, Frame, one_side, ratio, sums, trial_table
 from logatome.analysis.rates import Rate
 from logatome.analysis.sampling import Sample
 from logatome.corpus.words import REJECTION
@@ -65,13 +66,13 @@ class Confusions:
         """The number of trials in the matrix, or None for a matrix in per cent."""
         return None if self.source is None else round(self.cells.sum())
 
-    @property
+    @cached_property
     def pools_unlike_sets(self) -> bool:
         """Whether no trial offered all the spoken phones, as in a pooled rhyme test."""
         if self.source is None:
             return False
-        rows = self.source.sample.rows
-        return bool((rows["alternatives"] < rows["target"].n_unique()).all())
+        offered = pl.max("alternatives") < pl.col("target").unique().len()
+        return bool(self.source.sample.rows.select(offered).item())
 
     @cached_property
     def shares(self) -> Floats:
@@ -186,10 +187,11 @@ def confusions(trials: Frame, *, order: Sequence[str] = ()) -> Confusions:
     if rows.is_empty():
         raise LogatomeError("There are no trials to make a confusion matrix of.")
     check_one_pool(rows)
-    spoken, responses = _labels(rows["target"].unique(), rows["response_target"].unique(), order)
+    (row, targets), (column, answers) = encode(rows["target"]), encode(rows["response_target"])
+    spoken, responses = _labels(targets, answers, order)
     row, column = (
-        rows[name].cast(pl.Enum(responses)).to_physical().to_numpy().astype(np.intp)
-        for name in ("target", "response_target")
+        names.cast(pl.Enum(responses)).to_physical().to_numpy().astype(np.intp)[codes]
+        for codes, names in ((row, targets), (column, answers))
     )
     sample, shape = Sample(rows), (len(spoken), len(responses))
     cells = sums(row * shape[1] + column, sample.count, shape[0] * shape[1])

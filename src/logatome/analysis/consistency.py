@@ -5,18 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from logatome.analysis.codes import NOBODY, Codes, codes_of, combined, encode, number
 from logatome.analysis.groups import (
     CORRECT,
     IS_HUMAN,
     STIMULUS,
-    Codes,
     Columns,
     Floats,
     Frame,
     blank,
     column_names,
     in_order,
-    number,
     ratio,
     renamed,
     sums,
@@ -26,7 +25,7 @@ from logatome.analysis.groups import (
 from logatome.analysis.pairing import paired
 from logatome.analysis.rates import Rate, wilson
 from logatome.analysis.sampling import Sample
-from logatome.analysis.variance import NOBODY, Z, combined
+from logatome.analysis.variance import Z
 
 CEILING = 0.95
 """From this accuracy on, people make too few errors for kappa to be far from zero."""
@@ -49,39 +48,41 @@ class _Kappa:
     def __init__(self, rows: pl.DataFrame, keys: Sequence[str], *, mutual: bool) -> None:
         self.sample, self.mutual = Sample(rows, keys), mutual
         sample = self.sample
-        self.stratum = combined(sample.group, number(rows, ["condition", "level", "set"])[0])[0]
-        self.stimulus = _stimuli(sample)
+        self.stratum = sample.within("condition", "level", "set")[0]
+        self.stimulus = sample.within(*STIMULUS)[0]
         self.ours, self.theirs = values(rows, CORRECT), values(rows, "_their_correct")
         p, q = (_mean_of(sample, self.stratum, score) for score in (self.ours, self.theirs))
         self.accuracies = p, q
-        self.value, _, self.expected = self._given(p, q)
+        self._observed = sample.mean(_disagreement(self.ours, self.theirs))
+        self.expected = sample.average(_disagreement(self.ours, q))
+        by_chance = self.expected
         if mutual:
-            self.value = self._given(p, self._of_other_listeners(q))[0]
-        self.lowest = 1 - ratio(sample.mean(np.minimum(p + q, 2 - p - q))[0], self.expected)
-        self.highest = 1 - ratio(sample.mean(np.abs(p - q))[0], self.expected)
+            by_chance = sample.average(_disagreement(self.ours, self._of_other_listeners(q)))
+        self.value = 1 - ratio(self._observed[0], by_chance)
+        self.lowest = 1 - ratio(sample.average(np.minimum(p + q, 2 - p - q)), self.expected)
+        self.highest = 1 - ratio(sample.average(np.abs(p - q)), self.expected)
 
-    def _given(self, p: Floats, q: Floats) -> tuple[Floats, Floats, Floats]:
+    def _given(self, p: Floats, q: Floats) -> tuple[Floats, Floats]:
         """Cohen's kappa in each group, where by chance the two sides are right with the
-        probabilities `p` and `q`. Also returns each trial's influence on kappa, and the chance
-        disagreement."""
-        sample, ours, theirs = self.sample, self.ours, self.theirs
-        observed, of_observed = sample.mean(_disagreement(ours, theirs))
-        expected = sample.mean(_disagreement(ours, q))[0]
-        of_expected = sample.mean(
-            _disagreement(ours, q) + _disagreement(p, theirs) - _disagreement(p, q)
-        )[1]
+        probabilities `p` and `q`, and each trial's influence on it."""
+        sample, (observed, of_observed) = self.sample, self._observed
+        by_chance = _disagreement(self.ours, q)
+        expected = sample.average(by_chance)
+        of_expected = sample.mean(by_chance + (self.theirs - q) * (1 - 2 * p))[1]
         left = ratio(observed, expected)
-        influence = ratio(left[sample.group] * of_expected - of_observed, expected[sample.group])
-        return 1 - left, influence, expected
+        change = sample.of_rows(left) * of_expected - of_observed
+        return 1 - left, ratio(change, sample.of_rows(expected))
 
     def rare_stimuli(self) -> Floats:
         """The number of stimuli in each group with the rarest of four outcomes: one side right,
         that side wrong, the other side right, or the other side wrong."""
         sample = self.sample
-        once = 1 / sums(self.stimulus, sample.count)[self.stimulus]
-        outcomes = (self.ours, 1 - self.ours, self.theirs, 1 - self.theirs)
-        occurs = (_mean_of(sample, self.stimulus, outcome) > 1e-9 for outcome in outcomes)
-        return np.rint(np.min([sample.total(once * seen) for seen in occurs], axis=0))
+        stimulus, first = sample.within(*STIMULUS)
+        trials = sums(stimulus, sample.count)
+        right = [sums(stimulus, sample.count * side) / trials for side in (self.ours, self.theirs)]
+        outcomes = *right, 1 - right[0], 1 - right[1]
+        seen = [sums(sample.group[first], share > 1e-9, sample.groups) for share in outcomes]
+        return np.min(seen, axis=0)
 
     def _elsewhere(self) -> list[Floats]:
         """For each row, both sides' accuracy in the same condition, level and closed set, without
@@ -118,7 +119,7 @@ class _Kappa:
         agreement that is to be measured, and so make kappa and its variance too small.
         """
         sample = self.sample
-        centre, influence, _ = self._given(*self._elsewhere())
+        centre, influence = self._given(*self._elsewhere())
         shared = _mean_of(sample, self.stimulus, influence)
         answers, floor = sums(self.stimulus, sample.count)[self.stimulus], self.lowest
         if self.mutual:
@@ -140,12 +141,6 @@ def _disagreement(first: Floats, second: Floats) -> Floats:
     return first + second - 2 * first * second
 
 
-def _stimuli(sample: Sample) -> Codes:
-    """For each row of trials, a number that identifies its stimulus. The same stimulus has
-    different numbers in different groups of the `sample`."""
-    return combined(sample.group, number(sample.rows, STIMULUS)[0])[0]
-
-
 def _mean_of(sample: Sample, codes: Codes, per_trial: Floats) -> Floats:
     """For each row, the mean of a value over the trials with its code."""
     return (sums(codes, sample.count * per_trial) / sums(codes, sample.count))[codes]
@@ -157,8 +152,8 @@ def _kappa(rows: pl.DataFrame, keys: Sequence[str], *, mutual: bool) -> pl.DataF
     table = sample.table(
         stimuli=sample.distinct(*STIMULUS),
         trials=sample.whole(),
-        human_accuracy=sample.mean(kappa.ours)[0],
-        machine_accuracy=sample.mean(kappa.theirs)[0],
+        human_accuracy=sample.average(kappa.ours),
+        machine_accuracy=sample.average(kappa.theirs),
         kappa=kappa.value,
         ci_low=low,
         ci_high=high,
@@ -215,19 +210,21 @@ def error_consistency(trials: Frame, by: Columns = ()) -> pl.DataFrame:
     return renamed(table, machine="_other")
 
 
-def _people(trials: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
-    """People's trials of named recordings. `_stimulus` numbers the stimuli, apart by `keys`."""
-    people = trials.filter(IS_HUMAN, pl.col("file").is_not_null(), _COUNT > 0)
-    return people.with_columns(_one=1, _stimulus=number(people, [*STIMULUS, *keys])[0])
+def _people(trials: pl.DataFrame) -> pl.DataFrame:
+    """People's trials of named recordings."""
+    return trials.filter(IS_HUMAN, pl.col("file").is_not_null(), _COUNT > 0)
 
 
-def _of_others(amount: pl.Expr, keys: Sequence[str]) -> pl.Expr:
-    """The sum of `amount` over other listeners' trials with the same `keys`. Each answer of a
-    tally is taken to come from another listener."""
-    own = (amount * _COUNT).sum().over(*keys, "listener")
-    return (amount * _COUNT).sum().over(keys) - (
-        pl.when(pl.col("listener").is_null()).then(amount).otherwise(own)
-    )
+def _of_others(people: pl.DataFrame, keys: Sequence[str], *amounts: Floats | float) -> list[Floats]:
+    """For each row, the sum of each amount over other listeners' trials with the same `keys`. Each
+    answer of a tally is taken to come from another listener."""
+    alike, listener = combined(*codes_of(people, keys))[0], encode(people["listener"])[0]
+    own, count = combined(alike, listener)[0], values(people, "count")
+    return [
+        sums(alike, count * each)[alike]
+        - np.where(listener == NOBODY, each, sums(own, count * each)[own])
+        for each in amounts
+    ]
 
 
 def human_consistency(trials: Frame, by: Columns = ()) -> pl.DataFrame:
@@ -254,12 +251,10 @@ def human_consistency(trials: Frame, by: Columns = ()) -> pl.DataFrame:
     """
     trials = trial_table(trials)
     keys = column_names(trials, by)
-    rows, same = _people(trials, keys).with_columns(_correct=CORRECT.cast(pl.Int64)), ["_stimulus"]
-    rows = rows.with_columns(_others=_of_others(pl.col("_one"), same))
-    rows = rows.with_columns(
-        _their_correct=_of_others(pl.col("_correct"), same) / pl.col("_others")
-    )
-    return _kappa(rows.filter(pl.col("_others") > 0), keys, mutual=True).drop("machine_accuracy")
+    rows = _people(trials)
+    others, right = _of_others(rows, [*STIMULUS, *keys], 1.0, values(rows, CORRECT))
+    rows = rows.with_columns(_their_correct=ratio(right, others)).filter(others > 0)
+    return _kappa(rows, keys, mutual=True).drop("machine_accuracy")
 
 
 def agreement(trials: Frame, by: Columns = ()) -> pl.DataFrame:
@@ -288,17 +283,17 @@ def agreement(trials: Frame, by: Columns = ()) -> pl.DataFrame:
     """
     trials = trial_table(trials)
     keys = column_names(trials, by)
-    people = _people(trials, keys)
-    same, one = ["_stimulus"], pl.col("_one")
+    people, same = _people(trials), list(dict.fromkeys([*STIMULUS, *keys]))
     between = people.with_columns(
         _pairs=pl.lit("between"),
-        _others=_of_others(one, same),
-        _alike=_of_others(one, [*same, "response"]),
+        _others=_of_others(people, same, 1.0)[0],
+        _alike=_of_others(people, [*same, "response"], 1.0)[0],
     )
+    people = people.with_columns(_own=number(people, [*same, "listener"])[0])
     within = people.filter(pl.col("listener").is_not_null()).with_columns(
         _pairs=pl.lit("within"),
-        _others=_COUNT.sum().over(*same, "listener") - 1,
-        _alike=_COUNT.sum().over(*same, "listener", "response") - 1,
+        _others=_COUNT.sum().over("_own") - 1,
+        _alike=_COUNT.sum().over("_own", "response") - 1,
     )
     tables = []
     for part, mutual in ((between, True), (within, False)):
@@ -308,7 +303,7 @@ def agreement(trials: Frame, by: Columns = ()) -> pl.DataFrame:
         if mutual:
             # An answer is also the partner of the others, so what is its own counts twice. The
             # further factor is that of the jackknife for a mean over pairs (Arvesen, 1969).
-            stimulus = _stimuli(sample)
+            stimulus = sample.within(*STIMULUS)[0]
             shared, others = _mean_of(sample, stimulus, influence), values(rows, "_others")
             influence = shared + 2 * (influence - shared) * others / np.maximum(others - 1, 1)
         low, high = Rate(sample, value, influence, sample.trials).interval()
@@ -320,7 +315,7 @@ def agreement(trials: Frame, by: Columns = ()) -> pl.DataFrame:
             agreement=value,
             ci_low=low,
             ci_high=high,
-            chance=sample.mean(values(rows, popularity))[0],
+            chance=sample.average(values(rows, popularity)),
         )
         tables.append(in_order(table, table.columns[1 : len(keys) + 1]))
     return renamed(pl.concat(tables), pairs="_pairs")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from logatome.analysis.codes import NOBODY, Codes, combined, encode, number
 from logatome.analysis.conditions import accuracy_difference
 from logatome.analysis.curves.benefits import ladder_benefits
 from logatome.analysis.curves.rows import (
@@ -19,9 +20,7 @@ from logatome.analysis.groups import (
     CORE,
     IS_HUMAN,
     SIDE,
-    Codes,
     Frame,
-    number,
     ratio,
     sides,
     sums,
@@ -29,9 +28,7 @@ from logatome.analysis.groups import (
     values,
 )
 from logatome.analysis.multiple import with_holm
-from logatome.analysis.sampling import encode
 from logatome.analysis.tracks import NO_ACCURACY, with_tracks
-from logatome.analysis.variance import NOBODY, combined
 from logatome.trials import HUMANS
 
 POINTS = "points"

@@ -16,7 +16,6 @@ from logatome.analysis.groups import (
     blank,
     column_names,
     in_order,
-    number,
     ratio,
     renamed,
     sides,
@@ -45,7 +44,7 @@ def _gaps(trials: pl.DataFrame, reference: str, by: list[str]) -> pl.DataFrame:
     sample = Sample(rows, ["_other", *by], together=STIMULUS)
     gap = _difference(sample, of_people=reference == HUMANS)
     low, high = gap.interval()
-    first_rows = number(rows, ["_other", *dict.fromkeys([*by, *STIMULUS]), "_their_stimulus"])[1]
+    first_rows = sample.within(*STIMULUS, "_their_stimulus")[1]
     of_stimulus = sample.group[first_rows]
     their_trials = np.bincount(of_stimulus, values(rows, "_their_trials")[first_rows])
     table = sample.table(

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from logatome.analysis.codes import Codes, number
 from logatome.corpus.words import REJECTION
 from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.trials import (
@@ -14,14 +15,13 @@ from logatome.trials import (
     HUMANS,
     MACHINE,
     NEVER_NULL,
-    SCHEMA,
     as_trials,
+    has_types,
     is_filled,
     without_left_out,
 )
 
 Floats = NDArray[np.float64]
-Codes = NDArray[np.intp]
 Columns = str | Sequence[str]
 
 Frame = pl.DataFrame | Any
@@ -43,8 +43,6 @@ CORE = (
     "tally_listener_sd",
 )
 """The columns that most analyses read. They copy rows, and the others would double the memory."""
-
-_MANY_ROWS = 10_000
 
 _MARKS = ("faulty", "excluded_because")
 
@@ -75,8 +73,7 @@ def trial_table(
     """
     is_ready = (
         isinstance(trials, pl.DataFrame)
-        and {(name, SCHEMA[name]) for name in needs} <= trials.schema.items()
-        and all(trials.schema.get(name, SCHEMA[name]) == SCHEMA[name] for name in _MARKS)
+        and has_types(trials, [*needs, *(name for name in _MARKS if name in trials)])
         and is_filled(trials)
     )
     trials = trials if is_ready else as_trials(trials)
@@ -153,6 +150,17 @@ def distinct(trials: pl.DataFrame, column: str) -> list[Any]:
     return trials.select(pl.col(column).unique(maintain_order=True)).to_series().to_list()
 
 
+def named(trials: pl.DataFrame, column: str, *among: pl.Expr) -> int:
+    """How many different names a column has, in the rows where the tests `among` hold."""
+    return (
+        trials.lazy()
+        .filter(*among or [True])
+        .select(pl.col(column).unique().count())
+        .collect()
+        .item()
+    )
+
+
 def column_names(trials: pl.DataFrame, by: Columns) -> list[str]:
     """`by` as a list of column names. Raises an error for one that the table lacks."""
     names = list(dict.fromkeys([by] if isinstance(by, str) else by))
@@ -161,42 +169,6 @@ def column_names(trials: pl.DataFrame, by: Columns) -> list[str]:
             hint = did_you_mean(name, trials.columns)
             raise LogatomeError(f'The trials have no column "{name}".{hint}')
     return names
-
-
-def number(rows: pl.DataFrame, by: Sequence[str | pl.Expr]) -> tuple[Codes, Codes]:
-    """Number the groups of rows that are equal in `by`, in the order in which they first appear.
-
-    Returns the group of each row, and the index of the first row of each group.
-    """
-    if not by or rows.is_empty():
-        return np.zeros(len(rows), np.intp), np.zeros(min(len(rows), 1), np.intp)
-    keys = rows.select(
-        (pl.col(key) if isinstance(key, str) else key).alias(str(i)) for i, key in enumerate(by)
-    )
-    if len(keys) >= _MANY_ROWS:  # a column that is the same throughout only costs time
-        varies = keys.select(pl.all().ne_missing(pl.all().first()).any())
-        keys = keys.select([each.name for each in varies if each.item()] or ["0"])
-    keys, lengths = without_repeats(keys)
-    first = keys.with_row_index().select(pl.col("index").first().over(keys.columns))
-    firsts = first.to_series().to_numpy()
-    is_first = firsts == np.arange(len(keys))
-    group = (np.cumsum(is_first) - 1)[firsts]
-    if lengths is None:
-        return group, np.flatnonzero(is_first)
-    return np.repeat(group, lengths), (np.cumsum(lengths) - lengths)[is_first]
-
-
-def without_repeats(keys: pl.DataFrame) -> tuple[pl.DataFrame, Codes | None]:
-    """The first row of each run of equal rows, and the lengths of the runs; or all rows and None,
-    where that saves little. Trials come in runs of one listener or condition, and to compare
-    neighbours is several times as quick as to hash them."""
-    if len(keys) < _MANY_ROWS:
-        return keys, None
-    changes = keys.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series()
-    starts = np.append(0, np.flatnonzero(changes[1:].to_numpy()) + 1)
-    if 2 * len(starts) > len(keys):
-        return keys, None
-    return keys[starts], np.diff(starts, append=len(keys))
 
 
 def values(rows: pl.DataFrame, expression: str | pl.Expr) -> Floats:

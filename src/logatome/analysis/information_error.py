@@ -12,11 +12,12 @@ import numpy as np
 import polars as pl
 from scipy.special import digamma, entr
 
+from logatome.analysis.codes import NOBODY, Codes, combined
 from logatome.analysis.confusions import MatrixTrials
-from logatome.analysis.groups import Codes, Floats, ratio, sums, values
+from logatome.analysis.groups import Floats, ratio, sums, values
 from logatome.analysis.rates import unseen_rate
 from logatome.analysis.sampling import Sample
-from logatome.analysis.variance import NOBODY, Adding, combined
+from logatome.analysis.variance import Adding
 
 BIT = np.log(2)
 

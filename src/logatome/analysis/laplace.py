@@ -11,7 +11,8 @@ from itertools import combinations_with_replacement
 import numpy as np
 from scipy.special import expit
 
-from logatome.analysis.groups import Codes, Floats, sums
+from logatome.analysis.codes import Codes
+from logatome.analysis.groups import Floats, sums
 
 FIXED_PRECISION = 1e-3
 """A very wide prior on fixed effects, which keeps them finite where a level has no errors."""

@@ -7,16 +7,15 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtri, fdtrc, stdtr, stdtrit
 
+from logatome.analysis.codes import Codes, number
 from logatome.analysis.estimate import Undefined
 from logatome.analysis.groups import (
     CORRECT,
     IS_HUMAN,
     STIMULUS,
-    Codes,
     Floats,
     Frame,
     column_names,
-    number,
     one_side,
     sums,
     trial_table,

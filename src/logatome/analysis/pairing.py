@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from logatome.analysis.codes import number
 from logatome.analysis.groups import CORRECT, CREDITED, SIDE, STIMULUS
 from logatome.trials import HUMANS
 
@@ -19,33 +20,34 @@ def paired(trials: pl.DataFrame, reference: str = HUMANS) -> pl.DataFrame:
     `_their_stimulus` is the digest where both sides have it.
     """
     ours, theirs = _ours_and_theirs(trials, reference)
-    return ours.join(theirs, on=_PLAYED, nulls_equal=True, maintain_order="right_left")
+    return ours.join(theirs, on="_played", maintain_order="right_left").drop("_played")
 
 
 def _ours_and_theirs(trials: pl.DataFrame, reference: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The trials of `reference`, and each other side's scores on each of their stimuli."""
+    """The trials of `reference`, and each other side's scores on each of their stimuli. In both,
+    `_played` numbers those stimuli."""
     rows = trials.filter(pl.col("file").is_not_null(), pl.col("count") > 0)
     ours, count = rows.filter(SIDE.eq(reference)), pl.col("count")
     others = rows.filter(SIDE.ne(reference)).select(
         *STIMULUS, count, _other=SIDE, _digest="stimulus", _score=CREDITED, _correct=CORRECT
     )
+    played, first = number(ours, _PLAYED)
+    ours = ours.with_columns(_played=played)
     theirs = (
         others.join(
-            ours.select(_PLAYED).unique(maintain_order=True),
+            ours.select(*_PLAYED, "_played")[first],
             on=STIMULUS,
             nulls_equal=True,
             maintain_order="left_right",
         )
         .filter(_SAME_SAMPLES)
-        .group_by(*_PLAYED, "_other", maintain_order=True)
+        .with_columns(_digest=pl.when(pl.col("stimulus").is_not_null()).then("_digest"))
+        .group_by("_played", "_other", maintain_order=True)
         .agg(
             _their_stimulus=pl.col("_digest").max(),
             _their_score=(pl.col("_score") * count).sum() / count.sum(),
             _their_correct=(pl.col("_correct") * count).sum() / count.sum(),
             _their_trials=count.sum(),
-        )
-        .with_columns(
-            _their_stimulus=pl.when(pl.col("stimulus").is_not_null()).then("_their_stimulus")
         )
     )
     return ours, theirs
@@ -56,6 +58,6 @@ def shared_trials(trials: pl.DataFrame, first: str, second: str) -> pl.DataFrame
     both = trials.filter(SIDE.is_in([first, second]))
     pairs = (_ours_and_theirs(both, side) for side in (first, second))
     return pl.concat(
-        ours.join(theirs, on=_PLAYED, how="semi", nulls_equal=True, maintain_order="left")
+        ours.filter(pl.col("_played").is_in(theirs["_played"].implode())).drop("_played")
         for ours, theirs in pairs
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from logatome.analysis.codes import codes_of, combined
 from logatome.analysis.confusions import ONLY_SCORES, check_one_pool
 from logatome.analysis.estimate import Estimate, Undefined
 from logatome.analysis.groups import (
@@ -15,13 +16,14 @@ from logatome.analysis.groups import (
     STIMULUS,
     Floats,
     Frame,
+    sums,
     trial_table,
     values,
 )
 from logatome.analysis.pairing import shared_trials
 from logatome.analysis.rates import Rate, difference
 from logatome.analysis.sampling import Sample
-from logatome.analysis.similarity import similarity
+from logatome.analysis.similarity import Errors, similarity
 from logatome.corpus.words import REJECTION
 from logatome.trials import HUMANS, WRONG
 
@@ -63,10 +65,21 @@ class _Side:
         self.offered = np.arange(width) < by_row.groups
         guessed = np.outer(by_row.total(weight * self.guess), self.offered)
         self.shares = (weighted[:, :width] + guessed) / self.size[:, None]
+        self.trials = by_row.independent_trials(weight)
 
     def rate(self, column: int) -> Rate:
         chosen = (self.column == column) + self.guess * self.offered[column]
-        return Rate.of(self.by_row, chosen, self.weight)
+        return Rate(self.by_row, *self.by_row.mean(chosen, self.weight), self.trials, self.weight)
+
+    def errors(self) -> Errors:
+        """The responses of all trials that lie off the diagonal, whatever their weight."""
+        row, rows = self.by_row.group, self.by_row.groups
+        answered, rejected = np.flatnonzero(self.guess == 0), np.flatnonzero(self.guess)
+        trial = np.append(answered, rejected.repeat(rows))
+        column = np.append(self.column[answered], np.tile(np.arange(rows), len(rejected)))
+        is_off = column != row[trial]
+        trial = trial[is_off]
+        return Errors(trial, column[is_off], np.where(self.guess[trial], self.guess[trial], 1))
 
 
 def _differences(
@@ -135,23 +148,22 @@ def compare_confusions(
     spoken = by_row.table()["target"].to_list()
     phones = spoken + sorted(set(rows["response_target"].unique()) - {*spoken, REJECTION})
     column = rows["response_target"].cast(pl.Enum([*phones, REJECTION])).to_physical().to_numpy()
-    heard = [(_COUNT * side).sum().over(STIMULUS) for side in (IS_HUMAN, ~IS_HUMAN)]
+    (stimulus, stimuli), is_human = combined(*codes_of(rows, STIMULUS)), values(rows, IS_HUMAN)
+    heard = [sums(stimulus, by_row.count * side) for side in (is_human, 1 - is_human)]
     people, theirs = (
-        _Side(by_row, column.astype(np.intp), len(phones), values(rows, weight))
-        for weight in (IS_HUMAN, ~IS_HUMAN * heard[0] / heard[1])
+        _Side(by_row, column.astype(np.intp), len(phones), weight)
+        for weight in (is_human, (1 - is_human) * (heard[0] / heard[1])[stimulus])
     )
     off = ~np.eye(len(spoken), len(phones), dtype=bool)
     errors = [int(side.counts[:, :-1][off].sum()) for side in (people, theirs)]
-    answers = np.eye(len(phones) + 1)[column, :-1] + np.outer(people.guess, people.offered)
+    weights = people.weight, theirs.weight
     alike = (
-        similarity(Sample(rows), by_row.group, answers, (people.weight, theirs.weight))
+        similarity(Sample(rows), by_row.group, people.errors(), len(phones), weights)
         if min(errors) >= _FEWEST_ERRORS
         else Undefined(f"one side made fewer than {_FEWEST_ERRORS} confusions")
     )
     differences = _differences(people, theirs, off, phones, most)
-    return ConfusionComparison(
-        rows.n_unique(list(STIMULUS)), errors[0], errors[1], alike, differences
-    )
+    return ConfusionComparison(len(stimuli), errors[0], errors[1], alike, differences)
 
 
 def one_sided_recordings(trials: Frame, machine: str) -> pl.DataFrame:

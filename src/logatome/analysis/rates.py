@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, gammaincinv, log_ndtr, logit, ndtr, ndtri, stdtr, stdtrit
 
-from logatome.analysis.groups import Codes, Floats, ratio, sums
+from logatome.analysis.codes import Codes
+from logatome.analysis.groups import Floats, ratio, sums
 from logatome.analysis.sampling import Sample
 from logatome.analysis.variance import SamplingVariance, Z
 
@@ -169,12 +170,10 @@ class Difference:
 
     def __init__(self, first: Rate, second: Rate) -> None:
         self.first, self.second, self.value = first, second, first.value - second.value
-        influences = np.column_stack(
-            [first.influence, second.influence, first.influence - second.influence]
-        )
-        ours, theirs, apart = first.sample.independent(influences).T
+        # Transposed, each column lies together in memory.
+        found = first.sample.covariance(np.stack([first.influence, second.influence]).T)
+        ours, theirs, covariance = found[:, 0, 0], found[:, 1, 1], found[:, 0, 1]
         self._sizes = first.effective_trials(ours), second.effective_trials(theirs)
-        covariance = (ours + theirs - apart) / 2
         continuity = ratio(np.full_like(ours, 0.5), self._sizes[0] * self._sizes[1])
         covariance -= np.clip(covariance, 0, continuity)
         self._correlation = np.clip(ratio(covariance, np.sqrt(ours * theirs)), -1, 1)

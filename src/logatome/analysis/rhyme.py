@@ -7,7 +7,7 @@ from logatome.analysis.groups import SIDE, Columns, Frame, column_names, trial_t
 from logatome.analysis.phonetics import ipa_features
 from logatome.corpus.words import REJECTION
 from logatome.tables.text import normal
-from logatome.trials import WRONG, as_polars
+from logatome.trials import WRONG, as_polars, decoded
 
 
 def corrected_accuracy(trials: Frame, by: Columns = ()) -> pl.DataFrame:
@@ -50,7 +50,7 @@ def _corrected(trials: pl.DataFrame, by: Columns, chance: pl.Expr) -> pl.DataFra
     guessed.columns = [*keys, "chance"]
     room = pl.when(pl.col("chance") < 1).then(1 - pl.col("chance"))
     return (
-        table.join(guessed, keys, "left", nulls_equal=True, maintain_order="left")
+        table.join(decoded(guessed), keys, "left", nulls_equal=True, maintain_order="left")
         .with_columns((pl.col("accuracy", "ci_low", "ci_high") - pl.col("chance")) / room)
         .rename({"accuracy": "corrected"})
     )

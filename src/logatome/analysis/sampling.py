@@ -8,19 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from logatome.analysis.groups import (
-    CORRECT,
-    IS_HUMAN,
-    STIMULUS,
-    Codes,
-    Floats,
-    number,
-    ratio,
-    sums,
-    values,
-    without_repeats,
-)
-from logatome.analysis.variance import NOBODY, Adding, ClusteredSample, SamplingVariance, combined
+from logatome.analysis.codes import NOBODY, Codes, codes_of, combined, encode, number
+from logatome.analysis.groups import CORRECT, IS_HUMAN, STIMULUS, Floats, ratio, sums, values
+from logatome.analysis.variance import Adding, ClusteredSample, SamplingVariance
+from logatome.trials import decoded
 
 UNNAMED_LISTENER_SD = 0.4
 """How much the listeners behind a tally are assumed to differ, in log odds of a right answer."""
@@ -68,21 +59,6 @@ def basis_in_words(sampled: Sequence[str], talkers: int) -> str:
     return f"{text}, for these {talkers} talkers" if is_fixed else text
 
 
-def encode(column: pl.Series) -> tuple[Codes, pl.Series]:
-    """Number the names in a column as they first appear, with `NOBODY` for a missing one. Returns
-    the code of each row, and the names."""
-    runs, lengths = without_repeats(column.cast(pl.String).to_frame("name"))
-    text = runs.to_series()
-    ids = text.cast(pl.Categorical).to_physical()
-    first = ids.arg_unique()
-    first = first.filter(ids.gather(first).is_not_null())
-    found = (ids + 1).fill_null(0).to_numpy()
-    code_of = np.full(found.max(initial=0) + 1, NOBODY)
-    code_of[found[first.to_numpy()]] = np.arange(len(first))
-    codes = code_of.take(found)
-    return codes if lengths is None else np.repeat(codes, lengths), text.gather(first)
-
-
 class Sample(ClusteredSample):
     """The rows of a trial table, in a group for each combination of the columns `by`.
 
@@ -101,8 +77,9 @@ class Sample(ClusteredSample):
         together: Sequence[str] = (),
     ) -> None:
         self.rows, self.assumptions, self._together = rows, Assumptions.of(rows), together
+        self._combinations: dict[tuple[str, ...], tuple[Codes, Codes]] = {}
         group, first = number(rows, by)
-        self._keys = rows.select(list(dict.fromkeys(by)))[first] if by else pl.DataFrame()
+        self._keys = decoded(rows.select(list(dict.fromkeys(by)))[first]) if by else pl.DataFrame()
         super().__init__(
             listener=encode(rows["listener"])[0],
             talker=encode(rows["talker"])[0],
@@ -114,15 +91,27 @@ class Sample(ClusteredSample):
             words_sampled=self.assumptions.words_sampled,
         )
 
+    def average(self, per_trial: Floats) -> Floats:
+        """The mean of a value over the trials of each group."""
+        return ratio(self.total(per_trial), self.trials)
+
     def total(self, per_trial: Floats) -> Floats:
         """The sum of a value over the trials of each group, with each row counted `count` times."""
         return self._by_group @ per_trial
 
     def mean(self, per_trial: Floats, among: Floats | None = None) -> tuple[Floats, Floats]:
         """Each group's weighted mean, and the influence of one trial of each row on it."""
-        weight, size = (1.0, self.trials) if among is None else (among, self.total(among))
-        mean, each = ratio(self.total(per_trial * weight), size), ratio(np.ones_like(size), size)
-        return mean, weight * (per_trial - mean[self.group]) * each[self.group]
+        size = self.trials if among is None else self.total(among)
+        mean = ratio(self.total(per_trial if among is None else per_trial * among), size)
+        influence = per_trial - self.of_rows(mean)
+        influence *= self.of_rows(ratio(np.ones_like(size), size))
+        if among is not None:
+            influence *= among
+        return mean, influence
+
+    def of_rows(self, per_group: Floats) -> Floats:
+        """For each row, its group's value. With one group that is the value alone, to broadcast."""
+        return per_group if self.groups == 1 else per_group[self.group]
 
     def table(self, **columns: np.ndarray | pl.Series) -> pl.DataFrame:
         """A table with a row for each group: the values that define it, then a column for each
@@ -136,16 +125,21 @@ class Sample(ClusteredSample):
         trials."""
         return np.rint(self.trials if per_trial is None else self.total(per_trial)).astype(np.int64)
 
+    def within(self, *columns: str) -> tuple[Codes, Codes]:
+        """Number the combinations of `columns` within each group, as `combined` does."""
+        if columns not in self._combinations:
+            self._combinations[columns] = combined(self.group, *codes_of(self.rows, columns))
+        return self._combinations[columns]
+
     def distinct(self, *columns: str) -> np.ndarray:
         """How many combinations of `columns` each group has."""
-        return np.bincount(self.group[self._within(*columns)[1]], minlength=self.groups)
+        return np.bincount(self.group[self.within(*columns)[1]], minlength=self.groups)
 
-    def independent(self, figures: Floats) -> Floats:
-        """The variance, (groups, figures), of influences (rows, figures) of independent trials."""
+    def _in_units(self, figures: Floats) -> tuple[Floats, Adding]:
         if self._units is None:
-            return super().independent(figures)
+            return super()._in_units(figures)
         within, by_group = self._units
-        return by_group @ (within @ figures) ** 2
+        return within @ figures, by_group
 
     def independent_trials(self, among: Floats | None = None) -> Floats:
         """Kish's effective number of independent trials in a mean with the weights `among`."""
@@ -170,24 +164,25 @@ class Sample(ClusteredSample):
         is_joined = self.file != NOBODY
         if not self._together:
             is_joined &= values(self.rows, ~IS_HUMAN) > 0
-        unit = number(self.rows, self._together or ["listener", *STIMULUS])[0]
-        unit, row = combined(
-            self.group, np.where(is_joined, unit, len(unit) + np.arange(len(unit)))
-        )
+        unit, row = self.within(*self._together or ["listener", *STIMULUS])
+        if is_joined.all():
+            return Adding(unit, self._times), Adding(self.group[row], size=self.groups)
+        unit, row = combined(np.where(is_joined, unit, len(row) + np.arange(len(unit))))
         draws = np.ones_like(self.count)
-        if is_drawn and not is_joined.all():
+        if is_drawn:
             rows = self.rows.with_columns(_group=self.group, _draw=draw)
             draws = values(rows, pl.n_unique("_draw").over("_group", "kind", "listener", *STIMULUS))
         within = Adding(unit, np.where(is_joined, self.count, np.sqrt(self.count * draws)))
         return within, Adding(self.group[row], size=self.groups)
 
-    def spread(self, influence: Floats) -> SamplingVariance:
+    def spread(self, influence: Floats, mix: Floats | None = None) -> SamplingVariance:
         """The clustered variance, with what unnamed listeners add to it. A tally of answers hides
         how they differ, so that is assumed."""
-        spread, (above_mean, fewest) = super().spread(influence), self._tallies
+        spread, (above_mean, fewest) = super().spread(influence, mix), self._tallies
         if not fewest.any():
             return spread
         per_log_odds = Adding(self.part, self.count * above_mean) @ influence
+        per_log_odds = per_log_odds if mix is None else per_log_odds @ mix
         of_parts = Adding(self.group_of_part, ratio(np.ones_like(fewest), fewest))
         return spread.plus(of_parts @ (self.assumptions.tally_listener_sd * per_log_odds) ** 2)
 
@@ -201,21 +196,17 @@ class Sample(ClusteredSample):
         ]
         return pl.Series(texts, dtype=pl.String)
 
-    def _within(self, *keys: str | pl.Expr) -> tuple[Codes, Codes]:
-        return number(self.rows, [pl.lit(pl.Series(self.group)), *keys])
-
     @cached_property
     def _tallies(self) -> tuple[Floats, Floats]:
         """For the answers of unnamed people: how far each score (0 or 1) lies above the mean for
         its stimulus. Also, for each part of the sample, the fewest listeners who can have given
         them."""
-        unnamed = values(
-            self.rows, IS_HUMAN & pl.col("listener").is_null() & pl.col("file").is_not_null()
-        )
+        is_tally = IS_HUMAN & pl.col("listener").is_null() & pl.col("file").is_not_null()
         fewest = np.zeros(self.parts)
-        if not unnamed.any():
-            return unnamed, fewest
-        stimulus, first = self._within(pl.lit(pl.Series(self.part)), *STIMULUS)
+        if not self.rows.select(is_tally.any()).item():
+            return np.zeros(len(self.rows)), fewest
+        unnamed = values(self.rows, is_tally)
+        stimulus, first = combined(self.part, *codes_of(self.rows, STIMULUS))
         correct = values(self.rows, CORRECT)
         answers = sums(stimulus, self.count * unnamed)
         mean = ratio(sums(stimulus, self.count * unnamed * correct), answers)

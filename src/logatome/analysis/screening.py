@@ -4,15 +4,14 @@ import numpy as np
 import polars as pl
 from scipy.special import bdtrc, ndtr
 
+from logatome.analysis.codes import Codes, combined, number
 from logatome.analysis.groups import (
     CORRECT,
     CREDITED,
     IS_HUMAN,
     REJECTED,
-    Codes,
     Floats,
     Frame,
-    number,
     ratio,
     sums,
     trial_table,
@@ -21,7 +20,6 @@ from logatome.analysis.groups import (
 from logatome.analysis.multiple import with_holm
 from logatome.analysis.rates import Rate
 from logatome.analysis.sampling import Sample
-from logatome.analysis.variance import combined
 from logatome.trials import SCHEMA
 
 FEWEST_TRIALS = 20

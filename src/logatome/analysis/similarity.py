@@ -1,38 +1,52 @@
 """How alike two sides' confusions are, without the noise that makes equal ones look different."""
 
+from collections.abc import Sequence
+from functools import cache
+from itertools import combinations
+from typing import NamedTuple
+
 import numpy as np
 
+from logatome.analysis.codes import Codes, combined, present
 from logatome.analysis.estimate import Estimate, Undefined
-from logatome.analysis.groups import Codes, Floats, ratio, sums
+from logatome.analysis.groups import Floats, ratio, sums
 from logatome.analysis.sampling import Sample
-from logatome.analysis.variance import NOBODY, Adding, combined
 
 _TOO_NOISY = Undefined(
     "too few confusions recur with other talkers or recordings to show a pattern"
 )
 
 
-def _mean_of_others(weighted: Floats, row: Codes, *clusters: Codes) -> Floats:
-    """For each trial, the mean answer to the same spoken phone (`row`) in the trials that share no
-    cluster with it. `weighted` has the answers times their weight, and last that weight. The one or
-    two `clusters` are codes such as talker and listener.
-    """
+class Errors(NamedTuple):
+    """Responses off the diagonal of a matrix. A rejection is a share of each alternative."""
 
-    def among(*codes: Codes) -> Floats:
-        group = combined(row, *codes)[0]
-        return (Adding(group) @ weighted)[group]
+    trial: Codes
+    """The row of the sample."""
+    column: Codes
+    share: Floats
 
-    total = among()
-    for cluster in clusters:
-        total -= among(cluster)
-    if len(clusters) == 2:
-        total += among(*clusters)
-    return ratio(total[:, :-1], np.round(total[:, -1:], 9))
-    return among() - among(clusters[0]) - among(clusters[1]) + among(*clusters)
+
+class _Others:
+    """Sums over the other items with the same `keys`: those that share no cluster with an item. The
+    one or two `clusters` are codes such as talker and listener."""
+
+    def __init__(self, keys: Sequence[Codes], clusters: Sequence[Codes]) -> None:
+        # By inclusion and exclusion: all, less those of each cluster, plus those of both.
+        self._terms = [
+            ((-1) ** size, combined(*keys, *some)[0])
+            for size in range(len(clusters) + 1)
+            for some in combinations(clusters, size)
+        ]
+
+    def sum(self, amount: Floats) -> Floats:
+        total = np.zeros(len(amount))
+        for sign, group in self._terms:
+            total += (sign * sums(group, amount))[group]
+        return total
 
 
 def similarity(
-    sample: Sample, row: Codes, answers: Floats, weights: tuple[Floats, Floats]
+    sample: Sample, row: Codes, errors: Errors, width: int, weights: tuple[Floats, Floats]
 ) -> Estimate | Undefined:
     """The correlation of two sides' confusion matrices off the diagonal, corrected for attenuation
     (Spearman, 1904).
@@ -41,31 +55,36 @@ def similarity(
     listeners, so that noise adds nothing to it: a U-statistic (Hoeffding, 1948). This is the
     correction by split-half reliability, over all splits at once.
 
-    `row` is each trial's row of the matrix, whose columns start with the rows' phones. `answers`
-    (trials, columns) has its response as shares, and `weights` its weight on each side.
+    `row` is each trial's row of the matrix, which has `width` columns, and `weights` is the trial's
+    weight on each side.
     """
-    off = ~np.eye(row.max() + 1, answers.shape[1], dtype=bool)[row]
-    cells = (row.max() + 1) * (answers.shape[1] - 1)
     speech = sample.file if sample.few_talkers[0] else sample.talker
-    if (sums(row[combined(row, speech)[1]], np.ones(combined(row, speech)[0].max() + 1)) < 2).any():
+    if (np.bincount(row[combined(row, speech)[1]]) < 2).any():
         return Undefined("some phones have one recording only, whose accidents look like a pattern")
+    wrong = sums(errors.trial, errors.share, len(row))
+    amounts = [sample.count * weight for weight in weights]
+    shares = [w / sums(row, amount)[row] for w, amount in zip(weights, amounts, strict=True)]
+    means = [(sample.count * own) @ wrong / ((row.max() + 1) * (width - 1)) for own in shares]
 
-    shares, centred, others = [], [], []
-    for weight in weights:
-        amount = sample.count * weight
-        shares.append(weight / sums(row, amount)[row])
-        mean = (sample.count * shares[-1]) @ (answers * off).sum(axis=1) / cells
-        centred.append((answers - mean) * off)
-        weighted = np.column_stack([centred[-1] * amount[:, None], amount])
-        apart = [_mean_of_others(weighted, row, speech)] * 2
-        if len(set(np.unique(sample.listener[weight > 0])) - {NOBODY}) > 1:
-            apart[1] = _mean_of_others(weighted, row, speech, sample.listener)
-        others.append(apart)
+    @cache
+    def others(*, by_listener: bool) -> tuple[_Others, _Others]:
+        """The other trials of a trial's row, and the other errors of an error's cell."""
+        clusters = [speech, sample.listener] if by_listener else [speech]
+        cell = row[errors.trial], errors.column
+        return _Others([row], clusters), _Others(cell, [codes[errors.trial] for codes in clusters])
 
     def product(ours: int, theirs: int) -> tuple[float, Floats]:
         """The sum over the cells of the product of two sides' centred matrices, and the influence
         on it of each trial of the side `ours`."""
-        score = (centred[ours] * others[theirs][ours == theirs]).sum(axis=1)
+        amount = amounts[theirs]
+        in_row, in_cell = others(
+            by_listener=ours == theirs and len(present(sample.listener[amount > 0])) > 1
+        )
+        # For each trial, the sum over its row of (its answer - our mean) * (theirs - their mean).
+        alike = errors.share * in_cell.sum(amount[errors.trial] * errors.share)
+        score = sums(errors.trial, alike, len(row)) - means[ours] * in_row.sum(amount * wrong)
+        heard = np.round(in_row.sum(amount), 9)
+        score = ratio(score + heard * means[theirs] * (means[ours] * (width - 1) - wrong), heard)
         by_row = sums(row, sample.count * shares[ours] * score)
         return float(by_row.sum()), shares[ours] * (score - by_row[row])
 
@@ -79,7 +98,8 @@ def similarity(
     # Fieller's (1954) interval: the correlations that the trials do not reject.
     tried = np.union1d(np.linspace(-1, 1, 41), [value])
     of_scale = scale * (of_first / first + of_second / second)
-    margin = sample.spread((of_across + of_back)[:, None] - np.outer(of_scale, tried)).margin[0]
+    influence = np.stack([of_across + of_back, of_scale]).T
+    margin = sample.spread(influence, np.stack([np.ones_like(tried), -tried])).margin[0]
     excess = np.abs((across + back) / 2 - tried * scale) - margin
     excess[tried == value] = min(excess[tried == value][0], -1e-12)
     fine = np.linspace(-1, 1, 2001)

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from logatome.analysis.codes import Codes
 from logatome.analysis.confusions import ONLY_SCORES, UNLIKE_SETS, RowNames, as_confusions
 from logatome.analysis.estimate import Undefined
 from logatome.analysis.features import feature_classes
-from logatome.analysis.groups import Codes, Floats, Frame
+from logatome.analysis.groups import Floats, Frame
 from logatome.analysis.information import entropy_bits, pointwise_bits
 from logatome.analysis.information_error import InformationError
 from logatome.corpus.words import REJECTION

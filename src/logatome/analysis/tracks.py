@@ -7,19 +7,9 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtrit
 
-from logatome.analysis.groups import (
-    CORRECT,
-    SIDE,
-    Codes,
-    Floats,
-    Frame,
-    number,
-    ratio,
-    sums,
-    trial_table,
-    values,
-)
-from logatome.storage.digests import digest
+from logatome.analysis.codes import NOBODY, Codes, codes_of, combined, encode
+from logatome.analysis.groups import CORRECT, SIDE, Floats, Frame, ratio, sums, trial_table, values
+from logatome.trials import CODED, coded
 
 ON_TRACK = pl.col("track").is_not_null() & (
     pl.col("level").drop_nulls().n_unique().over("kind", "listener", "condition", "track") > 1
@@ -48,9 +38,9 @@ _FEWEST_RANGES = 4
 _OWN_LEVELS = 0.1
 """The least variance of levels between listeners, as a part of that within them."""
 
-_SEARCHED: deque[str] = deque(maxlen=16)
-"""The digests of the last tables in which no further track was found. Many analyses of one table
-each ask for its tracks, and the search costs far more than the digest."""
+_SEARCHED: deque[int] = deque(maxlen=16)
+"""The hashes of the last tables in which no further track was found. Many analyses of one table
+each ask for its tracks, and the search costs far more than the hash."""
 
 
 def tracked_conditions(trials: Frame) -> set[str]:
@@ -113,13 +103,13 @@ def with_tracks(trials: Frame) -> pl.DataFrame:
     """
     trials = trial_table(trials, every_row=True)
     unnamed = pl.col("track").is_null() & pl.col("level").is_not_null()
-    if not trials.select(unnamed.any()).item():
+    if trials.schema["track"] == CODED or not trials.select(unnamed.any()).item():
         return trials
     order = [name for name in ("session", "trial") if name in trials and trials[name].count()]
     rows = trials.select(
         "listener", "condition", "level", "count", *order, SIDE, right=CORRECT, unnamed=unnamed
     ).with_row_index("row")
-    if (key := digest(rows.hash_rows().to_numpy().data)) in _SEARCHED:
+    if (key := int(rows.hash_rows().sum())) in _SEARCHED:
         return trials
     unknown = [name for name in ("session", "trial") if name not in rows.columns]
     rows = rows.with_columns(pl.lit(None, pl.Int64).alias(name) for name in unknown)
@@ -137,12 +127,21 @@ def with_tracks(trials: Frame) -> pl.DataFrame:
     return trials.with_columns(trials["track"].clone().scatter(places, names.cast(pl.String)))
 
 
+def prepared(trials: pl.DataFrame) -> pl.DataFrame:
+    """A trial table for many analyses: `coded`, and with its tracks recognised. The coded column
+    `track` tells `with_tracks` that neither the table nor any part of it needs another search."""
+    return with_tracks(coded(trials)).cast({"track": CODED})
+
+
 def _in_order(heard: pl.DataFrame) -> pl.DataFrame:
-    """The trials sorted by listener, and then in the order in which they were heard."""
-    numbered = not heard["trial"].has_nulls()
-    if numbered and heard.n_unique(["listener", "session", "trial"]) == len(heard):
-        return heard.sort("listener", "session", "trial")
-    return heard.sort("listener", maintain_order=True)
+    """The trials of one listener after another, in the order in which they were heard."""
+    listener = encode(heard["listener"])[0]
+    if not heard["trial"].has_nulls():
+        session, trial = (heard[name].fill_null(-1).to_numpy() for name in ("session", "trial"))
+        first = combined(listener, session, trial)[1]
+        if len(first) == len(heard):
+            return heard[first]
+    return heard[np.argsort(listener, kind="stable")]
 
 
 def _follows_answers(heard: pl.DataFrame) -> bool:
@@ -151,24 +150,24 @@ def _follows_answers(heard: pl.DataFrame) -> bool:
     On a fixed ladder, however it is ordered, the levels to come owe nothing to an answer. Trials
     are compared at one level because even a shuffled ladder tends to get harder after an easy one.
     """
-    times_heard = np.bincount(number(heard, ["listener", "level"])[0])
+    listener, rank = codes_of(heard, ["listener", "level"])
+    step, first = combined(listener, rank)
+    times_heard = np.bincount(step)
     if times_heard.min() == times_heard.max() != 1:  # a balanced design
         return False
-    listener, level, right = (
-        number(heard, ["listener"])[0],
-        *(values(heard, name) for name in ("level", "right")),
-    )
+    level, right = values(heard, "level"), values(heard, "right")
     move = pl.col("level").diff()
     turns = heard.group_by("listener").agg(turns=(move > 0).any() & (move < 0).any())["turns"]
     if 2 * turns.sum() < len(turns):  # blocks in one direction, or a table sorted by level
         return False
-    stratum = number(
-        heard, ["listener", (pl.col("level").rank("min").over("listener") - 1) // _STRATUM_TRIALS]
-    )[0]
-    easier = np.sign(_association(level, right, listener)[0])
+    below = np.cumsum(times_heard) - times_heard  # the listener's trials at lower levels
+    below -= below[np.searchsorted(listener[first], listener[first])]
+    stratum = combined(listener[first], below // _STRATUM_TRIALS)[0][step]
+    easier = np.sign(_association(level, right, listener - NOBODY)[0])
     for lag in range(1, _MAX_INTERLEAVED + 1):
-        now = np.flatnonzero(listener[lag:] == listener[:-lag])
-        z, correlation = _association(-easier * level[now + lag], right[now], stratum[now])
+        now = listener[lag:] == listener[:-lag]
+        found = _association(level[lag:][now], right[:-lag][now], stratum[:-lag][now])
+        z, correlation = -easier * np.array(found)
         significant = z > -NormalDist().inv_cdf(
             _FALSE_ALARMS / (1 if lag == 1 else _MAX_INTERLEAVED - 1)
         )
@@ -185,6 +184,7 @@ def _suits_listeners(heard: pl.DataFrame) -> bool:
     1978). It must rise under half as fast, since floor and ceiling alone make a small difference.
     """
     level, count = pl.col("level"), pl.col("count")
+    heard = heard.group_by("listener", "level", "right").agg(count.sum())
 
     def mean(amount: pl.Expr) -> pl.Expr:
         return (amount * count).sum() / count.sum()
@@ -218,10 +218,11 @@ def _suits_listeners(heard: pl.DataFrame) -> bool:
 
 
 def _association(x: Floats, y: Floats, stratum: Codes) -> tuple[float, float]:
-    """Mantel's (1963) z for a trend of `y` with `x` within strata, and their correlation there."""
+    """Mantel's (1963) z for a trend of `y`, which is 0 or 1, with `x` within strata, and their
+    correlation there."""
     size = np.bincount(stratum).astype(float)
-    x, y = (each - ratio(sums(stratum, each), size)[stratum] for each in (x, y))
-    squares_x, squares_y = sums(stratum, x * x), sums(stratum, y * y)
+    x, hits = x - ratio(sums(stratum, x), size)[stratum], sums(stratum, y)
+    squares_x, squares_y = sums(stratum, x * x), hits - ratio(hits**2, size)
     variance = ratio(squares_x * squares_y, size - 1).sum()
     if variance < 1e-18:
         return 0.0, 0.0

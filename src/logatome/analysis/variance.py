@@ -10,22 +10,21 @@ Satterthwaite's (1946). docs/methods.md gives the formulas.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csc_array
 from scipy.special import stdtr, stdtridf, stdtrit
 
-from logatome.analysis.groups import Codes, Floats, ratio, sums
+from logatome.analysis.codes import NOBODY, Codes, combined
+from logatome.analysis.groups import Floats, ratio, sums
 
 Z = 1.959963984540054
 """The normal quantile of a two-sided 95 % interval."""
 
 FEWEST_TALKERS = 4
 """Fewer talkers than this are no sample. They are the test, and an interval is about them."""
-
-NOBODY = -1
-"""The code of a listener, talker or recording that is not named."""
 
 _SMALL_MATRIX = 100_000
 """Up to so many cells, a dense matrix is quicker than a sparse one."""
@@ -66,56 +65,30 @@ class SamplingVariance:
         return SamplingVariance(total, df, self.independent + variance)
 
 
-def combined(*codes: np.ndarray) -> tuple[Codes, Codes]:
-    """Number the combinations of integer codes, which are -1 or more. Returns the number of each
-    row, and a row of each number."""
-    joint, size = np.zeros(len(codes[0]), np.intp), 1
-    for code in codes:
-        width = int(code.max(initial=0)) + 2
-        if size > 1 and size * width > 8 * len(joint):
-            joint, size = _without_gaps(joint, size)
-        joint *= width
-        joint += code
-        joint += 1
-        size *= width
-    joint, size = _without_gaps(joint, size)
-    rows = np.empty(size, np.intp)
-    rows[joint] = np.arange(len(joint))
-    return joint, rows
-
-
-def _without_gaps(codes: Codes, size: int) -> tuple[Codes, int]:
-    """Codes under `size`, numbered from 0 in the same order, and how many there are."""
-    if size > 8 * len(codes):
-        found, codes = np.unique(codes, return_inverse=True)
-        return codes, len(found)
-    present, numbers = np.zeros(size, bool), np.empty(size, np.intp)
-    present[codes] = True
-    found = np.flatnonzero(present)
-    numbers[found] = np.arange(len(found))
-    return numbers[codes], len(found)
-
-
 class Adding:
     """The matrix that adds up rows by their `codes`, each times its weight. Apply it with `@`.
     `size` is the number of codes, by default one more than the greatest."""
 
     def __init__(self, codes: Codes, weights: Floats | None = None, size: int = 0) -> None:
-        self.codes, self.size = codes, size
-        self.weights = np.ones(len(codes)) if weights is None else weights
+        self.codes, self.weights, self.size = codes, weights, size
 
     def __matmul__(self, rows: np.ndarray) -> Floats:
         if self.size == 1:
-            return self.weights[None] @ rows
+            total = rows.sum(axis=0, dtype=float) if self.weights is None else self.weights @ rows
+            return total[None]
         if rows.shape[1:] > (1,):
+            if rows.flags.f_contiguous:  # a column at a time, with no copy
+                return np.stack([self @ column for column in rows.T]).T
             return self._sparse @ rows
-        return sums(self.codes, self.weights * rows.ravel(), self.size).reshape(-1, *rows.shape[1:])
+        amounts = rows.ravel() if self.weights is None else self.weights * rows.ravel()
+        return sums(self.codes, amounts, self.size).reshape(-1, *rows.shape[1:])
 
     @cached_property
     def _sparse(self) -> csc_array:
         """Slower to build than one sum takes, but quicker for many columns."""
         shape = max(self.size, self.codes.max(initial=-1) + 1), len(self.codes)
-        return csc_array((self.weights, self.codes, np.arange(len(self.codes) + 1)), shape)
+        weights = np.ones(len(self.codes)) if self.weights is None else self.weights
+        return csc_array((weights, self.codes, np.arange(len(self.codes) + 1)), shape)
 
 
 class _Cells(NamedTuple):
@@ -257,14 +230,16 @@ class ClusteredSample:
         self.count, self.weight = count, count if weight is None else weight
         self.group = np.zeros(len(count), np.intp) if group is None else group
         self.groups = int(self.group.max(initial=-1)) + 1
-        self.part, self.group_of_part = self.group, np.arange(self.groups)
+        self.part: Codes = self.group
+        self.group_of_part: Codes = np.arange(self.groups)
         if part is not None:
             self.part, row = combined(self.group, part)
             self.group_of_part = self.group[row]
         self.parts = len(self.group_of_part)
         self.words_sampled = words_sampled
-        self._by_group = Adding(self.group, count, self.groups)
-        self.trials = self._by_group @ np.ones(len(count))
+        self._times = None if (count == 1).all() else count
+        self._by_group = Adding(self.group, self._times, self.groups)
+        self.trials = Adding(self.group, size=self.groups) @ count
 
     @cached_property
     def file(self) -> Codes:
@@ -276,22 +251,30 @@ class ClusteredSample:
         """The code of each row's word."""
         return self._word() if callable(self._word) else self._word
 
-    def spread(self, influence: Floats) -> SamplingVariance:
+    def spread(self, influence: Floats, mix: Floats | None = None) -> SamplingVariance:
         """The sampling variance of figures in each group.
 
         `influence` is what one trial of each row adds to a figure's error: (rows,) for one figure,
-        or (rows, figures). The result's arrays are (groups,) or (groups, figures).
+        or (rows, figures). The result's arrays are (groups,) or (groups, figures). With `mix`, the
+        figures are those of `influence @ mix`, which may be many since that is never written out.
         """
-        return self._analysed(influence)[0]
+        return self._analysed(influence, mix)[0]
 
     def components(self, influence: Floats) -> dict[str, Component]:
         """The parts of the variance of `spread`: from `talkers` (or recordings) with the chance of
         single trials, and what `listeners` and `words` add to that."""
         return self._analysed(influence)[1]
 
-    def _analysed(self, influence: Floats) -> tuple[SamplingVariance, dict[str, Component]]:
-        figures = influence if influence.ndim == 2 else influence[:, None]
-        squares, figures = self.independent(figures), self.cells.adding @ figures
+    def _analysed(
+        self, influence: Floats, mix: Floats | None = None
+    ) -> tuple[SamplingVariance, dict[str, Component]]:
+        of_rows = influence if influence.ndim == 2 else influence[:, None]
+        figures = self.cells.adding @ of_rows
+        if mix is None:
+            squares = self.independent(of_rows)
+        else:
+            squares = np.einsum("gij,if,jf->gf", self.covariance(of_rows), mix, mix).clip(0)
+            figures = figures @ mix
         by_listener, by_talker, by_both = self._clusters
         listeners, talkers = by_listener.number[:, None] > 1, by_talker.number[:, None] > 1
         independent = squares * ratio(self.trials, self.trials - 1)[:, None]
@@ -333,7 +316,7 @@ class ClusteredSample:
         def shaped(array: Floats) -> Floats:
             if array.shape != variance.shape:
                 array = np.broadcast_to(array, variance.shape)
-            return array.reshape(self.groups, *influence.shape[1:])
+            return array if influence.ndim == 2 else array[:, 0]
 
         return (
             SamplingVariance(shaped(variance), shaped(df), shaped(squares)),
@@ -353,7 +336,20 @@ class ClusteredSample:
 
     def independent(self, figures: Floats) -> Floats:
         """The variance, (groups, figures), of influences (rows, figures) of independent trials."""
-        return self._by_group @ figures**2
+        units, by_group = self._in_units(figures)
+        return by_group @ units**2
+
+    def covariance(self, figures: Floats) -> Floats:
+        """As `independent`, with the covariances too: (groups, figures, figures)."""
+        units, by_group = self._in_units(figures)
+        found = np.empty((self.groups, units.shape[1], units.shape[1]))
+        for i, j in combinations_with_replacement(range(units.shape[1]), 2):
+            found[:, i, j] = found[:, j, i] = by_group @ (units[:, i] * units[:, j])
+        return found
+
+    def _in_units(self, figures: Floats) -> tuple[Floats, Adding]:
+        """The influences of the independent units, and the matrix that sums those into groups."""
+        return figures, self._by_group
 
     @cached_property
     def _pairs(self) -> tuple[Codes, Codes]:
@@ -369,7 +365,7 @@ class ClusteredSample:
             cell, row = combined(cell, self.file, self.word)
             file, word = self.file[row], self.word[row]
         codes = self.group[row], self.part[row], self.listener[row], self.talker[row]
-        return _Cells(Adding(cell, self.count), sums(cell, self.weight), *codes, file, word)
+        return _Cells(Adding(cell, self._times), sums(cell, self.weight), *codes, file, word)
 
     @cached_property
     def listeners(self) -> np.ndarray:

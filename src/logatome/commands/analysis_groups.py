@@ -15,12 +15,12 @@ from logatome.analysis.curves.gaps import ladder_gaps
 from logatome.analysis.curves.rows import require
 from logatome.analysis.groups import distinct, in_order, of_side, predictors, sides
 from logatome.analysis.pools import pool_of, restricted_trials
-from logatome.analysis.tracks import on_track
+from logatome.analysis.tracks import on_track, prepared
 from logatome.commands.analysis_result import Analysis, Group
 from logatome.errors import LogatomeError, option, some_of
 from logatome.importers.columns import QUIET
 from logatome.report.context import Context
-from logatome.trials import LEFT_OUT, SCHEMA, attribute_columns, without_left_out
+from logatome.trials import LEFT_OUT, SCHEMA, attribute_columns, decoded, without_left_out
 
 MAX_GROUPS = 2000
 _MAX_COMPARED = 30
@@ -39,7 +39,7 @@ def analysis_of_trials(
     if counting.is_empty():
         raise LogatomeError("All trials are marked in the column `faulty` or `excluded_because`.")
     kept, lost = restricted_trials(counting, context.phones)
-    notes = [*context.notes, *lost]
+    kept, notes = prepared(kept), [*context.notes, *lost]
     if marked := trials.select(pl.col("count").filter(LEFT_OUT).sum()).item():
         notes.append(f"Left out, as marked in `faulty` or `excluded_because`: {marked:,} trials.")
     tracked = on_track(kept)
@@ -133,7 +133,7 @@ def _in_order(keys: pl.DataFrame) -> pl.DataFrame:
     """Rows sorted by each column in turn: numbers rising with quiet last, also where they are
     written as text, and names as they first appear."""
     ranks = {}
-    for n, cells in enumerate(keys):
+    for n, cells in enumerate(decoded(keys)):
         if cells.dtype == pl.String:
             texts = cells.str.replace("−", "-").str.replace(",", ".").str.to_lowercase()
             numbers = texts.str.extract(r"^([-+]?\d*\.?\d+) ?\p{L}*$").cast(
@@ -156,7 +156,7 @@ def _benefits(
 
     @cache
     def among(*alike: tuple[str, Any]) -> pl.DataFrame:
-        rows = compared.filter(*(compared[name].eq_missing(value) for name, value in alike))
+        rows = compared.filter(pl.nth(compared.columns.index(n)).eq_missing(v) for n, v in alike)
         return context.contrasts(rows, baseline)
 
     def of_group(pool: str, side: str, key: tuple[Any, ...]) -> pl.DataFrame:

@@ -20,6 +20,7 @@ from logatome.analysis.sinfa import sinfa
 from logatome.analysis.tracks import NO_ACCURACY
 from logatome.corpus.words import REJECTION
 from logatome.report.wording import estimate_table
+from logatome.trials import decoded
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,13 +142,17 @@ class Analysis:
     """Accuracy, information and curves, as frames with a row or more for each group."""
 
     groups: Sequence[Group]
-    trials: pl.DataFrame | None
-    """The trial table as it was read, for `logatome.analysis`. None for a matrix in per cent."""
+    _trials: pl.DataFrame | None
     notes: Sequence[str]
     report: Path | None = None
     answer: Sequence[str] = ()
     """The paragraphs with which the report opens, if one was written."""
     _contrasts: Callable[[], pl.DataFrame] = pl.DataFrame
+
+    @cached_property
+    def trials(self) -> pl.DataFrame | None:
+        """The trial table as it was read, for further analyses. None for a matrix in per cent."""
+        return None if self._trials is None else decoded(self._trials)
 
     @cached_property
     def accuracy(self) -> pl.DataFrame:

@@ -18,7 +18,7 @@ from logatome.analysis.curves.criterion import read_criterion
 from logatome.analysis.groups import distinct
 from logatome.analysis.pools import restricted_matrix
 from logatome.analysis.sampling import declare
-from logatome.analysis.tracks import with_tracks
+from logatome.analysis.tracks import prepared
 from logatome.commands.analysis_groups import (
     analysis_of_trials,
     checked_baseline,
@@ -38,7 +38,7 @@ from logatome.settings import listed
 from logatome.storage.digests import file_digest
 from logatome.storage.publishing import published_stamp, publishing
 from logatome.tables.write import write_result
-from logatome.trials import attribute_columns
+from logatome.trials import attribute_columns, coded
 
 _PUBLICATION = "analyze"
 
@@ -267,10 +267,10 @@ def analyze(
                 )
             shown, analysed, context = _analysis_of_matrix(read, context)
         else:
-            trials = declare(
-                read.trials, words_sampled=words_sampled, tally_listener_sd=tally_listener_sd
+            trials, read = coded(read.trials), replace(read, trials=None)  # frees the text
+            shown = trials = prepared(
+                declare(trials, words_sampled=words_sampled, tally_listener_sd=tally_listener_sd)
             )
-            shown = trials = with_tracks(trials)
             context = replace(
                 context, baseline=checked_baseline(trials, list(grouping.values()), baseline)
             )

@@ -22,7 +22,7 @@ from logatome.study.results import gather, refuse_failures
 from logatome.study.settings import STUDY_FILE
 from logatome.study.study import Study, open_study
 from logatome.tables.write import write_csv
-from logatome.trials import HUMAN, attribute_columns
+from logatome.trials import HUMAN, attribute_columns, decoded
 
 _COMMENT = b"logatome export"
 
@@ -90,7 +90,8 @@ def export(
         tempfile.TemporaryDirectory() as folder,
     ):
         refuse_archive_inside(archive, opened.folder)
-        named, machines, context = gather(opened)
+        coded, machines, context = gather(opened)
+        named = decoded(coded)
         refuse_failures(machines.failures)
         trials, files = anonymous_trials(opened, named, details=details)
         write_csv(trials, table := Path(folder, exported.TRIALS))

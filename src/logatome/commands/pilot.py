@@ -27,7 +27,7 @@ from logatome.seeds import derive_seed
 from logatome.study.opened import OpenStudy
 from logatome.study.study import Study, open_study
 from logatome.study.trials import assemble, given_answers, pilot_rows, study_trials
-from logatome.trials import HUMANS, SCHEMA, StimulusKey, read_trials_csv
+from logatome.trials import HUMANS, SCHEMA, StimulusKey, decoded, read_trials_csv
 
 MAX_STEPS = 20
 
@@ -267,7 +267,7 @@ def _of_pilots(study: OpenStudy) -> tuple[pl.DataFrame, list[str]]:
 def _of_study(study: OpenStudy, listener: str | None) -> tuple[pl.DataFrame, list[str]]:
     """The study's answers and the last run's trials, with a prediction where a ladder has none."""
     answered, notes = given_answers(study)
-    table = study_trials(study, answered) if answered else SCHEMA.to_frame()
+    table = decoded(study_trials(study, answered)) if answered else SCHEMA.to_frame()
     table = table.select(SCHEMA.names())
     earlier, outdated = _last_run(study)
     table = pl.concat([table, earlier.filter(~SIDE.is_in(sides(table)))])

@@ -153,7 +153,7 @@ def _figure(data: ReportData, name: str, panels: Sequence[_Panel]) -> Figure:
         )
     if any(own.threshold.value is not None for curve in curves for own in curve.people):
         caption.append("Ticks on the axis are the listeners' own thresholds.")
-    if (data.all_trials["response"] == REJECTION).any():
+    if REJECTION in data.all_trials["response"]:
         caption.append(CREDIT)
     caption += dict.fromkeys(sentence(note) for curve in curves for note in curve.notes)
     return Figure(

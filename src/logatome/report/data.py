@@ -14,14 +14,14 @@ from logatome.analysis.estimate import Estimate
 from logatome.analysis.groups import CORE, IS_HUMAN, SIDE, distinct, sides
 from logatome.analysis.phonetics import phonetic_order
 from logatome.analysis.pools import is_rhyme_test, pool_of
-from logatome.analysis.tracks import on_track, with_tracks
+from logatome.analysis.tracks import on_track, prepared
 from logatome.errors import some_of
 from logatome.report.blocks import Column, Row
 from logatome.report.context import ConditionInfo, Context
 from logatome.report.listing import PageSounds, TrialLists
 from logatome.report.naming import Labels
 from logatome.report.wording import SPACE, exact, per_cent, text_column
-from logatome.trials import CLEAN, HUMANS, LEFT_OUT, WRONG, without_left_out
+from logatome.trials import CLEAN, HUMANS, LEFT_OUT, WRONG, coded, without_left_out
 
 Place = tuple[str, float | None]
 """A condition and a level."""
@@ -46,12 +46,13 @@ class ReportData(Labels):
     """
 
     def __init__(self, trials: pl.DataFrame, context: Context) -> None:
+        trials = coded(trials)
         self.left_out = trials.filter(LEFT_OUT)
         """The trials of faulty recordings and of excluded listeners, which nothing else holds."""
         trials = without_left_out(trials)
         predictors = sides(trials.filter("prediction"))
         super().__init__(sides(trials), context, predictors=predictors)
-        self.all_trials = with_tracks(trials)
+        self.all_trials = prepared(trials)
         """All trials that count, those of adaptive tracks included."""
         heard = self.all_trials.select(
             "condition", SIDE, "level", tracked=on_track(self.all_trials)

@@ -78,18 +78,18 @@ class Findings:
     def scores(self) -> list[Finding]:
         """Each side's threshold in each condition, or its accuracy where it has none. In a rhyme
         test the accuracy is corrected for guessing."""
-        data, found = self.data, {}
-        if data.places:
-            score = corrected_accuracy if data.is_rhyme_test else accuracy
-            for row in score(data.core, "condition").to_dicts():
-                value = _in_points(row, "corrected" if data.is_rhyme_test else "accuracy")
-                key = row["side"], row["condition"]
-                found[key] = Finding(*key, value, True, row["trials"], self._levels(*key))
+        data, found, rest = self.data, {}, self.data.core
         for name, curves in data.curves.items():
             for side, curve in curves.items():
                 threshold = data.if_informative(curve.threshold, name)
-                if threshold.value is not None or (side, name) not in found:
-                    found[side, name] = Finding(side, name, threshold, False, curve.trials)
+                found[side, name] = Finding(side, name, threshold, False, curve.trials)
+            if reached := [s for s in curves if found[s, name].estimate.value is not None]:
+                rest = rest.remove(SIDE.is_in(reached), condition=name)
+        score = corrected_accuracy if data.is_rhyme_test else accuracy
+        for row in score(rest, "condition").to_dicts() if len(rest) else ():
+            value = _in_points(row, "corrected" if data.is_rhyme_test else "accuracy")
+            key = row["side"], row["condition"]
+            found[key] = Finding(*key, value, True, row["trials"], self._levels(*key))
         return [found[s, c] for s in data.styles for c in data.conditions if (s, c) in found]
 
     @cached_property

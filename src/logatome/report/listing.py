@@ -146,7 +146,9 @@ class TrialLists:
         more = pl.when(names.len() > _MAX_NAMES).then(
             pl.format(" and {} more", names.len() - _MAX_NAMES)
         )
-        shown = pl.concat_str(names.head(_MAX_NAMES).list.join(", "), more, ignore_nulls=True)
+        shown = pl.concat_str(
+            names.head(_MAX_NAMES).cast(pl.List(pl.String)).list.join(", "), more, ignore_nulls=True
+        )
         cell = pl.format("{} {} {}", "matrix", "row", "column").alias("cell")
         rows = kept.select(
             cell, "first_draw", "word", "response", "count", shown.replace("", None), *_STIMULUS

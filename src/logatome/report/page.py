@@ -7,6 +7,7 @@ import polars as pl
 
 from logatome.analysis.confusions import Confusions
 from logatome.analysis.curves.fitting import curve_table
+from logatome.analysis.groups import IS_HUMAN, named
 from logatome.analysis.pools import restricted_trials
 from logatome.errors import counted
 from logatome.report.anonymity import with_people_grouped
@@ -36,7 +37,7 @@ from logatome.report.sections.sharing import sharing
 from logatome.report.sections.significance import significance
 from logatome.report.writing import write_sections
 from logatome.tables.write import write_result
-from logatome.trials import HUMAN, HUMANS, LEFT_OUT, SCHEMA, without_left_out
+from logatome.trials import HUMANS, LEFT_OUT, SCHEMA, coded, without_left_out
 
 _MORE = Paragraph(
     "adds, where the trials allow: confusions, information and gaps at each level; confusions at "
@@ -53,7 +54,7 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
 
     Returns the paragraphs of its answer, for the terminal.
     """
-    trials, warnings = restricted_trials(trials.filter(pl.col("count") > 0), context.phones)
+    trials, warnings = restricted_trials(coded(trials).filter(pl.col("count") > 0), context.phones)
     counted_in, grouped = with_people_grouped(
         without_left_out(trials), asked_of_talkers=context.asked_of_talkers, wanted=context.compare
     )
@@ -147,14 +148,14 @@ def write_matrix_report(matrix: Confusions, context: Context, folder: Path) -> l
 
 def _facts(data: ReportData) -> list[str]:
     trials = data.all_trials
-    predicted = int(trials["count"].filter(trials["prediction"]).sum())
+    predicted = sum(count for (side, _), count in data.heard.items() if side in data.predictors)
     counts = {
-        "trial": int(trials["count"].sum()) - predicted,
+        "trial": sum(data.heard.values()) - predicted,
         "predicted trial": predicted,
-        "recording": trials["file"].drop_nulls().n_unique(),
-        "talker": trials["talker"].drop_nulls().n_unique(),
-        "word": trials["word"].n_unique(),
-        "listener": trials["listener"].filter(trials["kind"] == HUMAN).drop_nulls().n_unique(),
+        "recording": named(trials, "file"),
+        "talker": named(trials, "talker"),
+        "word": named(trials, "word"),
+        "listener": named(trials, "listener", IS_HUMAN),
         "machine": len(data.machines),
         "predictor": len(data.predictors),
         "condition": len(data.conditions) if len(data.conditions) > 1 else 0,

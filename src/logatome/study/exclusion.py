@@ -145,7 +145,7 @@ def with_exclusions(trials: pl.DataFrame, rules: Sequence[Exclusion]) -> pl.Data
     the order of the rules does not matter."""
     is_person = (pl.col("kind") == HUMAN) & pl.col("listener").is_not_null()
     if not rules or (answers := trials.filter(is_person)).is_empty():
-        if rules and (trials["kind"] == HUMAN).any():
+        if rules and HUMAN in trials["kind"]:
             raise LogatomeError("analysis.exclude: the answers do not say who gave them.")
         return trials
     reasons: dict[str, dict[str, None]] = {}

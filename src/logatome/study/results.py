@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from logatome.analysis.sampling import declare
+from logatome.analysis.tracks import prepared
 from logatome.corpus.faults.phrases import about_phrases
 from logatome.engine.machine_trials import MachineTrials
 from logatome.errors import LogatomeError, some_of
@@ -25,7 +26,7 @@ from logatome.study.methods import study_context
 from logatome.study.opened import OpenStudy
 from logatome.study.trials import given_answers, machine_trials, study_trials
 from logatome.tables.write import write_csv, write_result
-from logatome.trials import OF_EXCLUDED_LISTENER
+from logatome.trials import OF_EXCLUDED_LISTENER, decoded, without_left_out
 
 _PUBLICATION = "run"
 
@@ -74,13 +75,14 @@ def run_study(study: OpenStudy, *, scheduler: str | None = None) -> RunResult:
     notes = list(context.notes)
     if len(names := trials.filter(OF_EXCLUDED_LISTENER)["listener"].unique().sort()):
         notes.append(f"Excluded: {some_of(names)}. The report says why, and what it changes.")
-    return RunResult(study.out, trials, summary, answer, notes, machines.failures)
+    return RunResult(study.out, decoded(trials), summary, answer, notes, machines.failures)
 
 
 def gather(
     study: OpenStudy, scheduler: str | None = None
 ) -> tuple[pl.DataFrame, MachineTrials, Context]:
-    """The trials of people and machines, the machines' own results, and the study's description."""
+    """The `coded` trials of people and machines, the machines' own results, and the study's
+    description."""
     answered, left_out = given_answers(study)
     machines, drift, notes = _today(study, scheduler)
     notes += left_out
@@ -171,7 +173,7 @@ def write_results(
     from logatome.analysis.accuracy import summarise
     from logatome.report.page import write_report
 
-    summary = summarise(trials)
+    summary = summarise(prepared(without_left_out(trials)))
     with publishing(out, _PUBLICATION) as folder:
         write_result(trials, folder / "trials.csv")
         write_result(summary, folder / "summary.csv")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import polars as pl
 
-from logatome.analysis.tracks import with_tracks
+from logatome.analysis.tracks import prepared
 from logatome.corpus.model import Corpus
 from logatome.design.folds import Fold
 from logatome.engine.machine_trials import MachineTrials, run_machines
@@ -15,7 +15,7 @@ from logatome.people.listening.tables import TABLES as LISTENING_TABLES
 from logatome.people.store import snapshot
 from logatome.study.exclusion import Exclusion, with_exclusions, with_heard_twice_excluded
 from logatome.study.opened import OpenStudy
-from logatome.trials import HUMANS, MACHINE, SCHEMA, complete, without_left_out
+from logatome.trials import HUMANS, MACHINE, SCHEMA, coded, complete, decoded, without_left_out
 
 
 def machine_trials(study: OpenStudy, *, scheduler: str | None = None) -> MachineTrials:
@@ -66,8 +66,8 @@ def pilot_rows(study: OpenStudy) -> pl.DataFrame:
 def study_trials(
     study: OpenStudy, sources: Sequence[pl.DataFrame], folds: Sequence[Fold] = ()
 ) -> pl.DataFrame:
-    """The trial table of these answers, with all that is left out of the figures marked."""
-    trials = assemble(sources, study.tested_corpus, folds, faulty=study.confirmed_faults())
+    """The `coded` trial table of these answers, with all that is left out of the figures marked."""
+    trials = _assembled(sources, study.tested_corpus, folds, faulty=study.confirmed_faults())
     trials = with_exclusions(trials, [*_exclusions(study), *_dropouts(study, trials)])
     if not study.settings.analysis.keep_heard_twice:  # after the rules, which count every answer
         trials = with_heard_twice_excluded(trials)
@@ -135,6 +135,17 @@ def assemble(
     faulty: Collection[str] = (),
 ) -> pl.DataFrame:
     """One trial table from frames of answers, with the word, talker and fold of each `file`."""
+    return decoded(_assembled(sources, corpus, folds, faulty=faulty))
+
+
+def _assembled(
+    sources: Sequence[pl.DataFrame],
+    corpus: Corpus,
+    folds: Sequence[Fold],
+    *,
+    faulty: Collection[str],
+) -> pl.DataFrame:
+    """The table of `assemble`, still `coded`."""
     words, recordings = list(corpus.words.values()), corpus.recordings
     targets = {word.id: word.target or word.id for word in words}
     fold_of = {talker: fold.name for fold in folds for talker in fold.test}
@@ -161,9 +172,10 @@ def assemble(
             **_attributes("recording", [recording.attributes for recording in recordings]),
         }
     ).with_columns(faulty=pl.col("file").is_in(pl.Series(list(faulty), dtype=pl.String).implode()))
-    by_file = _join_new(_join_new(by_file, by_talker, "talker"), by_word, "word")
+    by_file = coded(_join_new(_join_new(by_file, by_talker, "talker"), by_word, "word"))
     sizes = {name: len(members) for name, members in corpus.closed_sets.items()}
-    rows = pl.concat([_join_new(s, by_file, "file") for s in sources], how="diagonal_relaxed")
+    parts = [_join_new(coded(rows), by_file, "file") for rows in sources]
+    rows = pl.concat(parts, how="diagonal_relaxed")
     offered = pl.col("set").replace_strict(sizes, default=None, return_dtype=pl.Int64)
     if "prediction" in rows.columns:  # a predictor belongs to no fold of talkers
         rows = rows.with_columns(fold=pl.when(pl.col("prediction").ne_missing(True)).then("fold"))
@@ -173,4 +185,4 @@ def assemble(
             alternatives=pl.coalesce(pl.col("^alternatives$"), offered),
         )
     )
-    return with_tracks(trials)
+    return prepared(trials)

@@ -72,8 +72,19 @@ def _is_ascii(path: Path) -> bool:
 
 
 def _without_formulas(table: pl.DataFrame) -> pl.DataFrame:
-    texts = [name for name, kind in table.schema.items() if kind == pl.String]
-    safe = table.with_columns(_as_text(pl.nth(table.columns.index(n))).alias(n) for n in texts)
+    texts = {
+        name: pl.nth(place)
+        for place, (name, kind) in enumerate(table.schema.items())
+        if isinstance(kind, pl.String | pl.Categorical | pl.Enum)
+    }
+    has_formulas = table.select(
+        _would_run(cells.unique().cast(pl.String)).any() for cells in texts.values()
+    )
+    safe = table.with_columns(
+        _as_text(texts[found.name].cast(pl.String)).alias(found.name)
+        for found in has_formulas
+        if found.item()
+    )
     safe.columns = (
         pl.DataFrame({"name": table.columns}).select(_as_text(pl.col("name"))).to_series().to_list()
     )

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from logatome.analysis.codes import present
 from logatome.analysis.curves.curve import Curve
 from logatome.analysis.curves.distance import confounded, distance_and_p, without_interval
 from logatome.analysis.curves.fitting import Request, fit_all
 from logatome.analysis.curves.rows import ConditionTrials, Rows, on_shared_recordings
 from logatome.analysis.estimate import Estimate
-from logatome.analysis.variance import NOBODY
 from logatome.trials import HUMANS
 
 
@@ -60,7 +60,7 @@ def _paired(one: Rows, other: Rows) -> tuple[Rows, Rows, tuple[str, ...]]:
         )
 
     paired_by = []
-    both = np.setdiff1d(np.intersect1d(one.listener, other.listener), NOBODY)
+    both = np.intersect1d(present(one.listener), present(other.listener))
     if is_most(*(kept := [rows[np.isin(rows.listener, both)] for rows in (one, other)])):
         one, other = kept
         paired_by.append("listener")

@@ -252,15 +252,21 @@ class Curve:
 
         By default at 61 levels across the tested ones. Levels outside them are left out.
         """
+        if levels is None:
+            return self._usual_band.clone()
         names = "level", "accuracy", "ci_low", "ci_high"
         if self.fit is None:
             return pl.DataFrame(schema=dict.fromkeys(names, pl.Float64))
         first, last = self.span
-        at = np.linspace(first, last, 61) if levels is None else np.asarray(levels, dtype=float)
+        at = np.asarray(levels, dtype=float)
         at = at[(first <= at) & (at <= last)]
         return pl.DataFrame(
             dict(zip(names, (at, *self._band(self.ease(at))), strict=True))
         ).fill_nan(None)
+
+    @cached_property
+    def _usual_band(self) -> pl.DataFrame:
+        return self.band(np.linspace(self.span[0], self.span[1], 61))
 
     def level_at(self, accuracy: float) -> Estimate:
         """The level at which the curve has this accuracy, 0 to 1."""

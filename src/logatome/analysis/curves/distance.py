@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from logatome.analysis.codes import NOBODY
 from logatome.analysis.curves.curve import TOO_FEW, Curve, bound
 from logatome.analysis.curves.influence import (
     spread_of,
     with_interval,
 )
 from logatome.analysis.estimate import Estimate
-from logatome.analysis.variance import NOBODY
 
 
 def distance(first: Curve, second: Curve, share: float | None = None) -> Estimate:

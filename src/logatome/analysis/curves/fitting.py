@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from logatome.analysis.codes import NOBODY, present
 from logatome.analysis.curves import model
 from logatome.analysis.curves.curve import Curve, span_of, track_points
 from logatome.analysis.curves.distance import confounded, distance_and_p, without_interval
@@ -24,7 +25,7 @@ from logatome.analysis.curves.rows import (
 )
 from logatome.analysis.estimate import Estimate
 from logatome.analysis.groups import Floats, Frame
-from logatome.analysis.variance import FEWEST_TALKERS, NOBODY
+from logatome.analysis.variance import FEWEST_TALKERS
 from logatome.trials import HUMANS
 
 Request = tuple[ConditionTrials, str, str | None, Rows]
@@ -86,7 +87,7 @@ def _on_tracks(curve: Curve, ladder: ConditionTrials, rows: Rows) -> Curve:
 def _notes(binned: bool, rows: Rows) -> Iterator[str]:
     if binned:
         yield f"the levels were pooled into {MAX_LEVELS} bins of equal width"
-    talkers = np.count_nonzero(np.bincount(rows.talker[rows.talker != NOBODY]))
+    talkers = len(present(rows.talker))
     if talkers < FEWEST_TALKERS:
         of = "one talker" if talkers == 1 else f"only {talkers} talkers"
         why = f"a curve is of {of}" if talkers else "no talkers are named"

@@ -12,17 +12,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from logatome.analysis.codes import NOBODY, Codes, combined, present
 from logatome.analysis.curves.rows import Rows
 from logatome.analysis.estimate import Estimate
-from logatome.analysis.groups import Codes, Floats, ratio, sums
-from logatome.analysis.variance import (
-    FEWEST_TALKERS,
-    NOBODY,
-    ClusteredSample,
-    Component,
-    SamplingVariance,
-    combined,
-)
+from logatome.analysis.groups import Floats, ratio, sums
+from logatome.analysis.variance import FEWEST_TALKERS, ClusteredSample, Component, SamplingVariance
 
 ONE_AT_A_LEVEL = (
     "there is no interval, since the levels on which this rests each had one listener, talker or "
@@ -60,8 +54,7 @@ class Errors:
         """The same errors in one row for each mean, listener and talker, which is far quicker and
         all that their variance needs. None if recordings or words are sampled."""
         rows = self.rows
-        talkers = np.count_nonzero(np.bincount(rows.talker[rows.talker != NOBODY]))
-        if talkers < FEWEST_TALKERS or rows.assumptions.words_sampled:
+        if len(present(rows.talker)) < FEWEST_TALKERS or rows.assumptions.words_sampled:
             return None
         cell, row = combined(self.mean, rows.listener, rows.talker)
         count = sums(cell, rows.count)
@@ -150,7 +143,7 @@ def _adjusted(accuracy: Floats, trials: Floats) -> Floats:
 
 def take_sample(rows: Rows) -> LevelSample:
     """Sum trials at each level into accuracies."""
-    levels = np.unique(rows.level)
+    levels = rows.levels
     step = np.searchsorted(levels, rows.level)
     mass = rows.count * rows.weight
     total = sums(step, mass)

@@ -16,9 +16,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from logatome.analysis.codes import Codes
 from logatome.analysis.curves import model
 from logatome.analysis.curves.rows import Rows
-from logatome.analysis.groups import Codes, Floats, sums
+from logatome.analysis.groups import Floats, sums
 
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 _SD = model.PARAMETERS

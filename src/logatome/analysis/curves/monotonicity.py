@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from logatome.analysis.codes import Codes
 from logatome.analysis.curves import model
 from logatome.analysis.curves.curve import Curve
 from logatome.analysis.curves.influence import LevelSample, Term, spread_of
-from logatome.analysis.groups import Codes, Floats
+from logatome.analysis.groups import Floats
 from logatome.analysis.variance import SamplingVariance
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from logatome.analysis.codes import NOBODY, Codes, combined, encode, present
 from logatome.analysis.curves.criterion import read_criterion
 from logatome.analysis.groups import (
     CREDITED,
     IS_HUMAN,
     SIDE,
-    Codes,
     Floats,
     Frame,
     column_names,
@@ -23,9 +23,8 @@ from logatome.analysis.groups import (
     trial_table,
     values,
 )
-from logatome.analysis.sampling import Assumptions, encode
+from logatome.analysis.sampling import Assumptions
 from logatome.analysis.tracks import on_track
-from logatome.analysis.variance import NOBODY
 from logatome.errors import LogatomeError, did_you_mean, some_of
 from logatome.trials import HUMANS
 
@@ -75,10 +74,14 @@ class Rows:
         return len(self.level)
 
     @cached_property
+    def levels(self) -> Floats:
+        """The different levels in rising order, with quiet last."""
+        return np.sort(pl.Series(self.level).unique().to_numpy())
+
+    @property
     def tested(self) -> Floats:
-        """The different levels in rising order, without quiet."""
-        levels = np.unique(self.level)
-        return levels[np.isfinite(levels)]
+        """The `levels` without quiet."""
+        return self.levels[np.isfinite(self.levels)]
 
 
 _COLUMNS = [field.name for field in fields(Rows) if field.name != "assumptions"]
@@ -108,15 +111,13 @@ class ConditionTrials:
             return self.pooled[listener]
         if listener not in self.people:
             return None
-        order, codes = self._by_person
-        start, end = np.searchsorted(codes, [self.people[listener], self.people[listener] + 1])
-        return self.pooled[HUMANS][order[start:end]]
+        return self.pooled[HUMANS][self._by_person[self.people[listener] - NOBODY]]
 
     @cached_property
-    def _by_person(self) -> tuple[Codes, Codes]:
-        """The order that sorts people's trials by listener, and the listeners in that order."""
-        order = np.argsort(listener := self.pooled[HUMANS].listener, kind="stable")
-        return order, listener[order]
+    def _by_person(self) -> list[Codes]:
+        """For each code of a listener, from `NOBODY` up, which of people's trials are theirs."""
+        listener = self.pooled[HUMANS].listener - NOBODY
+        return np.split(np.argsort(listener, kind="stable"), np.cumsum(np.bincount(listener)))
 
 
 def split_ladders(
@@ -142,13 +143,11 @@ def split_ladders(
         credit=CREDITED,
         chance=1 / pl.col("alternatives"),
         listener=pl.when(IS_HUMAN).then("listener").otherwise(SIDE),
-        # Where no listener is named, each track may be another person's.
-        track="track " + pl.col("track"),
     )
-    tracked = on_track(trials)
-    listener, listeners = encode(
-        numbers["listener"].fill_null(numbers["track"].set(~tracked, None))
-    )
+    tracked, names = on_track(trials), numbers["listener"]
+    if tracked.any():  # where no listener is named, each track may be another person's
+        names = names.fill_null("track " + trials["track"].cast(pl.String).set(~tracked, None))
+    listener, listeners = encode(names)
     group, groups = encode(trials[by or "kind"])
     condition, conditions = encode(trials["condition"])
     side, side_names = encode(numbers["side"])
@@ -169,17 +168,18 @@ def split_ladders(
     predicting = frozenset(predictors(trials))
     ladders, unclear = {}, []
     for code, name in enumerate(conditions):
-        here = condition == code
-        rows, sides = everything[here], side[here]
-        by_side = {side_names[int(code)]: rows[sides == code] for code in np.unique(sides)}
+        here = np.flatnonzero(condition == code)
+        sides = side[here]
+        by_side = {side_names[int(one)]: everything[here[sides == one]] for one in present(sides)}
         pooled = dict(sorted(by_side.items(), key=lambda item: item[0] != HUMANS))
+        tested = np.unique(np.concatenate([heard.tested for heard in pooled.values()]))
         binned = {
             listener: _bin_levels(heard)
             for listener, heard in pooled.items()
             if len(heard.tested) > MAX_LEVELS and not heard.tracked.any()
         }
         pooled |= binned
-        people = np.unique(pooled[HUMANS].listener).tolist() if HUMANS in pooled else []
+        people = present(pooled[HUMANS].listener).tolist() if HUMANS in pooled else []
         given = higher_is_easier
         stated = given.get(name) if isinstance(given, Mapping) else given
         trend = _trend(pooled) if stated is None else np.inf if stated else -np.inf
@@ -187,9 +187,9 @@ def split_ladders(
             condition=name,
             higher_is_easier=trend >= 0,
             pooled=pooled,
-            people={listeners[person]: person for person in people if person != NOBODY},
+            people={listeners[person]: person for person in people},
             groups=tuple(groups),
-            has_levels=len(rows.tested) > 1,
+            has_levels=len(tested) > 1,
             binned=frozenset(binned),
             predictors=predicting,
             criterion=criterion,
@@ -230,22 +230,22 @@ def on_shared_recordings(first: Rows, second: Rows) -> tuple[Rows, Rows, str]:
     if all((rows.file != NOBODY).any() for rows in sides):
         unit, keys = "recording", [rows.file for rows in sides]
     elif all((rows.talker != NOBODY).any() for rows in sides):
-        unit = "talker and word"
-        keys = [np.where(r.talker == NOBODY, NOBODY, (r.talker << 32) + r.word) for r in sides]
+        unit, words = "talker and word", np.int64(max(rows.word.max() for rows in sides) + 1)
+        keys = [np.where(r.talker == NOBODY, NOBODY, r.talker * words + r.word) for r in sides]
     else:
         unit, keys = "word", [rows.word for rows in sides]
     heard = [  # quiet alone does not put a recording on a side's ladder
         key[on_ladder] if (on_ladder := np.isfinite(rows.level)).any() else key
         for rows, key in zip(sides, keys, strict=True)
     ]
-    shared = np.intersect1d(heard[0], heard[1])
-    shared = shared[shared != NOBODY]
-    kept = [np.isin(key, shared) for key in keys]
-    matched = [rows[here] for rows, here in zip(sides, kept, strict=True)]
-    recordings = [np.searchsorted(shared, key[here]) for key, here in zip(keys, kept, strict=True)]
-    pairs = list(zip(matched, recordings, strict=True))
+    size = max(key.max(initial=0) for key in keys) + 2
+    is_shared = np.all([np.bincount(key + 1, minlength=size + 1)[1:] for key in heard], axis=0)
+    place, pairs = np.cumsum(is_shared) - 1, []
+    for rows, key in zip(sides, keys, strict=True):
+        kept = is_shared[key]  # `NOBODY` finds the last place, which no recording has
+        pairs.append((rows[kept], place[key[kept]]))
     played = [sums(recording, rows.count) for rows, recording in pairs if rows.tracked.any()]
-    weight = np.mean(played, axis=0) if played else np.ones(len(shared))
+    weight = np.mean(played, axis=0) if played else np.ones(is_shared.sum())
     one, other = (_weighted(rows, recording, weight) for rows, recording in pairs)
     return one, other, unit
 
@@ -254,11 +254,10 @@ def _weighted(rows: Rows, recording: Codes, weight: Floats) -> Rows:
     """The rows, weighted so that each recording's trials add up to its `weight`."""
     if rows.tracked.any():
         return replace(rows, weight=(weight / sums(recording, rows.count))[recording])
-    levels, step = np.unique(rows.level, return_inverse=True)
-    stimuli, stimulus = np.unique(recording * len(levels) + step, return_inverse=True)
-    levels_heard = np.bincount(stimuli // max(len(levels), 1))[recording]
-    trials = sums(stimulus, rows.count)[stimulus]
-    return replace(rows, weight=weight[recording] / (trials * levels_heard))
+    stimulus, first = combined(recording, np.searchsorted(rows.levels, rows.level))
+    of_stimulus = recording[first]
+    levels_heard, trials = np.bincount(of_stimulus)[of_stimulus], sums(stimulus, rows.count)
+    return replace(rows, weight=(weight[of_stimulus] / (trials * levels_heard))[stimulus])
 
 
 def _bin_levels(rows: Rows) -> Rows:
@@ -284,9 +283,10 @@ def _trend(pooled: Mapping[str, Rows]) -> float:
     """The z for accuracy going up with the level, within each side and each person on a track."""
     together = variance = 0.0
     for heard in pooled.values():
-        rows = heard[np.isfinite(heard.level)]
-        group = np.where(rows.tracked, rows.listener - NOBODY, 0)
-        apart, better = (x - _means(x, rows.count, group) for x in (rows.level, rows.credit))
-        together += float((rows.count * apart) @ better)
-        variance += float(rows.count @ (apart * better) ** 2)
+        on_ladder = np.isfinite(heard.level)
+        level, count = np.where(on_ladder, heard.level, 0), heard.count * on_ladder
+        group = np.where(heard.tracked, heard.listener - NOBODY, 0)
+        apart, better = (x - _means(x, count, group) for x in (level, heard.credit))
+        together += float(count @ (product := apart * better))
+        variance += float(count @ product**2)
     return together / variance**0.5 if variance > 1e-18 else 0.0

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from logatome.analysis.groups import Floats, number, values
+from logatome.analysis.codes import number
+from logatome.analysis.groups import Floats, values
 from logatome.report.drawing.chart import (
     Layer,
     Line,

@@ -35,6 +35,7 @@ from logatome.report.wording import (
     text_column,
     two_places,
 )
+from logatome.trials import coded
 
 _FEW_ROWS = 16
 _INTERVALS = (
@@ -270,9 +271,9 @@ def _faults(data: ReportData) -> Iterator[Block]:
     if faulty.is_empty():
         return
     files = faulty["file"].n_unique()
-    heard = data.summary.select("side", *PLACE)  # those at fixed levels
+    heard = coded(data.summary.select("side", *PLACE))  # those at fixed levels
     faulty = faulty.with_columns(SIDE).join(heard, heard.columns, how="semi", nulls_equal=True)
-    restored = pl.concat([data.core, faulty.select(data.core.columns)])
+    restored = pl.concat([coded(data.core), faulty.select(data.core.columns)])
     versions = {"with": restored, "without": data.core}
     tables = [
         error_rates(trials, PLACE)

@@ -30,7 +30,7 @@ from logatome.report.sections.accuracy import (
     with_basis,
 )
 from logatome.report.wording import CREDIT, between, per_cent, points, text_column
-from logatome.trials import HUMANS, attribute_columns
+from logatome.trials import HUMANS, attribute_columns, coded
 
 MAX_VALUES = 500
 """An attribute with more values than this is a measurement or an id, not a grouping."""
@@ -114,7 +114,7 @@ def _on_shared_levels(data: ReportData, conditions: list[str]) -> pl.DataFrame:
     if shared.height == heard.height:
         return data.trials
     kept = data.core.select(PLACE).join(
-        shared, PLACE, "left", nulls_equal=True, maintain_order="left"
+        coded(shared), PLACE, "left", nulls_equal=True, maintain_order="left"
     )
     return data.trials.filter(kept["len"].is_not_null())
 
@@ -148,7 +148,7 @@ def _groupings(data: ReportData) -> Iterator[_Grouping]:
 def _in_order(values: pl.Series, grouping: _Grouping) -> list[str]:
     """The values of an attribute in the order to show: by size if all are numbers, or else as in
     the word list or the trials."""
-    names = values.unique(maintain_order=True)
+    names = values.unique(maintain_order=True).cast(pl.String)
     if not grouping.order and not (sizes := names.cast(pl.Float64, strict=False)).has_nulls():
         return names.gather(sizes.arg_sort()).to_list()
     present = dict.fromkeys(names)

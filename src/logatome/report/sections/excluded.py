@@ -11,7 +11,7 @@ from logatome.report.blocks import Block, Caveat, Column, Paragraph, ReportTable
 from logatome.report.data import ReportData
 from logatome.report.findings import Finding, Findings
 from logatome.report.wording import count_column, figure_column, fixed, sure_sign, text_column
-from logatome.trials import HEARD_TWICE, HUMANS, OF_EXCLUDED_LISTENER
+from logatome.trials import CODED, HEARD_TWICE, HUMANS, OF_EXCLUDED_LISTENER, coded
 
 _TITLE = "Excluded listeners"
 
@@ -35,10 +35,10 @@ def excluded(findings: Findings) -> Section:
         .agg(trials=pl.sum("count"))
         .sort("listener")
     )
-    restored = theirs.with_columns(excluded_because=pl.lit(None, pl.String))
+    restored = theirs.with_columns(excluded_because=pl.lit(None, CODED))
     if not data.all_trials["heard_twice"].any():  # the study does not keep them
         restored = restored.remove("heard_twice")
-    everyone = ReportData(pl.concat([data.all_trials, restored]), data.context)
+    everyone = ReportData(pl.concat([coded(data.all_trials), restored]), data.context)
     both_ways = _both_ways(findings, Findings(everyone))
     changed = both_ways.filter(pl.col("change").is_not_null())["figure"]
     effect = (

@@ -1,0 +1,112 @@
+"""Integer codes for names and for groups of rows. NumPy adds up amounts by them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from logatome.trials import CODED
+
+Codes = NDArray[np.integer]
+
+NOBODY = -1
+"""The code of a listener, talker or recording that is not named."""
+
+_SLOTS_PER_ROW = 8
+"""Codes are looked up in a table as long as it has at most so many slots for each row. Sparser ones
+are sorted."""
+
+
+def encode(column: pl.Series) -> tuple[Codes, pl.Series]:
+    """Number the names in a column as they first appear, with `NOBODY` for a missing one. Returns
+    the code of each row, and the names as text."""
+    column = column if column.dtype == CODED else column.cast(pl.String).cast(CODED)
+    names = column.unique(maintain_order=True).drop_nulls()
+    ids = names.to_physical().to_numpy()
+    missing = int(ids.max(initial=0)) + 1
+    code_of = np.full(missing + 1, NOBODY, np.int32)
+    code_of[ids] = np.arange(len(ids))
+    codes = pl.Series(code_of).gather(column.to_physical().fill_null(missing))
+    return codes.to_numpy(), names.cast(pl.String)
+
+
+def number(rows: pl.DataFrame, by: Sequence[str | pl.Expr]) -> tuple[Codes, Codes]:
+    """Number the groups of rows that are equal in `by`, in the order in which they first appear.
+
+    Returns the group of each row, and the index of the first row of each group.
+    """
+    if not by or rows.is_empty():
+        return np.zeros(len(rows), np.intp), np.zeros(min(len(rows), 1), np.intp)
+    group, first = combined(*codes_of(rows, by))
+    if (np.diff(first) > 0).all():
+        return group, first
+    order = np.argsort(first)
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    return place[group], first[order]
+
+
+def codes_of(rows: pl.DataFrame, by: Sequence[str | pl.Expr]) -> list[Codes]:
+    """For each column or expression in `by`, codes that are equal where its values are. Those of
+    numbers rise with them."""
+    columns = rows.select(
+        (pl.col(key) if isinstance(key, str) else key).alias(str(i)) for i, key in enumerate(by)
+    )
+    return [_codes(column) for column in columns]
+
+
+def _codes(column: pl.Series) -> Codes:
+    if column.dtype == pl.Boolean:
+        return column.cast(pl.Int8).fill_null(NOBODY).to_numpy()
+    if column.dtype.is_numeric():  # in NumPy a missing number is NaN, which sorts last
+        return np.searchsorted(np.sort(column.unique().to_numpy()), column.to_numpy())
+    return encode(column)[0]
+
+
+def combined(*codes: np.ndarray) -> tuple[Codes, Codes]:
+    """Number the combinations of integer codes, which are -1 or more, in their sorted order.
+    Returns the number of each row, and the first row of each number."""
+    length = len(codes[0])
+    joint: Codes = np.zeros(length, np.intp)
+    size = 1
+    for code in codes if length else ():
+        least = int(code.min())
+        if (width := int(code.max()) - least + 1) == 1:
+            continue
+        if size > 1:
+            if size * width > _SLOTS_PER_ROW * length:
+                joint, size = _without_gaps(joint, size)
+            joint *= width
+        joint += code
+        if least:
+            joint -= least
+        size *= width
+    if size == 1:
+        return joint, np.zeros(min(length, 1), np.intp)
+    joint, size = _without_gaps(joint, size)
+    first = np.full(size, length, np.int32)
+    np.minimum.at(first, joint, np.arange(length, dtype=np.int32))
+    return joint, first.astype(np.intp)
+
+
+def _without_gaps(codes: Codes, size: int) -> tuple[Codes, int]:
+    """Codes under `size`, numbered from 0 in the same order, and how many there are."""
+    if size > _SLOTS_PER_ROW * len(codes):
+        found, codes = np.unique(codes, return_inverse=True)
+        return codes, len(found)
+    present = np.zeros(size, bool)
+    present[codes] = True
+    found = np.flatnonzero(present)
+    if len(found) == size:
+        return codes, size
+    numbers = np.empty(size, np.intp)
+    numbers[found] = np.arange(len(found))
+    return numbers[codes], len(found)
+
+
+def present(codes: Codes) -> Codes:
+    """The codes that occur, in rising order and without `NOBODY`."""
+    seen = np.zeros(codes.max(initial=0) + 2, bool)
+    seen[codes] = True
+    return np.flatnonzero(seen[:NOBODY])
