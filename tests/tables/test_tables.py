@@ -163,5 +163,6 @@ def test_rows_of_any_width_keep_their_lines(tmp_path):
 @pytest.mark.parametrize("kind", [pl.String, pl.Categorical, CODED, pl.Enum(["=1+1", "-3", "a"])])
 def test_no_kind_of_text_is_written_as_a_formula(tmp_path, kind):
     table = pl.DataFrame({"word": ["a", "=1+1", None, "-3"], "n": 1}).cast({"word": kind})
-    write_csv(table, tmp_path / "t.csv")
-    assert (tmp_path / "t.csv").read_text() == "word,n\na,1\n'=1+1,1\n,1\n-3,1\n"
+    for _ in range(20):  # Polars finds the distinct cells in another order each time
+        write_csv(table, tmp_path / "t.csv")
+        assert (tmp_path / "t.csv").read_text() == "word,n\na,1\n'=1+1,1\n,1\n-3,1\n"

@@ -71,19 +71,16 @@ def _is_ascii(path: Path) -> bool:
         return all(block.isascii() for block in iter(lambda: file.read(2**20), b""))
 
 
+def _has_formula(table: pl.DataFrame, column: int) -> bool:
+    texts = table.select(pl.nth(column).unique().cast(pl.String))
+    return bool(texts.select(_would_run(pl.first()).any()).item())
+
+
 def _without_formulas(table: pl.DataFrame) -> pl.DataFrame:
-    texts = {
-        name: pl.nth(place)
-        for place, (name, kind) in enumerate(table.schema.items())
-        if isinstance(kind, pl.String | pl.Categorical | pl.Enum)
-    }
-    has_formulas = table.select(
-        _would_run(cells.unique().cast(pl.String)).any() for cells in texts.values()
-    )
     safe = table.with_columns(
-        _as_text(texts[found.name].cast(pl.String)).alias(found.name)
-        for found in has_formulas
-        if found.item()
+        _as_text(pl.nth(place).cast(pl.String)).alias(name)
+        for place, (name, kind) in enumerate(table.schema.items())
+        if isinstance(kind, pl.String | pl.Categorical | pl.Enum) and _has_formula(table, place)
     )
     safe.columns = (
         pl.DataFrame({"name": table.columns}).select(_as_text(pl.col("name"))).to_series().to_list()
