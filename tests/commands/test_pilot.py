@@ -8,6 +8,7 @@ from support.simulated_curves import World
 from support.small_study import cli
 from typer.testing import CliRunner
 
+from logatome import read_trials
 from logatome.cli import app
 from logatome.commands.pilot import pilot
 from logatome.commands.plan import plan
@@ -90,6 +91,19 @@ def test_the_last_run_counts_only_while_the_study_makes_its_stimuli(tones, monke
     assert pilot(tones).ladders[0].curve.threshold.value > in_white + 2
     file.write_text(text.replace("noise = ", "hiss = "), encoding="utf-8")
     assert [ladder.curve.condition for ladder in pilot(tones).ladders] == ["hiss"]
+
+
+@pytest.mark.parametrize("levels", ["-21.5, -19.5, -17.5", "-12, -6, 0"])
+def test_a_machines_curve_outlasts_new_levels_but_not_a_new_noise(tones, levels):
+    file = tones / "study.toml"
+    file.write_text(file.read_text("utf-8") + '[machines.model]\ntype = "predictor"\n', "utf-8")
+    run(tones)
+    file.write_text(STUDY.replace("-18, -12, -6, 0, 6, 12", levels), "utf-8")
+    [ladder] = pilot(tones, listener="model").ladders
+    assert ladder.curve.trials == len(read_trials(tones / "results/trials.csv"))
+    edit(tones, '"white"', '"pink"')
+    with pytest.raises(LogatomeError, match='"noise" has changed since the last run'):
+        pilot(tones, listener="model")
 
 
 def test_answers_count_before_the_study_has_been_run(tones):
@@ -185,10 +199,19 @@ def test_the_curves_can_come_from_the_pilots_of_the_listening_test(tmp_path):
     [ladder] = pilot(tmp_path, pilots=True).ladders
     assert ladder.curve.trials == 2 * len(plan(tmp_path).trials)
 
+    edit(tmp_path, "[0, 10]", "[2.5, 12.5]")
+    with serving(tmp_path, port=0) as test:
+        ScriptedListener(test.pilot_link()).enter().answer()
+    result = pilot(tmp_path, pilots=True)
+    assert result.ladders[0].curve.trials == 3 * ladder.curve.trials / 2
+    assert not any("changed" in note for note in result.notes)
+
     edit(tmp_path, '"white"', '"pink"')
-    assert pilot(tmp_path, pilots=True).ladders[0].curve.trials == ladder.curve.trials
+    result = pilot(tmp_path, pilots=True)
+    assert result.ladders[0].curve.trials == 3 * ladder.curve.trials / 2
+    assert '"noise" has changed since the pilots heard it' in result.notes[0]
     with serving(tmp_path, port=0) as test:
         ScriptedListener(test.pilot_link()).enter().answer()
     result = pilot(tmp_path, pilots=True)
     assert result.ladders[0].curve.trials == ladder.curve.trials / 2
-    assert "pilot-1, pilot-2" in result.notes[0]
+    assert "pilot-1, pilot-2, pilot-3" in result.notes[0]

@@ -1,6 +1,7 @@
 """`pilot`: levels and numbers for a listening test, from people's curves or a prediction."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,10 +25,11 @@ from logatome.importers.standalone import read_results
 from logatome.machines.predictor import Predictor
 from logatome.machines.protocol import Machine
 from logatome.seeds import derive_seed
+from logatome.study.earlier_stimuli import changed_since
 from logatome.study.opened import OpenStudy
 from logatome.study.study import Study, open_study
 from logatome.study.trials import assemble, given_answers, pilot_rows, study_trials
-from logatome.trials import HUMANS, SCHEMA, StimulusKey, decoded, read_trials_csv
+from logatome.trials import HUMANS, SCHEMA, decoded, read_trials_csv
 
 MAX_STEPS = 20
 
@@ -86,7 +88,7 @@ def pilot(
     On each ladder the curve is people's, if any have listened. Otherwise it is the last run's
     prediction, or a new one by the study's predictor or a default one. Where that finds no
     threshold, the best machine of the last run stands in. The last run does not count for a
-    condition whose stimuli have changed since. Nothing but the cache is written.
+    condition that has changed since in more than its levels. Nothing but the cache is written.
 
     Parameters
     ----------
@@ -250,13 +252,19 @@ def _gains(
 def _of_pilots(study: OpenStudy) -> tuple[pl.DataFrame, list[str]]:
     """The pilots' trials, and notes. Where some heard a condition as it is now and others before it
     was edited, only the former count."""
-    rows, notes = pilot_rows(study), []
-    for (condition,), heard in rows.partition_by("condition", as_dict=True).items():
-        each = heard.partition_by("listener")
-        earlier = [t["listener"][0] for t in each if not _is_still_made(study, str(condition), t)]
-        if 0 < len(earlier) < len(each):
-            rows = rows.remove(pl.col("listener").is_in(earlier), condition=condition)
-            notes.append(f'Left out of "{condition}", which has changed since: {some_of(earlier)}.')
+    rows, notes, earlier = pilot_rows(study), [], defaultdict[str, list[str]](list)
+    for (listener,), heard in rows.drop_nulls("level").group_by("listener", maintain_order=True):
+        for condition in changed_since(study, heard):
+            earlier[condition].append(str(listener))
+    for condition, names in earlier.items():
+        if len(names) < rows.filter(condition=condition)["listener"].n_unique():
+            rows = rows.remove(pl.col("listener").is_in(names), condition=condition)
+            notes.append(f'Left out of "{condition}", which has changed since: {some_of(names)}.')
+        else:
+            notes.append(
+                f'"{condition}" has changed since the pilots heard it. Their answers tell how it '
+                "was before."
+            )
     if rows["level"].drop_nulls().n_unique() < 2:
         raise LogatomeError(
             f"No pilot has heard a ladder yet. Start `serve` with {option('pilot', True)}."
@@ -281,7 +289,7 @@ def _of_study(study: OpenStudy, listener: str | None) -> tuple[pl.DataFrame, lis
         and ladder not in heard
         and levels != set(table.filter(listener=name, condition=ladder)["level"])
     ]
-    failure = None
+    problems = []
     if wanted:
         table = table.filter(~(SIDE.eq(name) & pl.col("condition").is_in(wanted)))
         predicted = run_machines(
@@ -290,17 +298,23 @@ def _of_study(study: OpenStudy, listener: str | None) -> tuple[pl.DataFrame, lis
             )
         )
         if predicted.rows is None:
-            failure = f"The predictor failed: {predicted.failures[name]}"
+            problems.append(f"The predictor failed: {predicted.failures[name]}")
         else:
             rows = assemble([predicted.rows], study.corpus)
             table = pl.concat([table, rows.select(SCHEMA.names())])
-    if failure and outdated:
-        failure += f" The last run is out of date for {some_of(outdated)}. Run the study again."
+    is_asked_for = pl.col("listener").eq(listener) | SIDE.eq(listener) if listener else pl.lit(True)
+    with_curve = _ladders(table.filter(is_asked_for))
+    problems += [
+        f'"{ladder}" has changed since the last run. Run the study again for its curves.'
+        for ladder in outdated
+        if ladder in ladders and ladder not in with_curve
+    ]
     if not _ladders(table):
-        if ladders and not wanted:
+        if ladders and not (wanted or problems):
             raise LogatomeError(f'There is no curve of "{listener}". Run the study first.')
-        raise LogatomeError(failure or f"{study.name}: no condition has levels. {_NEEDS_LADDER}")
-    return table, [*notes, failure] if failure else notes
+        no_ladder = f"{study.name}: no condition has levels. {_NEEDS_LADDER}"
+        raise LogatomeError(" ".join(problems) or no_ladder)
+    return table, [*notes, *problems]
 
 
 def _last_run(study: OpenStudy) -> tuple[pl.DataFrame, list[str]]:
@@ -309,22 +323,8 @@ def _last_run(study: OpenStudy) -> tuple[pl.DataFrame, list[str]]:
     if not (path := study.out / "trials.csv").is_file():
         return SCHEMA.to_frame(), []
     trials = read_trials_csv(path).select(SCHEMA.names())
-    first_draws = trials.filter(pl.col("draw").fill_null(1) == 1).drop_nulls("stimulus")
-    outdated = [
-        str(name)
-        for (name,), heard in first_draws.group_by("condition", maintain_order=True)
-        if not _is_still_made(study, str(name), heard)
-    ]
+    outdated = changed_since(study, trials)
     return trials.remove(pl.col("condition").is_in(outdated)), outdated
-
-
-def _is_still_made(study: OpenStudy, condition: str, trials: pl.DataFrame) -> bool:
-    """Whether the study still makes the stimuli of these trials of a condition, tried on one."""
-    levels = study.conditions[condition].levels if condition in study.conditions else ()
-    for file, level, digest in trials.select("file", "level", "stimulus").iter_rows():
-        if level in levels and file in study.corpus.by_file:
-            return bool(study.stimulus(StimulusKey(file, condition, level)).digest == digest)
-    return False
 
 
 def _pilot_fold(study: OpenStudy) -> Fold:
