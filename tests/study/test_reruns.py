@@ -49,6 +49,7 @@ CHANGES = {
     "title": {"title": "Another title"},
     "seed": {"seed": 2},
     "labels": {"corpus": CORPUS | {"words": LABELS}},
+    "listeners": {"responses": ANSWERS.with_columns(pl.col("listener").str.replace("p", "q"))},
     "synthetic": {"corpus": CORPUS | {"synthetic": True}},
     "audio": {"corpus": CORPUS | {"audio": [say(word, talker, 1) for talker, word in SAID]}},
     "noise": {"conditions": {"clean": [], "noise": [NOISE | {"kind": "pink"}]}},
