@@ -128,6 +128,7 @@ def lab(tmp_path):
             MACHINE + '"python"\nobject = "../tools/own.py:Own"\noptions.g = "../tools/gains.txt"',
             {*CODE, "tools/gains.txt"},
         ),
+        ('[[responses]]\nfile = "../tools/gains.txt"\nkeys = { f = "up" }', {"tools/gains.txt"}),
         (MACHINE + '"pretrained"\nmodel = "../model"', MODEL),
         (MACHINE + '"pretrained"\nmodel = "openai/whisper-base"', set()),
     ],

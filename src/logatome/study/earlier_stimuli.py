@@ -51,9 +51,10 @@ def _at_levels(condition: Condition, levels: pl.Series) -> Condition:
     ladder = levels.drop_nulls().unique(maintain_order=True).to_list()
 
     def moved(step: Step) -> Step:
-        with suppress(ValidationError):
-            if settings := step.lists():
-                return step.model_validate(dict(step) | dict.fromkeys(settings, ladder))
+        if ladders := step.lists():
+            keys = {key: getattr(step, key) for key in type(step).model_fields}
+            with suppress(ValidationError):
+                return step.model_validate(keys | dict.fromkeys(ladders, ladder))
         return step
 
     return Condition(condition.name, tuple(map(moved, condition.steps)))

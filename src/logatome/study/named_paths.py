@@ -29,7 +29,7 @@ def named_paths(value: object, folder: Path) -> Iterator[NamedPath]:
         if isinstance(each, Path):
             yield NamedPath(each, is_setting=True)
         elif isinstance(each, Settings):
-            keys = dict(each)
+            keys = {key: getattr(each, key) for key in type(each).model_fields}
             if os.path.isabs(model := str(keys.get("model"))):  # or else a name on the hub
                 yield NamedPath(Path(model), is_setting=True)
             for text in _leaves([keys.pop(key, None) for key in _ARGUMENTS]):
