@@ -1,9 +1,10 @@
 """Pretrained models beside an earlier checkout and beside faster-whisper, on the same recordings.
 
-    python benchmarks/pretrained.py CHECKOUT [NAME ...] [--files 240]
+    python benchmarks/pretrained.py CHECKOUT [NAME ...] [--files 240] [--avx2]
 
 CHECKOUT holds the version to compare with, and a NAME is one of `MACHINES`. Each figure is from a
-new process: the CPU time for one recording on one core, without loading the model.
+new process: the CPU time for one recording on one core, without loading the model. With --avx2,
+every library of every version is held to AVX2, as on most laptops.
 """
 
 import argparse
@@ -27,6 +28,13 @@ CORPORA = {
     "mrt": ("Please select the word ", lambda name: name[3:-5]),
 }
 """The carrier of each corpus, and the word that a file's name gives."""
+_AVX2_NETWORKS = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",  # also turns off VNNI
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
+    "CT2_FORCE_CPU_ISA": "AVX2",
+}
 
 
 def closed_sets(corpus: str, files: int) -> list[tuple[list[str], list, int, list[int]]]:
@@ -93,28 +101,57 @@ def measure(name: str, corpus: str, files: int) -> None:
     print(each_ms, np.nan if choices[0] is None else np.mean(np.concatenate(choices) == right))
 
 
+def arithmetic() -> None:
+    """Print which of its ways of computing this version takes on this processor."""
+    import torch
+
+    from logatome.machines.pretrained.eight_bits import largest_weight
+    from logatome.machines.pretrained.layers import has_bfloat16
+
+    weights = {127: 8, 63: 7, None: 32}[largest_weight()]
+    print(
+        f"{torch.backends.cpu.get_cpu_capability()}: linear layers with weights of {weights} bits, "
+        f"and wav2vec2's convolutions in {16 if has_bfloat16() else 32}"
+    )
+
+
+def in_new_process(call: str, checkout: Path) -> str:
+    """What a call of this module prints when it runs on the version in `checkout`."""
+    paths = os.pathsep.join([str(checkout / "src"), str(HERE / "benchmarks")])
+    settings = {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+    command = [sys.executable, "-c", f"import pretrained; pretrained.{call}"]
+    return subprocess.check_output(command, env=os.environ | settings, text=True).strip()
+
+
+def compare(name: str, corpus: str, earlier: Path, files: int) -> None:
+    rows = [("this", HERE, name, files), ("earlier", earlier, name, files)]
+    if name == "whisper":  # its time does not depend on the recording
+        rows.append(("faster-whisper", HERE, "faster-whisper", min(files, 12)))
+    times = []
+    for title, checkout, machine, count in rows:
+        printed = in_new_process(f"measure({machine!r}, {corpus!r}, {count})", checkout)
+        each_ms, right = map(float, printed.split()[-2:])
+        times.append(each_ms)
+        figures = f"{each_ms:7.1f} ms {each_ms / times[0]:5.1f} times {100 * right:6.2f} %"
+        print(f"{name:9}{corpus:5}{title:15}{figures}", flush=True)
+
+
 def main() -> None:
+    from recogniser import AVX2
+
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkout", type=Path)
     parser.add_argument("names", nargs="*", default=list(MACHINES))
     parser.add_argument("--files", type=int, default=240)
+    parser.add_argument("--avx2", action="store_true")
     options = parser.parse_args()
-    for name in options.names:
-        for corpus in CORPORA:
-            rows = [("this", HERE, name, options.files)]
-            rows.append(("earlier", options.checkout, name, options.files))
-            if name == "whisper":  # its time does not depend on the recording
-                rows.append(("faster-whisper", HERE, "faster-whisper", 12))
-            times = []
-            for title, checkout, machine, files in rows:
-                call = f"import pretrained; pretrained.measure({machine!r}, {corpus!r}, {files})"
-                paths = os.pathsep.join([str(checkout / "src"), str(HERE / "benchmarks")])
-                environment = os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1"}
-                printed = subprocess.check_output([sys.executable, "-c", call], env=environment)
-                each_ms, right = map(float, printed.split()[-2:])
-                times.append(each_ms)
-                figures = f"{each_ms:7.1f} ms {each_ms / times[0]:5.1f} times {100 * right:6.2f} %"
-                print(f"{name:9}{corpus:5}{title:15}{figures}", flush=True)
+    with tempfile.TemporaryDirectory() as kernels:
+        if options.avx2:
+            os.environ.update(AVX2 | _AVX2_NETWORKS, NUMBA_CACHE_DIR=kernels)
+        print(in_new_process("arithmetic()", HERE), flush=True)
+        for name in options.names:
+            for corpus in CORPORA:
+                compare(name, corpus, options.checkout, options.files)
 
 
 if __name__ == "__main__":

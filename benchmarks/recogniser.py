@@ -35,7 +35,7 @@ PEERS = {"kaldi": "peers.kaldi", "hmmlearn": "peers.hmm_learn"}
 US = "logatome"
 COMMAND = "whole run"
 _CHUNK = 128
-_AVX2 = {
+AVX2 = {
     "NUMBA_CPU_NAME": "x86-64-v3",
     "NUMBA_CPU_FEATURES": "",
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
@@ -193,7 +193,7 @@ def main() -> None:
             print(json.dumps(run_once(who, task, options.study, job, folder)))
             return
         if options.avx2:
-            os.environ.update(_AVX2, NUMBA_CACHE_DIR=str(folder / "kernels"))
+            os.environ.update(AVX2, NUMBA_CACHE_DIR=str(folder / "kernels"))
         compileall.compile_dir(Path(logatome.__file__).parent, quiet=2)  # as pip does
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.cores])
         peers = [peer for peer in options.peers if importlib.import_module(PEERS[peer]).available()]

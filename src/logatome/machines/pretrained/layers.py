@@ -28,7 +28,7 @@ def speed_up(model: torch.nn.Module, *, exact: bool) -> None:
             module.forward = _Convolutions(module.conv_layers, exact=exact)
 
 
-def _has_bfloat16() -> bool:
+def has_bfloat16() -> bool:
     """Whether the processor has instructions for 16-bit floats, and PyTorch may use them."""
     is_allowed = torch.backends.cpu.get_cpu_capability() == "AVX512"
     return is_allowed and getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
@@ -48,7 +48,7 @@ class _Convolutions:
     """
 
     def __init__(self, layers: Any, *, exact: bool) -> None:
-        self._type = torch.bfloat16 if _has_bfloat16() and not exact else torch.float32
+        self._type = torch.bfloat16 if has_bfloat16() and not exact else torch.float32
         self._first, self._others = layers[0], torch.nn.Sequential(*layers[1:]).to(self._type)
         self._size, self._stride = 1, 1  # of the others together
         for layer in layers[1:]:
