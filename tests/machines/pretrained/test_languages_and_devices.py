@@ -117,6 +117,16 @@ def test_a_model_of_phones_scores_the_phones(tmp_path, tokenizer, settings):
         scores(tmp_path, words, language="de", **settings)
 
 
+def test_a_model_is_asked_about_the_carrier_again_once_its_tokenizer_changes(tmp_path):
+    symbols = vocabulary("ab|")
+    save(tmp_path, tiny_model(len(symbols)), transformers.Wav2Vec2CTCTokenizer, symbols)
+    one = machine(type="pretrained", model=str(tmp_path))
+    assert one.hears_carrier
+    of_phones = {"tokenizer_class": "Wav2Vec2PhonemeCTCTokenizer"}
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(of_phones), encoding="utf-8")
+    assert not one.hears_carrier
+
+
 def test_whisper_scores_chinese_as_it_writes_it():
     name, words = "openai/whisper-tiny", [Word("4", "四"), Word("10", "十")]
     model = transformers.WhisperForConditionalGeneration.from_pretrained(name).eval()

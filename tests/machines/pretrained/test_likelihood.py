@@ -78,6 +78,14 @@ def test_whisper_with_stored_silence_stays_near_the_plain_computation(plain_whis
     assert scores == pytest.approx(expected, abs=0.5, rel=0.05 if exact else 0.1)
 
 
+def test_exact_keeps_the_window_of_the_first_release():
+    def front_ends(**settings):
+        return machine(type="pretrained", model=WHISPER, **settings).front_ends(WORDS)
+
+    assert front_ends(exact=True) == front_ends(exact=True, window_s=1.5)
+    assert front_ends() == front_ends(window_s=1) != front_ends(window_s=1.5)
+
+
 def forward_algorithm(emissions, tokens):
     states = np.array([0, *(state for token in tokens for state in (token, 0))])
     may_skip = states[2:] != states[:-2]

@@ -100,9 +100,9 @@ class Pretrained(NetworkMachine):
     writes: Literal["letters", "phones"] | None = None
     """Whether a CTC model scores the words' spellings or their `phones`. By default phones if its
     tokenizer is one for phones."""
-    window_s: float = Field(1.5, ge=1, le=30)
+    window_s: float | None = Field(None, ge=1, le=30)
     """For Whisper: the least that is computed afresh of its 30 s; the rest is stored silence.
-    30 also sets `exact`."""
+    By default 1, or 1.5 with `exact`. 30 also sets `exact`."""
 
     @property
     def network(self) -> NetworkChoice:
@@ -138,7 +138,7 @@ class Pretrained(NetworkMachine):
             word.phones if by_phones else tuple(filter(None, (word.label, *word.spellings)))
             for word in alternatives
         )
-        options = self.language, self.padding_s, self.window_s
+        options = self.language, self.padding_s, self.window_s or (1.5 if self.exact else 1)
         return (Likelihoods(self.network, texts, by_phones, *options),)
 
     def learn(
