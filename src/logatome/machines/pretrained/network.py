@@ -33,8 +33,8 @@ LONGEST_S = 30
 """The longest stimulus, padding included, that a pretrained model is given, in seconds."""
 
 _PEAK = 0.9
-_BATCH_S = {"cpu": 12, "cuda": 240, "mps": 60}
-"""The seconds of sound in one batch, on each kind of device."""
+_BATCH_S = {"cpu": 12, "cuda": 60, "mps": 60}
+"""The seconds of sound in one batch. On a GPU, wav2vec 2.0 needs about 16 MB for each."""
 _loading = threading.Lock()
 _on_gpu = threading.Lock()
 _counting = threading.Lock()

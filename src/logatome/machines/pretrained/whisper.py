@@ -30,8 +30,9 @@ _WITHOUT_SPACES = ("zh", "yue", "ja", "th", "lo", "my")
 _WITH_DANDA = ("hi", "mr", "ne", "sa", "bn", "as", "pa")  # its first token also starts letters
 _NODES_AT_ONCE = 80
 """The size of a tree of tokens. The decoder's attention grows with its square."""
-_PREDICTIONS_AT_ONCE = {"cpu": 96, "cuda": 1024, "mps": 512}
-"""Each has a number for every token of the vocabulary, and so takes 200 kB."""
+_PREDICTIONS_AT_ONCE = 96
+_PREDICTIONS_AT_ONCE_ON_GPU = 512
+"""A prediction has a number for every token of the vocabulary, and so takes 200 kB."""
 _MULTILINGUAL_VOCABULARY = 51865
 
 Attention = Any
@@ -75,18 +76,20 @@ class Whisper:
         """Shape (sounds, spellings): the log probability of the tokens, and of an ending next."""
         features, device = self._features(sounds), self.model.device
         silence = self._silence_after(features.shape[2] // 2)  # the encoder halves the frame rate
-        audio = self._for_decoder(self._encode(features, silence)[-1], silence)
+        audio = self._for_decoder(self._encode(features, silence)[-1])
         scores = torch.empty((len(sounds), len(spellings)), device=device)
         for branch in in_branches(spellings, _NODES_AT_ONCE):
             tree = TokenTree.of([spellings[i] for i in branch], self._prompt_length, device)
-            scores[:, branch] = self._score_tree(tree, audio)
+            scores[:, branch] = self._score_tree(tree, audio, silence)
         return scores
 
-    def _score_tree(self, tree: TokenTree, audio: Sequence[Frames]) -> torch.Tensor:
-        states = self._decode(tree, audio)[:, self._prompt_length - 1 :]
-        at_once = max(_PREDICTIONS_AT_ONCE[states.device.type] // states.shape[1], 1)
+    def _score_tree(
+        self, tree: TokenTree, audio: Sequence[Frames], silence: SilenceAfter
+    ) -> torch.Tensor:
+        states = self._decode(tree, audio, silence)[:, self._prompt_length - 1 :]
+        at_once = _PREDICTIONS_AT_ONCE if states.is_cpu else _PREDICTIONS_AT_ONCE_ON_GPU
         scores = []
-        for some in states.split(at_once):
+        for some in states.split(max(at_once // states.shape[1], 1)):
             logits = self.model.proj_out(some)
             log_p = torch.log_softmax(logits, 2, out=logits if logits.is_cpu else None)
             steps = log_p[:, tree.step_predictions, tree.step_tokens] * tree.is_step
@@ -150,7 +153,7 @@ class Whisper:
         prompt, tokens = self._prompt("en"), range(300, 5000, 50)  # any, for the decoder's queries
         spellings = [(*prompt, *tokens[i : i + 4]) for i in range(0, len(tokens), 4)]
         tree = TokenTree.of(spellings, len(prompt), device)
-        self._decode(tree, self._for_decoder(encoded, {}), keep_in=window)
+        self._decode(tree, self._for_decoder(encoded), {}, keep_in=window)
         return window
 
     def _silence_after(self, frames: int) -> SilenceAfter:
@@ -172,30 +175,34 @@ class Whisper:
         outputs = [x + encoder.embed_positions.weight[: x.shape[1]]]
         for layer in encoder.layers:
             normal = layer.self_attn_layer_norm(outputs[-1])
-            frames = _frames(layer.self_attn, normal, silence)
-            x = outputs[-1] + _attend(layer.self_attn, normal, frames, keep_in=keep_in)
+            frames = _frames(layer.self_attn, normal)
+            x = outputs[-1] + _attend(layer.self_attn, normal, frames, silence, keep_in=keep_in)
             outputs.append(_feed_forward(layer, x))
         outputs[-1] = encoder.layer_norm(outputs[-1])
         return outputs
 
-    def _for_decoder(self, encoded: torch.Tensor, silence: SilenceAfter) -> list[Frames]:
+    def _for_decoder(self, encoded: torch.Tensor) -> list[Frames]:
         """The encoder's output as each layer of the decoder attends to it."""
         layers = self.model.model.decoder.layers
-        return [_frames(layer.encoder_attn, encoded, silence) for layer in layers]
+        return [_frames(layer.encoder_attn, encoded) for layer in layers]
 
     def _decode(
-        self, tree: TokenTree, audio: Sequence[Frames], keep_in: SilentWindow | None = None
+        self,
+        tree: TokenTree,
+        audio: Sequence[Frames],
+        silence: SilenceAfter,
+        keep_in: SilentWindow | None = None,
     ) -> torch.Tensor:
         """The decoder's output, of shape (sounds, nodes, size)."""
         decoder = self.model.model.decoder
         x = (decoder.embed_tokens(tree.tokens) + decoder.embed_positions.weight[tree.depths])[None]
         for layer, frames in zip(decoder.layers, audio, strict=True):
             normal = layer.self_attn_layer_norm(x)
-            text = _frames(layer.self_attn, normal, {})
-            x = x + _attend(layer.self_attn, normal, text, allowed=tree.ancestors)
+            text = _frames(layer.self_attn, normal)
+            x = x + _attend(layer.self_attn, normal, text, {}, allowed=tree.ancestors)
             x = x.expand(len(frames.keys), -1, -1)  # up to here, the same for every sound
             normal = layer.encoder_attn_layer_norm(x)
-            x = x + _attend(layer.encoder_attn, normal, frames, keep_in=keep_in)
+            x = x + _attend(layer.encoder_attn, normal, frames, silence, keep_in=keep_in)
             x = _feed_forward(layer, x)
         return decoder.layer_norm(x)
 
@@ -208,28 +215,28 @@ def _in_heads(attention: Attention, x: torch.Tensor) -> torch.Tensor:
     return x.unflatten(2, (attention.num_heads, -1)).transpose(1, 2)
 
 
-def _frames(attention: Attention, source: torch.Tensor, silence: SilenceAfter) -> Frames:
-    """A layer's keys and values of `source`, and of the silence that follows it, if any."""
-    own = Frames(
-        _in_heads(attention, attention.k_proj(source)),
-        _in_heads(attention, attention.v_proj(source)),
-    )
-    return own.followed_by(silence[attention]) if attention in silence else own
+def _frames(attention: Attention, source: torch.Tensor) -> Frames:
+    """A layer's keys and values of `source`."""
+    keys, values = attention.k_proj(source), attention.v_proj(source)
+    return Frames(_in_heads(attention, keys), _in_heads(attention, values))
 
 
 def _attend(
     attention: Attention,
     x: torch.Tensor,
     frames: Frames,
+    silence: SilenceAfter,
     *,
     allowed: torch.Tensor | None = None,
     keep_in: SilentWindow | None = None,
 ) -> torch.Tensor:
-    """Apply one attention layer from each row of `x` to all the `frames`, or to those `allowed`.
-    For a silent window, its queries, keys and values are kept in `keep_in`."""
+    """Apply one attention layer from each row of `x` to the `frames` that it is `allowed` to see,
+    by default all, and to the `silence` after them. Those of a silent window go to `keep_in`."""
     queries = _in_heads(attention, attention.q_proj(x))
     if keep_in is not None:
         keep_in[attention] = Silence(queries, frames.keys, frames.values)
+    if attention in silence:
+        frames = frames.followed_by(silence[attention])
     mask = frames.log_counts if allowed is None else allowed
     mixed = scaled_dot_product_attention(queries, frames.keys, frames.values, attn_mask=mask)
     return attention.out_proj(mixed.transpose(1, 2).flatten(2))
