@@ -52,6 +52,23 @@ def on_ladders(world, change=lambda trials: trials):
     return covering(study)
 
 
+def at_the_edge(world, inside_db, rng, studies):
+    """The ladder ends `inside_db` past the machine's threshold, so many studies give a bound.
+    A figure is right if its interval or its bound holds the truth."""
+    people, machine = (world.true_level(side) for side in (world.first, world.second))
+    world = replace(world, levels=tuple(machine + inside_db - 4 * step for step in range(6)[::-1]))
+    gaps = [ladder_gaps(world.trials(rng), higher_is_easier=True)[0] for _ in range(studies)]
+
+    def right(figures, truth):
+        limits = [(f.ci_low, f.ci_high) if f.above is None else (f.above, np.inf) for f in figures]
+        return replace(coverage(*zip(*limits, strict=True), truth), width=None)
+
+    return {
+        "machine's threshold": right([gap.curves[1].threshold for gap in gaps], machine),
+        "gap": right([gap.at_threshold for gap in gaps], machine - people),
+    }
+
+
 def on_tracks(world):
     truth = world.truth()
 
@@ -213,6 +230,10 @@ DESIGNS = [
     Design("uneven ladder: one or three a level", on_ladders(*listeners_a_level(3, 1, 3, 1, 3, 1))),
     Design("uneven ladder: one talker a level", on_ladders(World(talkers=6), one_talker_a_level)),
     Design("uneven ladder: one trial at the easiest", on_ladders(World(), few_at_the_easiest(1))),
+    *(
+        Design(f"edge: {db:+} dB, {name}", partial(at_the_edge, LADDERS[name], db))
+        for db, name in product((0.3, -0.3), ("6 listeners, 12 talkers", "20 recordings"))
+    ),
     *(Design(f"tracks: {name}", on_tracks(world)) for name, world in TRACKS.items()),
     Design("cost: 6 talkers against 6", costs(World())),
     Design("cost: 2 talkers against 2", costs(World(talkers=4, takes=3))),

@@ -122,7 +122,7 @@ def test_a_threshold_that_is_not_reached_is_a_bound(accuracies, text):
 def test_a_ceiling_that_is_not_reached_is_a_bound():
     ceiling = fit(logistic(12)).ceiling
     assert ceiling.value is None
-    assert ceiling.above == pytest.approx(0.55, abs=0.01)
+    assert 0.5 < ceiling.above < 0.55  # the accuracy at the easiest level, less its margin
 
 
 def test_a_step_puts_the_threshold_anywhere_between_two_levels():

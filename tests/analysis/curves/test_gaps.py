@@ -62,7 +62,7 @@ def test_listeners_with_different_ceilings_are_compared_at_the_same_accuracy():
     found = gap(heard(-6), machine(-6, ceiling=0.7))  # the same midpoint
     assert found.at_threshold.value == pytest.approx(np.log(3) / 0.4, abs=0.03)
     assert found.at(0.8).value is None
-    assert found.at(0.8).above == pytest.approx(12 - (-6 + np.log(3.5) / 0.4), abs=0.03)
+    assert found.at(0.8).above == pytest.approx(12 - found.curves[0].level_at(0.8).ci_high)
 
 
 def test_curves_that_share_no_accuracy_give_a_bound():

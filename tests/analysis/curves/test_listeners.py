@@ -89,7 +89,7 @@ def test_a_listener_whose_track_never_turns_has_a_bound(midpoint, side):
     midpoints = np.array([midpoint, -12, -11, -10, -9, -8, -7, -6])
     pooled, odd, *others = fit_curves(people(world, midpoints=midpoints), each_person=True)
     assert odd.threshold.value is None
-    assert getattr(odd.threshold, side) == 2 + np.sign(midpoint) * 30
+    assert 26 <= np.sign(midpoint) * (getattr(odd.threshold, side) - 2) <= 30
     assert [curve.threshold.value for curve in others] == pytest.approx(midpoints[1:], abs=3)
     assert "person0" in pooled.threshold.reason
     assert pooled.listener_sd > 2 * np.std([curve.threshold.value for curve in others], ddof=1)

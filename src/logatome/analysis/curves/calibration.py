@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from logatome.analysis.curves.curve import Curve
+from logatome.analysis.curves.curve import Curve, bound
 from logatome.analysis.curves.distance import distance
 from logatome.analysis.curves.fitting import Request, fit_all
-from logatome.analysis.curves.influence import Term, take_sample
+from logatome.analysis.curves.influence import Term, spread_of, take_sample
 from logatome.analysis.curves.rows import (
     Directions,
     Rows,
@@ -198,6 +198,11 @@ def _rate(name: str, clean: Rows, curve: Curve) -> Rating:
     sample = take_sample(clean)
     accuracy, chance = float(sample.accuracy[0]), float(sample.chance[0])
     crossing = curve.crossing((accuracy - chance) / (1 - chance))
-    weight = crossing.per_share / (1 - chance) if crossing else 0.0
-    level = curve.read(crossing, Term.of(sample, np.array([[weight]])))
+    if crossing and crossing.beyond:
+        of_clean = float(spread_of(Term.of(sample, np.ones((1, 1)))).margin[0])
+        margin = curve.margin(crossing, of_clean)
+        level = bound(crossing.level, crossing.beyond, margin, crossing.note)
+    else:
+        weight = crossing.per_share / (1 - chance) if crossing else 0.0
+        level = curve.read(crossing, Term.of(sample, np.array([[weight]])))
     return Rating(name, curve.condition, level, accuracy, int(sample.trials[0]), curve)

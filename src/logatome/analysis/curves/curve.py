@@ -32,6 +32,9 @@ HALFWAY = 0.5
 _FLAT = 0.03
 """A curve within this part of its floor or ceiling says nothing on where it rises."""
 
+_BOUND_STEPS = 120
+"""The tested range is searched in this many steps for a bound."""
+
 _TRACK_POINTS = 10
 """The trials of tracks are shown as this many points, of equally many trials each."""
 
@@ -42,6 +45,8 @@ TOO_FEW = "fewer than two levels were tested"
 class Crossing:
     """The level at which a fitted curve reaches some accuracy, with what its interval needs."""
 
+    share: float
+    """That accuracy, as a share of the way from chance to 100 %."""
     level: float
     """If the tested levels do not reach that accuracy, the one that comes nearest."""
     beyond: int = 0
@@ -219,7 +224,8 @@ class Curve:
         best = self._shares().max()
         if best < 0.9 * self.share_of(value):
             note = "the curve has not levelled off at the easiest level tested"
-            return Estimate(above=self.accuracy_of(best), reason=note)
+            fitted, low_end, _ = self._band(self.ease(self.sample.levels).max(keepdims=True))
+            return bound(float(fitted[0]), 1, float(fitted[0] - low_end[0]), note)
         return (
             Estimate(value, reason=ONE_AT_A_LEVEL) if np.isnan(low) else Estimate(value, low, high)
         )
@@ -303,7 +309,7 @@ class Curve:
                 f"{whose} stays {'below' if side > 0 else 'above'} "
                 f"{100 * self.accuracy_of(share):.1f} % at all tested levels"
             )
-            return Crossing(float(self.span[int(side == self.sign)]), side * self.sign, note)
+            return Crossing(share, float(self.span[int(side == self.sign)]), side * self.sign, note)
         gradient = model.share_at(self.fit.parameters, np.array([ease]))[1]
         per_share = stretch / (gradient[0, 0] * np.exp(self.fit.parameters[1]))
         level, term = centre + stretch * ease, self.term(-per_share * gradient)
@@ -311,7 +317,7 @@ class Curve:
             upper = np.clip(np.searchsorted(self.levels, level), 1, len(self.levels) - 1)
             reach = np.abs(self.levels[upper - 1 : upper + 1] - level).max()
             term = replace(term, independent=np.array([(reach / Z) ** 2]), prior=0.0)
-        return Crossing(float(level), term=term, per_share=float(per_share))
+        return Crossing(share, float(level), term=term, per_share=float(per_share))
 
     def read(self, crossing: Crossing | None, *also: Term) -> Estimate:
         """The level of a crossing with its 95 % interval, which also takes in the errors in
@@ -319,12 +325,29 @@ class Curve:
         if crossing is None:
             return Estimate(reason=TOO_FEW)
         if crossing.term is None:
-            return bound(crossing.level, crossing.beyond, crossing.note)
+            return bound(crossing.level, crossing.beyond, self.margin(crossing), crossing.note)
         spread = spread_of(crossing.term, *also)
         margin = spread.margin[0]
         inside = self.span[0] + margin <= crossing.level <= self.span[1] - margin
         note = "" if inside else "the interval reaches beyond the tested levels"
         return with_interval(crossing.level, spread, note)
+
+    def margin(self, crossing: Crossing, accuracy_margin: float = 0.0) -> float:
+        """How far the 95 % interval of a crossing reaches from its `level`; NaN if it has none.
+
+        For one beyond the tested levels, it reaches back to the nearest level at which the band
+        excludes its accuracy, give or take `accuracy_margin`. Infinite if no level does.
+        """
+        if crossing.term:
+            return float(spread_of(crossing.term).margin[0])
+        back = np.linspace(0, np.ptp(self.span), _BOUND_STEPS + 1)
+        fitted, low, high = self._band(self.ease(crossing.level - crossing.beyond * back))
+        side = crossing.beyond * self.sign
+        doubt = np.hypot((high if side > 0 else low) - fitted, accuracy_margin)
+        if np.isnan(doubt).any():
+            return np.nan
+        excludes = side * (self.accuracy_of(crossing.share) - fitted) > doubt
+        return float(back[excludes.argmax()]) if excludes.any() else np.inf
 
     def _shares(self) -> Floats:
         assert self.fit is not None
@@ -376,8 +399,12 @@ def span_of(rows: Rows) -> Floats:
     return tested[[0, -1]] if len(tested := rows.tested) else np.zeros(2)
 
 
-def bound(value: float, side: int, note: str) -> Estimate:
-    """An estimate that lies above `value` if `side` is positive, or else below."""
+def bound(value: float, side: int, margin: float, note: str) -> Estimate:
+    """An estimate that lies above `value` if `side` is positive, or else below. The bound is the
+    one end of its 95 % interval that can be known, so it is moved back by the `margin`."""
+    if np.isinf(margin):
+        return Estimate(reason=f"{note}, but the trials are too few to be sure of that at any")
+    value -= float(np.sign(side) * np.nan_to_num(margin))
     return Estimate(above=value, reason=note) if side > 0 else Estimate(below=value, reason=note)
 
 

@@ -41,7 +41,8 @@ def distance_and_p(
     note = ", and ".join(dict.fromkeys(crossing.note for crossing in (start, end) if crossing.note))
     if start.beyond == end.beyond:
         return Estimate(reason=note), None
-    return bound(value, first.sign * (end.beyond - start.beyond), note), None
+    margin = float(np.hypot(first.margin(start), second.margin(end)))
+    return bound(value, first.sign * (end.beyond - start.beyond), margin, note), None
 
 
 def confounded(first: Curve, second: Curve) -> set[str]:
