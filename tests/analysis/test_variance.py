@@ -174,3 +174,13 @@ def test_a_mix_of_figures_has_the_variance_of_its_own_influences(together):
         found, expected = sample.spread(influence, mix), sample.spread(influence @ mix)
         for name in ("variance", "df", "independent"):
             assert getattr(found, name) == pytest.approx(getattr(expected, name))
+
+
+def test_rounding_in_a_rate_that_does_not_vary_is_no_correlation():
+    sample = Sample(logatome.simulated_trials().filter(listener="machine-a", condition="clean"))
+    varying = Rate.of(sample, np.arange(len(sample.count)) % 3 / 2)
+    exact, rounded = (
+        Difference(varying, Rate(sample, np.array([0.3]), varying.influence * error, sample.trials))
+        for error in (0, -1e-16)
+    )
+    assert np.ravel(rounded.interval()) == pytest.approx(np.ravel(exact.interval()))

@@ -176,7 +176,8 @@ class Difference:
         self._sizes = first.effective_trials(ours), second.effective_trials(theirs)
         continuity = ratio(np.full_like(ours, 0.5), self._sizes[0] * self._sizes[1])
         covariance -= np.clip(covariance, 0, continuity)
-        self._correlation = np.clip(ratio(covariance, np.sqrt(ours * theirs)), -1, 1)
+        both_vary = np.minimum(ours, theirs) > _TINY**2  # by more than rounding
+        self._correlation = np.clip(ratio(covariance, np.sqrt(ours * theirs) * both_vary), -1, 1)
 
     @cached_property
     def spread(self) -> SamplingVariance:

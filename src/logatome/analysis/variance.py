@@ -301,7 +301,7 @@ class ClusteredSample:
             word, word_df = self._words[0].variance(figures), self._words[0].df[:, None]
             counted = np.where(talkers, self._interaction(figures, word, talker), independent)
             parts["words"] = np.maximum(word - counted, 0), word_df
-            noise = noise + (word > counted) * word**2 / word_df
+            noise = noise + (word > counted * (1 + 1e-9)) * word**2 / word_df
         variance = np.sum([added for added, _ in parts.values()], axis=0)
         df = np.where(noise > 0, np.maximum(ratio(variance**2, noise), 1), trial_df)
         if (are_two := by_listener.number[:, None] == 2).any():
