@@ -38,7 +38,11 @@ def number(rows: pl.DataFrame, by: Sequence[str | pl.Expr]) -> tuple[Codes, Code
     """
     if not by or rows.is_empty():
         return np.zeros(len(rows), np.intp), np.zeros(min(len(rows), 1), np.intp)
-    group, first = combined(*codes_of(rows, by))
+    return in_order_of_rows(*combined(*codes_of(rows, by)))
+
+
+def in_order_of_rows(group: Codes, first: Codes) -> tuple[Codes, Codes]:
+    """The result of `combined`, numbered anew in the order in which the groups first appear."""
     if (np.diff(first) > 0).all():
         return group, first
     order = np.argsort(first)
@@ -49,7 +53,7 @@ def number(rows: pl.DataFrame, by: Sequence[str | pl.Expr]) -> tuple[Codes, Code
 
 def codes_of(rows: pl.DataFrame, by: Sequence[str | pl.Expr]) -> list[Codes]:
     """For each column or expression in `by`, codes that are equal where its values are. Those of
-    numbers rise with them."""
+    numbers rise with them. The order of those of names may differ from one run to the next."""
     columns = rows.select(
         (pl.col(key) if isinstance(key, str) else key).alias(str(i)) for i, key in enumerate(by)
     )
@@ -57,6 +61,10 @@ def codes_of(rows: pl.DataFrame, by: Sequence[str | pl.Expr]) -> list[Codes]:
 
 
 def _codes(column: pl.Series) -> Codes:
+    if column.dtype == CODED and not column.has_nulls():
+        return column.to_physical().to_numpy()
+    if column.null_count() == len(column):
+        return np.zeros(len(column), np.int8)
     if column.dtype == pl.Boolean:
         return column.cast(pl.Int8).fill_null(NOBODY).to_numpy()
     if column.dtype.is_numeric():  # in NumPy a missing number is NaN, which sorts last

@@ -176,8 +176,19 @@ def values(rows: pl.DataFrame, expression: str | pl.Expr) -> Floats:
     return rows.select(expression).to_series().cast(pl.Float64).to_numpy()
 
 
-def sums(codes: Codes, amounts: np.ndarray, size: int = 0) -> Floats:
-    """Add up `amounts` by their integer `codes`. The result has at least `size` sums."""
+def compact_values(rows: pl.DataFrame, expression: pl.Expr) -> Floats:
+    """As `values`, for what is never missing and often the same in every row. It then takes no
+    memory."""
+    found = rows.select(expression)
+    least, most = found.select(least=pl.first().min(), most=pl.first().max()).row(0)
+    if least is not None and least == most:
+        return np.broadcast_to(float(least), len(rows))
+    return values(found, pl.first())
+
+
+def sums(codes: Codes, amounts: np.ndarray | None, size: int = 0) -> Floats:
+    """Add up `amounts` by their integer `codes`, or with None count those. The result has at least
+    `size` sums."""
     return np.bincount(codes, amounts, size).astype(float, copy=False)
 
 

@@ -8,8 +8,25 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from logatome.analysis.codes import NOBODY, Codes, codes_of, combined, encode, number
-from logatome.analysis.groups import CORRECT, IS_HUMAN, STIMULUS, Floats, ratio, sums, values
+from logatome.analysis.codes import (
+    NOBODY,
+    Codes,
+    codes_of,
+    combined,
+    encode,
+    in_order_of_rows,
+    number,
+)
+from logatome.analysis.groups import (
+    CORRECT,
+    IS_HUMAN,
+    STIMULUS,
+    Floats,
+    compact_values,
+    ratio,
+    sums,
+    values,
+)
 from logatome.analysis.variance import Adding, ClusteredSample, SamplingVariance
 from logatome.trials import decoded
 
@@ -85,7 +102,7 @@ class Sample(ClusteredSample):
             talker=encode(rows["talker"])[0],
             file=lambda: encode(rows["file"])[0],
             word=lambda: encode(rows["word"])[0],
-            count=values(rows, "count"),
+            count=compact_values(rows, pl.col("count")),
             group=group,
             part=number(rows, parts)[0] if parts else None,
             words_sampled=self.assumptions.words_sampled,
@@ -126,9 +143,10 @@ class Sample(ClusteredSample):
         return np.rint(self.trials if per_trial is None else self.total(per_trial)).astype(np.int64)
 
     def within(self, *columns: str) -> tuple[Codes, Codes]:
-        """Number the combinations of `columns` within each group, as `combined` does."""
+        """Number the combinations of `columns` within each group, as `number` does."""
         if columns not in self._combinations:
-            self._combinations[columns] = combined(self.group, *codes_of(self.rows, columns))
+            found = combined(self.group, *codes_of(self.rows, columns))
+            self._combinations[columns] = in_order_of_rows(*found)
         return self._combinations[columns]
 
     def distinct(self, *columns: str) -> np.ndarray:

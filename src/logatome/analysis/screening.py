@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy.special import bdtrc, ndtr
 
-from logatome.analysis.codes import Codes, combined, number
+from logatome.analysis.codes import Codes, codes_of, combined
 from logatome.analysis.groups import (
     CORRECT,
     CREDITED,
@@ -56,9 +56,9 @@ def screen_listeners(trials: Frame) -> pl.DataFrame:
     trials = trial_table(trials, needs=SCHEMA)
     rows = trials.filter(IS_HUMAN, pl.col("listener").is_not_null(), pl.col("count") > 0)
     sample = Sample(rows, ["listener"])
-    rate = Rate.of(sample, values(rows, CREDITED))
+    rate = Rate.of(sample, credit := values(rows, CREDITED))
     low, high = rate.interval()
-    rows = _beside_peers(sample)
+    rows = _beside_peers(sample, credit)
     guess, peers, fast = 1 / pl.col("alternatives"), pl.col("_peers"), pl.col("rt_ms") < FAST_MS
     compared, timed = _COUNT * peers.is_not_null(), pl.col("rt_ms").is_not_null()
     # What a listener would score who guessed on half of the trials, and else did as their peers.
@@ -69,7 +69,7 @@ def screen_listeners(trials: Frame) -> pl.DataFrame:
         others_accuracy=((peers * _COUNT).sum() / compared.sum()).fill_nan(None),
         median_rt_ms=pl.col("rt_ms").median(),
         fast_share=fast.mean(),
-        _z=((CREDITED - halfway) * _COUNT).sum() / (scatter * _COUNT).sum().sqrt(),
+        _z=((pl.col("_credit") - halfway) * _COUNT).sum() / (scatter * _COUNT).sum().sqrt(),
         _timed=timed.sum(),
         _fast=fast.sum(),
         _usual_fast=pl.col("_usual_fast").mean().fill_null(0),
@@ -89,8 +89,8 @@ def screen_listeners(trials: Frame) -> pl.DataFrame:
     return _flagged(table).drop("^_.*$").sort("listener")
 
 
-def _beside_peers(sample: Sample) -> pl.DataFrame:
-    """The trials of a `sample` by listener, with what other people did in their place.
+def _beside_peers(sample: Sample, credit: Floats) -> pl.DataFrame:
+    """The trials of a `sample` by listener with their `_credit`, and with what others did instead.
 
     `_peers` is their score in `_peer_trials` on the same stimulus or, where nobody else heard it,
     in the same condition, level and closed set. `_usual_ms` and `_usual_fast` are the median
@@ -100,15 +100,15 @@ def _beside_peers(sample: Sample) -> pl.DataFrame:
     rows = sample.rows.with_columns(_level=pl.when(pl.col("track").is_null()).then("level"))
     place = ["condition", "_level"]
 
-    alike = number(rows, [*place, "set"])[0]
-    amounts = sample.count * values(rows, CREDITED), sample.count
+    alike = combined(*codes_of(rows, [*place, "set"]))[0]
+    amounts = sample.count * credit, sample.count
 
     def of_others(codes: Codes) -> list[Floats]:
         """The score and the trials of other listeners, among the rows with each row's code."""
-        own = combined(codes, sample.group)[0]
+        own = combined(sample.group, codes)[0]
         return [sums(codes, each)[codes] - sums(own, each)[own] for each in amounts]
 
-    scored, heard = of_others(combined(alike, sample.word, sample.file)[0])
+    scored, heard = of_others(combined(alike, *codes_of(rows, ["word", "file"]))[0])
     if not heard.all():
         scored, heard = np.where(heard, [scored, heard], of_others(alike))
     peers = pl.Series(np.where(heard > 0, ratio(scored, heard).clip(0, 1), np.nan)).fill_nan(None)
@@ -120,7 +120,7 @@ def _beside_peers(sample: Sample) -> pl.DataFrame:
         .group_by(place)
         .agg(pl.col("_usual_ms", "_usual_fast").median())
     )
-    rows = rows.with_columns(_peers=peers, _peer_trials=heard)
+    rows = rows.with_columns(_credit=credit, _peers=peers, _peer_trials=heard)
     if usual.is_empty():
         return rows.with_columns(
             pl.lit(None, pl.Float64).alias(name) for name in ("_usual_ms", "_usual_fast")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtrit
 
-from logatome.analysis.codes import NOBODY, Codes, codes_of, combined, encode
+from logatome.analysis.codes import Codes, codes_of, combined, encode, number
 from logatome.analysis.groups import CORRECT, SIDE, Floats, Frame, ratio, sums, trial_table, values
 from logatome.trials import CODED, coded
 
@@ -150,8 +150,8 @@ def _follows_answers(heard: pl.DataFrame) -> bool:
     On a fixed ladder, however it is ordered, the levels to come owe nothing to an answer. Trials
     are compared at one level because even a shuffled ladder tends to get harder after an easy one.
     """
-    listener, rank = codes_of(heard, ["listener", "level"])
-    step, first = combined(listener, rank)
+    listener = number(heard, ["listener"])[0]
+    step, first = combined(listener, *codes_of(heard, ["level"]))
     times_heard = np.bincount(step)
     if times_heard.min() == times_heard.max() != 1:  # a balanced design
         return False
@@ -163,7 +163,7 @@ def _follows_answers(heard: pl.DataFrame) -> bool:
     below = np.cumsum(times_heard) - times_heard  # the listener's trials at lower levels
     below -= below[np.searchsorted(listener[first], listener[first])]
     stratum = combined(listener[first], below // _STRATUM_TRIALS)[0][step]
-    easier = np.sign(_association(level, right, listener - NOBODY)[0])
+    easier = np.sign(_association(level, right, listener)[0])
     for lag in range(1, _MAX_INTERLEAVED + 1):
         now = listener[lag:] == listener[:-lag]
         found = _association(level[lag:][now], right[:-lag][now], stratum[:-lag][now])

@@ -105,6 +105,17 @@ class _Cells(NamedTuple):
     word: Codes
 
 
+class _Figures(NamedTuple):
+    """The influence of each cell on some figures: `basis`, or `basis @ mix`."""
+
+    basis: Floats
+    mix: Floats | None
+
+    def summed(self, adding: Adding) -> Floats:
+        totals = adding @ self.basis
+        return totals if self.mix is None else totals @ self.mix
+
+
 class _Clusters:
     """One way to bundle the trials of each group, such as by listener.
 
@@ -166,9 +177,9 @@ class _Clusters:
             )
         self._summing = Adding(cluster, used * inflation[cell])
 
-    def variance(self, influence: Floats) -> Floats:
-        """The variance in each group, (groups, figures), of `influence` (cells, figures)."""
-        totals = self._summing @ influence
+    def variance(self, influence: _Figures) -> Floats:
+        """The variance in each group, (groups, figures), of the cells' `influence`."""
+        totals = influence.summed(self._summing)
         if self._strata is not None:
             within, by_stratum, share = self._strata
             totals = (totals - share * (by_stratum @ totals)[within]) / np.sqrt(1 - share)
@@ -181,8 +192,8 @@ class _NoClusters(_Clusters):
     def __init__(self, groups: int) -> None:
         self.group, self.number, self.df = np.zeros(0, np.intp), np.zeros(groups), np.ones(groups)
 
-    def variance(self, influence: Floats) -> Floats:
-        return np.zeros((len(self.df), influence.shape[1]))
+    def variance(self, influence: _Figures) -> Floats:
+        return np.zeros((len(self.df), 1))
 
 
 @dataclass(frozen=True)
@@ -227,7 +238,7 @@ class ClusteredSample:
         words_sampled: bool = False,
     ) -> None:
         self.listener, self.talker, self._file, self._word = listener, talker, file, word
-        self.count, self.weight = count, count if weight is None else weight
+        self.count = count
         self.group = np.zeros(len(count), np.intp) if group is None else group
         self.groups = int(self.group.max(initial=-1)) + 1
         self.part: Codes = self.group
@@ -238,8 +249,9 @@ class ClusteredSample:
         self.parts = len(self.group_of_part)
         self.words_sampled = words_sampled
         self._times = None if (count == 1).all() else count
+        self._weight = self._times if weight is None else weight
         self._by_group = Adding(self.group, self._times, self.groups)
-        self.trials = Adding(self.group, size=self.groups) @ count
+        self.trials = sums(self.group, self._times, self.groups)
 
     @cached_property
     def file(self) -> Codes:
@@ -269,12 +281,11 @@ class ClusteredSample:
         self, influence: Floats, mix: Floats | None = None
     ) -> tuple[SamplingVariance, dict[str, Component]]:
         of_rows = influence if influence.ndim == 2 else influence[:, None]
-        figures = self.cells.adding @ of_rows
+        figures = _Figures(self.cells.adding @ of_rows, mix)
         if mix is None:
             squares = self.independent(of_rows)
         else:
             squares = np.einsum("gij,if,jf->gf", self.covariance(of_rows), mix, mix).clip(0)
-            figures = figures @ mix
         by_listener, by_talker, by_both = self._clusters
         listeners, talkers = by_listener.number[:, None] > 1, by_talker.number[:, None] > 1
         independent = squares * ratio(self.trials, self.trials - 1)[:, None]
@@ -342,6 +353,9 @@ class ClusteredSample:
     def covariance(self, figures: Floats) -> Floats:
         """As `independent`, with the covariances too: (groups, figures, figures)."""
         units, by_group = self._in_units(figures)
+        if self.groups == 1:
+            weighted = units if by_group.weights is None else units * by_group.weights[:, None]
+            return (weighted.T @ units)[None]
         found = np.empty((self.groups, units.shape[1], units.shape[1]))
         for i, j in combinations_with_replacement(range(units.shape[1]), 2):
             found[:, i, j] = found[:, j, i] = by_group @ (units[:, i] * units[:, j])
@@ -365,7 +379,7 @@ class ClusteredSample:
             cell, row = combined(cell, self.file, self.word)
             file, word = self.file[row], self.word[row]
         codes = self.group[row], self.part[row], self.listener[row], self.talker[row]
-        return _Cells(Adding(cell, self._times), sums(cell, self.weight), *codes, file, word)
+        return _Cells(Adding(cell, self._times), sums(cell, self._weight), *codes, file, word)
 
     @cached_property
     def listeners(self) -> np.ndarray:
@@ -458,7 +472,7 @@ class ClusteredSample:
     def _words(self) -> tuple[_Clusters, _Clusters]:
         return _Clusters(self, self.cells.word), _Clusters(self, self.cells.word, self._speech[0])
 
-    def _interaction(self, figures: Floats, word: Floats, talker: Floats) -> Floats:
+    def _interaction(self, figures: _Figures, word: Floats, talker: Floats) -> Floats:
         """What the variances by word and by talker both contain: the mean square of their
         interaction, as in Clark's (1973) quasi-F, or that of the recordings of each word."""
         by_word, by_both = self._words

@@ -267,7 +267,7 @@ def _benefit_rows(result: "Analysis") -> list[dict[str, str]]:
     from logatome.analysis.contrasts import UNNAMED_UNIT
     from logatome.analysis.estimate import Estimate
 
-    sides = [] if result.trials is None else logatome.sides(result.trials)
+    sides = result.sides
     figures = "benefit", "ci_low", "ci_high", "above", "below"
     return [
         {

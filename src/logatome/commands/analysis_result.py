@@ -15,6 +15,7 @@ from logatome.analysis.curves.fitting import Cost
 from logatome.analysis.curves.gaps import Gap
 from logatome.analysis.estimate import Estimate, Undefined
 from logatome.analysis.features import feature_matrices
+from logatome.analysis.groups import sides
 from logatome.analysis.information import information
 from logatome.analysis.sinfa import sinfa
 from logatome.analysis.tracks import NO_ACCURACY
@@ -153,6 +154,11 @@ class Analysis:
     def trials(self) -> pl.DataFrame | None:
         """The trial table as it was read, for further analyses. None for a matrix in per cent."""
         return None if self._trials is None else decoded(self._trials)
+
+    @property
+    def sides(self) -> list[str]:
+        """`humans` if people listened, and then the machines. Empty for a matrix in per cent."""
+        return [] if self._trials is None else sides(self._trials)
 
     @cached_property
     def accuracy(self) -> pl.DataFrame:

@@ -62,6 +62,8 @@ class Table:
         cells = pl.DataFrame({str(i): column for i, column in enumerate(columns)})
         distinct = cells.with_row_index().drop_nulls()
         distinct = distinct.unique(cells.columns, keep="first", maintain_order=True)
+        if distinct.is_empty():
+            return pl.repeat(None, len(cells), dtype=pl.String, eager=True).alias("meaning")
         meanings = []
         for row, *texts in distinct.iter_rows():
             try:

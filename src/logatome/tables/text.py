@@ -71,7 +71,8 @@ def read_bytes(path: Path) -> bytes:
 def _encoding_of(content: bytes) -> str | None:
     """The likeliest encoding, or None if this is no text."""
     with suppress(UnicodeError):  # most files are UTF-8, and chardet is slow to load its models
-        if not content.translate(None, _NOT_CONTROLS) and content.decode():
+        has_controls = content.translate(None, _NOT_CONTROLS)
+        if content and not has_controls and (content.isascii() or content.decode()):
             return "utf-8-sig"
     import chardet
 

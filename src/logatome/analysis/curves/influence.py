@@ -259,6 +259,11 @@ def _sampled(terms: Sequence[Term]) -> tuple[list[Errors], list[Floats], list[fl
 
 def _two_way(terms: Sequence[Term]) -> tuple[Floats, Floats]:
     """The clustered variance of a sum of terms, and its degrees of freedom."""
+    (estimates, figures), errors = terms[0].weights.shape, terms[0].errors
+    if errors and len(terms) == 1 and figures > estimates:  # as in a band, all are mixes of a few
+        own = errors.by_talker or errors
+        spread = own.clustered.spread(own.influence(np.eye(estimates)), terms[0].weights)
+        return spread.variance[0], spread.df[0]
     sides, influences, sizes = _sampled(terms)
     if not sides:
         return np.zeros_like(terms[0].independent), np.ones_like(terms[0].independent)

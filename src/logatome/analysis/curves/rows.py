@@ -17,6 +17,7 @@ from logatome.analysis.groups import (
     Floats,
     Frame,
     column_names,
+    compact_values,
     predictors,
     ratio,
     sums,
@@ -67,8 +68,10 @@ class Rows:
         at = np.flatnonzero(which) if which.dtype == bool else which
         is_run = len(at) and (np.diff(at) == 1).all()  # a slice needs no copy
         index = slice(at[0], at[-1] + 1) if is_run else at
-        columns = {name: getattr(self, name)[index] for name in _COLUMNS}
-        return Rows(**columns, assumptions=self.assumptions)
+        columns = {name: getattr(self, name) for name in _COLUMNS}
+        # A constant has no stride, and any of its rows will do.
+        parts = {n: c[index] if c.strides[0] else c[: len(at)] for n, c in columns.items()}
+        return Rows(**parts, assumptions=self.assumptions)
 
     def __len__(self) -> int:
         return len(self.level)
@@ -138,30 +141,28 @@ def split_ladders(
         raise LogatomeError("A level is infinite or not a number. Leave it empty for quiet.")
     numbers = trials.select(
         pl.col("level").fill_null(np.inf),
-        "count",
         SIDE,
         credit=CREDITED,
-        chance=1 / pl.col("alternatives"),
         listener=pl.when(IS_HUMAN).then("listener").otherwise(SIDE),
     )
     tracked, names = on_track(trials), numbers["listener"]
     if tracked.any():  # where no listener is named, each track may be another person's
         names = names.fill_null("track " + trials["track"].cast(pl.String).set(~tracked, None))
     listener, listeners = encode(names)
-    group, groups = encode(trials[by or "kind"])
+    group, groups = encode(trials[by]) if by else (np.broadcast_to(NOBODY, len(trials)), ())
     condition, conditions = encode(trials["condition"])
     side, side_names = encode(numbers["side"])
     everything = Rows(
         level=values(numbers, "level"),
-        count=_compact(values(numbers, "count")),
+        count=compact_values(trials, pl.col("count")),
         credit=values(numbers, "credit"),
-        chance=_compact(values(numbers, "chance")),
+        chance=compact_values(trials, 1 / pl.col("alternatives")),
         talker=encode(trials["talker"])[0],
         file=encode(trials["file"])[0],
         word=encode(trials["word"])[0],
         weight=np.broadcast_to(1.0, len(trials)),
         listener=listener,
-        group=_compact(group),
+        group=group,
         tracked=tracked.to_numpy(),
         assumptions=Assumptions.of(trials),
     )
@@ -203,12 +204,6 @@ def split_ladders(
     if len(clear) == 1:
         ladders |= {name: replace(ladders[name], higher_is_easier=all(clear)) for name in unclear}
     return ladders
-
-
-def _compact(column: np.ndarray) -> np.ndarray:
-    """A column that takes no memory if it is the same in every row."""
-    is_constant = len(column) and not np.ptp(column)
-    return np.broadcast_to(column[0], len(column)) if is_constant else column
 
 
 def require(name: str, known: list[str], what: str) -> None:
