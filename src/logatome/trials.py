@@ -93,7 +93,8 @@ def coded(trials: pl.DataFrame) -> pl.DataFrame:
     `track` is text here. Only `analysis.tracks.prepared` codes it, as the mark of its search.
     """
     table = trials.cast({pl.String: CODED})
-    return table.with_columns(pl.col("^track$").cast(pl.String))
+    table = table.with_columns(pl.col("^track$").cast(pl.String))
+    return table.rechunk()  # joins and sorts are many times slower on a table that lies in pieces
 
 
 def decoded(table: pl.DataFrame) -> pl.DataFrame:
@@ -138,7 +139,7 @@ def complete(rows: pl.DataFrame) -> pl.DataFrame:
             for name in SCHEMA
         ),
         *(rows[name].cast(kind_of(name)) for name in attribute_columns(rows)),
-    ).rechunk()  # joins and sorts are many times slower on a table that lies in pieces
+    )
     defaults = {"kind": HUMAN, "condition": CLEAN, "count": 1, "set": ONE_SET}
     trials = trials.with_columns(
         *(_filled(trials, name, pl.lit(value)) for name, value in defaults.items()),
@@ -292,7 +293,7 @@ def as_trials(frame: Any) -> pl.DataFrame:
         warnings.warn(left_out, stacklevel=2)
     nameless = (pl.col("kind") == MACHINE) & pl.col("listener").is_null()
     return (
-        complete(rows.filter(answered))
+        complete(rows.filter(answered).rechunk())
         .with_columns(listener=pl.when(nameless).then(pl.lit(MACHINE)).otherwise("listener"))
         .filter(pl.col("count") > 0)
     )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import logatome
-from logatome.analysis.codes import NOBODY, combined, encode, number, present
+from logatome.analysis.codes import NOBODY, combined, encode, number, present, ranks
 from logatome.analysis.tracks import prepared
 from logatome.trials import SCHEMA, coded, decoded
 
@@ -44,6 +44,12 @@ def test_combinations_are_numbered_as_numpy_sorts_them(rows):
     _, first, place = np.unique(rows, axis=0, return_index=True, return_inverse=True)
     found = combined(*np.array(rows, np.int32).T)
     assert [each.tolist() for each in found] == [place.tolist(), first.tolist()]
+
+
+def test_many_rows_at_a_few_levels_get_the_ranks_of_a_search():
+    levels = np.array([-6, 0, 0.5, np.inf, np.nan])
+    places = np.random.default_rng(0).integers(len(levels), size=20_000)
+    assert ranks(levels[places], levels).tolist() == places.tolist()
 
 
 @pytest.mark.parametrize(

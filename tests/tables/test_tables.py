@@ -141,11 +141,14 @@ def test_any_cells_survive_saving(tmp_path, rows, separator, end, encoding):
 
 
 @given(
-    st.text(st.sampled_from(",;\t\n\n #'=x^e\u0301\u00e9\u00a0\ufeff\0"), min_size=1, max_size=40)
+    st.lists(
+        st.sampled_from([*",,;\t\n\n #'=x^e\u0301\u00e9\u00a0\ufeff\0", '"a"', '""']), min_size=1
+    )
 )
-def test_text_without_quotation_marks_is_split_as_the_csv_module_splits_it(text):
+def test_any_text_is_split_as_the_csv_module_splits_it(pieces):
+    text = "".join(pieces)
     quick = text_grid(Path("table.csv"), text)
-    rows = csv.reader(text.split("\n"), delimiter=quick.separator)
+    rows = csv.reader(text.split("\n"), delimiter=quick.separator, skipinitialspace=True)
     plain = rows_grid(quick.path, enumerate(rows, 1))
     assert quick.cells.rows() == plain.cells.rows()
     assert quick.lines.to_list() == plain.lines.to_list()

@@ -17,6 +17,9 @@ _SLOTS_PER_ROW = 8
 """Codes are looked up in a table as long as it has at most so many slots for each row. Sparser ones
 are sorted."""
 
+_FEW_NUMBERS, _MANY_ROWS = 12, 10_000
+"""To compare many rows with each of a few levels is quicker than to search for each row's level."""
+
 
 def encode(column: pl.Series) -> tuple[Codes, pl.Series]:
     """Number the names in a column as they first appear, with `NOBODY` for a missing one. Returns
@@ -67,9 +70,19 @@ def _codes(column: pl.Series) -> Codes:
         return np.zeros(len(column), np.int8)
     if column.dtype == pl.Boolean:
         return column.cast(pl.Int8).fill_null(NOBODY).to_numpy()
-    if column.dtype.is_numeric():  # in NumPy a missing number is NaN, which sorts last
-        return np.searchsorted(np.sort(column.unique().to_numpy()), column.to_numpy())
+    if column.dtype.is_numeric():
+        return ranks(column.to_numpy(), np.sort(column.unique().to_numpy()))
     return encode(column)[0]
+
+
+def ranks(numbers: np.ndarray, distinct: np.ndarray) -> Codes:
+    """The place of each number among the `distinct` ones, which are sorted, with any NaN last."""
+    if len(distinct) > _FEW_NUMBERS or len(numbers) < _MANY_ROWS:
+        return np.searchsorted(distinct, numbers)
+    place = np.full(len(numbers), len(distinct) - 1, np.int8)
+    for edge in distinct[:-1]:
+        place -= numbers <= edge
+    return place
 
 
 def combined(*codes: np.ndarray) -> tuple[Codes, Codes]:

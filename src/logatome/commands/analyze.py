@@ -135,7 +135,7 @@ def read_trials(
         trials = counted.sample.rows
     for note in read.notes:
         warnings.warn(note, stacklevel=2)
-    return trials
+    return trials.rechunk()
 
 
 def analyze(

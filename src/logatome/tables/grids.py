@@ -98,12 +98,6 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
         yield batch
 
 
-def _columns(cells: pl.DataFrame) -> Iterator[pl.Series]:
-    """Take the columns out of a table that was read in pieces, each in one piece and with "" for a
-    missing cell. They go one at a time, so that the table is never in memory twice."""
-    return (cells.drop_in_place(name).fill_null("").rechunk() for name in cells.columns)
-
-
 def rows_grid(path: Path, rows: Iterable[Row], *, separator: str = "", unit: str = "line") -> Grid:
     """A grid from rows of any widths, taken a batch at a time to bound the memory."""
     parts, lines, widths = [pl.DataFrame()], list[int](), list[int]()
@@ -119,7 +113,7 @@ def rows_grid(path: Path, rows: Iterable[Row], *, separator: str = "", unit: str
             texts = tuple(row + [""] * (width - len(row)) for row in texts)
         flat = tidy(pl.Series(list(chain.from_iterable(texts)), dtype=pl.String))
         parts.append(pl.DataFrame({str(i): flat.gather_every(width, i) for i in range(width)}))
-    cells = pl.DataFrame(list(_columns(pl.concat(parts, how="diagonal"))))
+    cells = pl.concat(parts, how="diagonal", rechunk=True).fill_null("")
     numbers = (pl.Series(values, dtype=pl.Int64) for values in (lines, widths))
     return without_blank_rows(Grid(path, cells, next(numbers), next(numbers), separator, unit))
 
@@ -193,6 +187,16 @@ def _widths(content: bytes, separator: str) -> pl.Series:
     return pl.Series(np.diff(line_ends, prepend=-1), dtype=pl.Int64)
 
 
+def _needs_no_quotes(text: str, separator: str) -> bool:
+    """Whether any quotation marks only enclose whole cells that read the same without them. R puts
+    such marks around all text."""
+    cell = f'[^"{separator}\n]*'
+    cell = f'(?:"{cell}"|{cell})'
+    return (
+        '"' not in text or pl.Series([text]).str.contains(f"^(?:{cell}[{separator}\n])*{cell}$")[0]
+    )
+
+
 def _unquoted_grid(path: Path, text: str, separator: str) -> Grid:
     """The cells of text without quotation marks, which is split many times faster by Polars."""
     content = text.encode() + b"\n"
@@ -201,7 +205,9 @@ def _unquoted_grid(path: Path, text: str, separator: str) -> Grid:
     content = separator.join(map(str, range(width))).encode() + b"\n" + content  # a full header
     read = pl.read_csv(content, separator=separator, quote_char=None, infer_schema=False)
     del content
-    cells = pl.DataFrame([column if is_tidy else tidy(column) for column in _columns(read)])
+    # The columns are taken out one at a time, so that the table is never in memory twice.
+    columns = (read.drop_in_place(name) for name in read.columns)
+    cells = pl.DataFrame([column.fill_null("") if is_tidy else tidy(column) for column in columns])
     lines = pl.int_range(1, len(widths) + 1, eager=True)
     return without_blank_rows(Grid(path, cells, lines, widths, separator))
 
@@ -214,8 +220,12 @@ def text_grid(path: Path, text: str) -> Grid:
     separator = _separator(text)
     height = text.count("\n") + 1
     check_size(path, rows=height, columns=text.count(separator) // height)
-    if text and not any(mark in text for mark in ('"', "```", "\r")):
-        return _unquoted_grid(path, text, separator)
+    if (
+        text
+        and not any(mark in text for mark in ("```", "\r"))
+        and _needs_no_quotes(text, separator)
+    ):
+        return _unquoted_grid(path, text.replace('"', ""), separator)
     with _CSV_LIMIT:  # the limit on a cell's length is one for the whole process
         before = csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))
         try:

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from logatome.analysis.codes import NOBODY, Codes, combined, present
+from logatome.analysis.codes import NOBODY, Codes, combined, present, ranks
 from logatome.analysis.curves.rows import Rows
 from logatome.analysis.estimate import Estimate
 from logatome.analysis.groups import Floats, ratio, sums
@@ -144,7 +144,7 @@ def _adjusted(accuracy: Floats, trials: Floats) -> Floats:
 def take_sample(rows: Rows) -> LevelSample:
     """Sum trials at each level into accuracies."""
     levels = rows.levels
-    step = np.searchsorted(levels, rows.level)
+    step = ranks(rows.level, levels).astype(np.intp, copy=False)
     mass = rows.count * rows.weight
     total = sums(step, mass)
     share = mass / total[step]

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from logatome.analysis.codes import NOBODY, Codes, combined, encode, present
+from logatome.analysis.codes import NOBODY, Codes, combined, encode, present, ranks
 from logatome.analysis.curves.criterion import read_criterion
 from logatome.analysis.groups import (
     CREDITED,
@@ -249,7 +249,7 @@ def _weighted(rows: Rows, recording: Codes, weight: Floats) -> Rows:
     """The rows, weighted so that each recording's trials add up to its `weight`."""
     if rows.tracked.any():
         return replace(rows, weight=(weight / sums(recording, rows.count))[recording])
-    stimulus, first = combined(recording, np.searchsorted(rows.levels, rows.level))
+    stimulus, first = combined(recording, ranks(rows.level, rows.levels))
     of_stimulus = recording[first]
     levels_heard, trials = np.bincount(of_stimulus)[of_stimulus], sums(stimulus, rows.count)
     return replace(rows, weight=(weight[of_stimulus] / (trials * levels_heard))[stimulus])
