@@ -107,28 +107,30 @@ def measure(case: str, data: Path, folder: Path) -> None:
 
         path = consonants(data, COPIES[case], folder)
         start = time.process_time(), time.perf_counter()
-        trials = logatome.analyze(path, level="snr_db", reject="?", out=folder).trials
+        scores = logatome.analyze(path, level="snr_db", reject="?", out=folder).accuracy
+        trials = scores["trials"].sum()
     elif case in PEOPLE:
         import logatome
 
         path = vowel_study(data, PEOPLE[case], folder)
         shutil.rmtree(folder / "results", ignore_errors=True)  # or the report would be up to date
         start = time.process_time(), time.perf_counter()
-        trials = logatome.run(path, out=folder / "results").trials
+        trials = len(logatome.run(path, out=folder / "results").trials)
         folder /= "results"
     else:
         from support.simulated_study import simulate
 
-        trials, context = simulate(**SIMULATED[case])
+        table, context = simulate(**SIMULATED[case])
         start = time.process_time(), time.perf_counter()
         from logatome.report.page import write_report
 
-        write_report(trials, context, folder)
+        write_report(table, context, folder)
+        trials = len(table)
     cpu_s, wall_s = time.process_time() - start[0], time.perf_counter() - start[1]
     peak_mib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     page_mb = (folder / "report.html").stat().st_size / 1e6
     print(
-        f"{case:15} {len(trials):9,} trials {cpu_s:6.2f} s CPU {wall_s:6.2f} s wall "
+        f"{case:15} {trials:9,} trials {cpu_s:6.2f} s CPU {wall_s:6.2f} s wall "
         f"{peak_mib:5.0f} MiB peak {page_mb:5.1f} MB page"
     )
 
