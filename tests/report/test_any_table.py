@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from support.report_page import Page
 
 from logatome.analysis.groups import SIDE
+from logatome.analysis.simulation import simulated_trials
 from logatome.analysis.tracks import on_track
 from logatome.report.context import Context
 from logatome.report.page import write_report
@@ -87,3 +88,10 @@ def test_a_closed_set_too_large_to_read_as_a_matrix(words):
     spoken = [f"w{n}" for n in range(words)] * 2
     page = written(complete(pl.DataFrame({"word": spoken, "response": ["w1", *spoken[1:]]})))
     assert ("The commonest confusions" if words == 60 else "in one file") in page["confusions"]
+
+
+def test_no_gap_is_said_to_be_tested_by_what_only_people_have():
+    session = pl.when(kind="human").then(pl.int_range(pl.len()) % 2 + 1)
+    text = written(simulated_trials().with_columns(session=session))["breakdowns"]
+    assert "Accuracy by session" in text
+    assert "Broken down by dialect, word, the gaps" in text

@@ -7,7 +7,7 @@ import polars as pl
 
 from logatome.analysis.accuracy import accuracy
 from logatome.analysis.gaps import accuracy_gap, outstanding_gaps
-from logatome.analysis.groups import CORE, IS_HUMAN, SIDE, distinct
+from logatome.analysis.groups import CORE, IS_HUMAN, SIDE, distinct, sides
 from logatome.analysis.pools import SEMI_OPEN
 from logatome.errors import some_of
 from logatome.report.blocks import (
@@ -81,7 +81,9 @@ def breakdowns(findings: Findings) -> Section:
             has_gaps = machine is not None and grouping.is_attribute
             gaps = _gap_table(data, rows, grouping, data.machines) if has_gaps and full else []
             views.append(Folded(grouping.name, list(_blocks(data, rows, grouping, gaps))))
-            if has_gaps and len(values) <= MAX_LABELS and not _is_fold(trials, grouping):
+            # Only people have a session or an age, and so no gap is found by those.
+            is_shared = has_gaps and machine in sides(rows)
+            if is_shared and len(values) <= MAX_LABELS and not _is_fold(trials, grouping):
                 searched.append((grouping, rows))
     if set(conditions) & set(data.ladders):
         remarks.append("A ladder is pooled over the levels that most of its listeners heard.")
