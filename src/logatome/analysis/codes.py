@@ -112,13 +112,11 @@ def combined(*codes: np.ndarray) -> tuple[Codes, Codes]:
 
 
 def _without_gaps(codes: Codes, size: int) -> tuple[Codes, int]:
-    """Codes under `size`, numbered from 0 in the same order, and how many there are."""
+    """Codes from 0 to under `size`, numbered from 0 in the same order, and how many there are."""
     if size > _SLOTS_PER_ROW * len(codes):
         found, codes = np.unique(codes, return_inverse=True)
         return codes, len(found)
-    present = np.zeros(size, bool)
-    present[codes] = True
-    found = np.flatnonzero(present)
+    found = present(codes)
     if len(found) == size:
         return codes, size
     numbers = np.empty(size, np.intp)

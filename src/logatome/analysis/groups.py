@@ -69,7 +69,8 @@ def trial_table(
     """The complete trial table of a user's data frame. Every analysis starts with this call.
 
     The trials of faulty recordings and of excluded listeners are dropped, unless `every_row` is
-    set. A Polars frame that has the columns in `needs` already is otherwise returned as it is.
+    set. A Polars frame that has the columns in `needs` already, `coded` or not, is otherwise
+    returned as it is.
     """
     is_ready = (
         isinstance(trials, pl.DataFrame)
@@ -150,15 +151,9 @@ def distinct(trials: pl.DataFrame, column: str) -> list[Any]:
     return trials.select(pl.col(column).unique(maintain_order=True)).to_series().to_list()
 
 
-def named(trials: pl.DataFrame, column: str, *among: pl.Expr) -> int:
-    """How many different names a column has, in the rows where the tests `among` hold."""
-    return (
-        trials.lazy()
-        .filter(*among or [True])
-        .select(pl.col(column).unique().count())
-        .collect()
-        .item()
-    )
+def count_names(trials: pl.DataFrame, column: str) -> int:
+    """How many different names a column has. A missing name is none."""
+    return int(trials.select(pl.col(column).unique().count()).item())
 
 
 def column_names(trials: pl.DataFrame, by: Columns) -> list[str]:

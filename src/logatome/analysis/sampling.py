@@ -108,10 +108,6 @@ class Sample(ClusteredSample):
             words_sampled=self.assumptions.words_sampled,
         )
 
-    def average(self, per_trial: Floats) -> Floats:
-        """The mean of a value over the trials of each group."""
-        return ratio(self.total(per_trial), self.trials)
-
     def total(self, per_trial: Floats) -> Floats:
         """The sum of a value over the trials of each group, with each row counted `count` times."""
         return self._by_group @ per_trial
@@ -125,6 +121,10 @@ class Sample(ClusteredSample):
         if among is not None:
             influence *= among
         return mean, influence
+
+    def average(self, per_trial: Floats) -> Floats:
+        """Each group's `mean` alone, where no influences are needed."""
+        return ratio(self.total(per_trial), self.trials)
 
     def of_rows(self, per_group: Floats) -> Floats:
         """For each row, its group's value. With one group that is the value alone, to broadcast."""

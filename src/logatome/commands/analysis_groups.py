@@ -7,9 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from logatome.analysis.confusions import (
-    confusions,
-)
+from logatome.analysis.confusions import confusions
 from logatome.analysis.curves.fitting import Cost, costs_by, fit_curves
 from logatome.analysis.curves.gaps import ladder_gaps
 from logatome.analysis.curves.rows import require

@@ -267,7 +267,8 @@ def analyze(
                 )
             shown, analysed, context = _analysis_of_matrix(read, context)
         else:
-            trials, read = coded(read.trials), replace(read, trials=None)  # frees the text
+            # The table with names as text is let go, or it would take memory to the end.
+            trials, read = coded(read.trials), replace(read, trials=None)
             shown = trials = prepared(
                 declare(trials, words_sampled=words_sampled, tally_listener_sd=tally_listener_sd)
             )

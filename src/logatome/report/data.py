@@ -11,7 +11,7 @@ from logatome.analysis.curves.distance import if_informative
 from logatome.analysis.curves.fitting import fit_curves
 from logatome.analysis.curves.rows import MAX_LEVELS
 from logatome.analysis.estimate import Estimate
-from logatome.analysis.groups import CORE, IS_HUMAN, SIDE, distinct, sides
+from logatome.analysis.groups import CORE, IS_HUMAN, SIDE, distinct, predictors, sides
 from logatome.analysis.phonetics import phonetic_order
 from logatome.analysis.pools import is_rhyme_test, pool_of
 from logatome.analysis.tracks import on_track, prepared
@@ -39,6 +39,16 @@ def place_of(row: Row) -> Place:
     return row["condition"], row["level"]
 
 
+def _is_unlisted(heard: pl.DataFrame) -> pl.Series:
+    """Whether each trial has a level that no table lists: in its condition, its `side` was
+    `tracked` or heard too many levels."""
+    cannot_list = pl.col("tracked").any() | (pl.col("level").unique().count() > MAX_LEVELS)
+    if not heard.select(cannot_list).item():
+        return pl.repeat(False, len(heard), eager=True)
+    has_level = pl.col("level").is_not_null()
+    return heard.select(has_level & cannot_list.over("condition", "side")).to_series()
+
+
 class ReportData(Labels):
     """The trials of a report, with the results and wordings that several of its sections share.
 
@@ -50,8 +60,7 @@ class ReportData(Labels):
         self.left_out = trials.filter(LEFT_OUT)
         """The trials of faulty recordings and of excluded listeners, which nothing else holds."""
         trials = without_left_out(trials)
-        predictors = sides(trials.filter("prediction"))
-        super().__init__(sides(trials), context, predictors=predictors)
+        super().__init__(sides(trials), context, predictors=predictors(trials))
         self.all_trials = prepared(trials)
         """All trials that count, those of adaptive tracks included."""
         heard = self.all_trials.select(
@@ -59,18 +68,13 @@ class ReportData(Labels):
         )
         self.tracked = set(heard.filter("tracked").select("condition", "side").unique().rows())
         """Each condition and side whose levels followed the answers."""
-        unlisted_trials = pl.col("tracked").any() | (
-            pl.col("level").drop_nulls().n_unique() > MAX_LEVELS
-        )
-        apart = pl.repeat(False, len(heard), eager=True)
-        if heard.select(unlisted_trials).item():
-            apart = heard.select(unlisted_trials.over("condition", "side")).to_series()
-            apart &= heard["level"].is_not_null()
-        self.unlisted_trials = self.all_trials.filter(apart)
+        is_unlisted = _is_unlisted(heard)
+        self.unlisted_trials = self.all_trials.filter(is_unlisted)
         """The trials of tracks, and of sides that heard too many levels to list."""
-        self.trials = self.all_trials.filter(~apart) if apart.any() else self.all_trials
+        self.trials = self.all_trials.remove(is_unlisted) if is_unlisted.any() else self.all_trials
         """The others: those at fixed levels, of which accuracy says something."""
         self.core = self.trials.select(CORE)
+        """`trials` with only the columns that most analyses read."""
         self.sounds = PageSounds(context)
         self.lists = TrialLists(self, self.sounds)
 

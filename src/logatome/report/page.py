@@ -7,7 +7,7 @@ import polars as pl
 
 from logatome.analysis.confusions import Confusions
 from logatome.analysis.curves.fitting import curve_table
-from logatome.analysis.groups import IS_HUMAN, named
+from logatome.analysis.groups import IS_HUMAN, count_names
 from logatome.analysis.pools import restricted_trials
 from logatome.errors import counted
 from logatome.report.anonymity import with_people_grouped
@@ -55,12 +55,8 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
     Returns the paragraphs of its answer, for the terminal.
     """
     trials, warnings = restricted_trials(coded(trials).filter(pl.col("count") > 0), context.phones)
-    counted_in, grouped = with_people_grouped(
-        without_left_out(trials), asked_of_talkers=context.asked_of_talkers, wanted=context.compare
-    )
-    left = trials.filter(LEFT_OUT).select(SCHEMA.names())
-    shown = pl.concat([counted_in, left], how="diagonal") if len(left) else counted_in
-    data = ReportData(shown, context)
+    trials, grouped = _anonymous(trials, context)
+    data = ReportData(trials, context)
     if files := data.left_out.filter("faulty")["file"].n_unique():
         warnings = [*warnings, f"Confirmed as faulty, and left out: {counted(files, 'recording')}."]
     warnings = [*warnings, *heard_twice_note(data.left_out)]
@@ -69,7 +65,7 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
     # These need the most memory, so they come before the matrices, which keep their trials.
     answer, scores = Answer(findings), accuracy(findings)
     by_attribute, listeners = breakdowns(findings), people(data)
-    views, left_out = choose_matrix_sets(data)
+    views, views_left_out = choose_matrix_sets(data)
     for matrix in (matrix for view in views for matrix in view.matrices.values()):
         data.lists.key(matrix)  # the lowest numbers get their sounds first
     alike = [v for v in views if not any(m.pools_unlike_sets for m in v.matrices.values())]
@@ -79,7 +75,7 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
         curves(findings, answer.figure),
         prediction(data, findings.ladder_gaps),
         scores,
-        confusions(data, views, left_out),
+        confusions(data, views, views_left_out),
         information(
             data,
             first_sets(views, matrices=24 if full else 4),
@@ -118,6 +114,16 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
     return _as_text(opening)
 
 
+def _anonymous(trials: pl.DataFrame, context: Context) -> tuple[pl.DataFrame, list[str]]:
+    """The trials with people's rare answers grouped, and the attributes that lost values by it.
+    Trials that are left out keep no attributes, since their people are in no group."""
+    kept, grouped = with_people_grouped(
+        without_left_out(trials), asked_of_talkers=context.asked_of_talkers, wanted=context.compare
+    )
+    left_out = trials.filter(LEFT_OUT).select(SCHEMA.names())
+    return pl.concat([kept, left_out], how="diagonal") if len(left_out) else kept, grouped
+
+
 def _as_text(answer: Section) -> list[str]:
     return [f"{paragraph.lead} {paragraph.text}".strip() for paragraph in answer.findings]
 
@@ -152,10 +158,10 @@ def _facts(data: ReportData) -> list[str]:
     counts = {
         "trial": sum(data.heard.values()) - predicted,
         "predicted trial": predicted,
-        "recording": named(trials, "file"),
-        "talker": named(trials, "talker"),
-        "word": named(trials, "word"),
-        "listener": named(trials, "listener", IS_HUMAN),
+        "recording": count_names(trials, "file"),
+        "talker": count_names(trials, "talker"),
+        "word": count_names(trials, "word"),
+        "listener": count_names(trials.select("kind", "listener").filter(IS_HUMAN), "listener"),
         "machine": len(data.machines),
         "predictor": len(data.predictors),
         "condition": len(data.conditions) if len(data.conditions) > 1 else 0,

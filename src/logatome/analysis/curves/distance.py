@@ -6,10 +6,7 @@ import numpy as np
 
 from logatome.analysis.codes import NOBODY
 from logatome.analysis.curves.curve import TOO_FEW, Curve, bound
-from logatome.analysis.curves.influence import (
-    spread_of,
-    with_interval,
-)
+from logatome.analysis.curves.influence import spread_of, with_interval
 from logatome.analysis.estimate import Estimate
 
 

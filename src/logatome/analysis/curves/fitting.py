@@ -10,10 +10,7 @@ from logatome.analysis.codes import NOBODY, present
 from logatome.analysis.curves import model
 from logatome.analysis.curves.curve import Curve, span_of, track_points
 from logatome.analysis.curves.distance import confounded, distance_and_p, without_interval
-from logatome.analysis.curves.influence import (
-    errors_of,
-    take_sample,
-)
+from logatome.analysis.curves.influence import errors_of, take_sample
 from logatome.analysis.curves.listeners import fit_listeners
 from logatome.analysis.curves.rows import (
     MAX_LEVELS,

@@ -61,9 +61,7 @@ class Answer:
         compared = [*self._groups(), *self._gaps(), *self._benefits(), *self._errors()]
         if not self.data.has_people:  # a condition against another says more than two machines
             compared.sort(key=lambda statement: statement.findings[0] in findings.gaps)
-        leading = [statement for statement in compared if self._share_of_trials(statement) >= 0.5][
-            :1
-        ]
+        leading = [each for each in compared if self._share_of_trials(each) >= 0.5][:1]
         if self.data.is_rhyme_test and not self.data.curves:  # its result is its scores
             leading = []
         scores = self._scores(compared, leads=not leading)
@@ -198,10 +196,8 @@ class Answer:
         """The scores that can share a sentence: one side's, of one kind and in one unit."""
         runs: dict[tuple[object, ...], list[Finding]] = {}
         for f in stated:
-            info, is_tracked = (
-                self.data.info(f.condition),
-                (f.condition, f.side) in self.data.tracked,
-            )
+            info = self.data.info(f.condition)
+            is_tracked = (f.condition, f.side) in self.data.tracked
             kind = () if f.in_points else (info.parameter, info.unit, is_tracked)
             runs.setdefault((f.side, f.estimate.value is None, *kind), []).append(f)
         return [  # bounds have no range, so many of them are given a few at a time

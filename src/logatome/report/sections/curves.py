@@ -9,7 +9,7 @@ from logatome.analysis.curves.equal import AtLevel, equally_accurate
 from logatome.analysis.curves.fitting import Cost, costs_by
 from logatome.analysis.curves.monotonicity import check_monotonicity
 from logatome.analysis.estimate import Undefined
-from logatome.analysis.groups import SIDE
+from logatome.analysis.groups import SIDE, count_names
 from logatome.analysis.sampling import basis_in_words
 from logatome.errors import counted, some_of
 from logatome.report.blocks import (
@@ -44,6 +44,7 @@ from logatome.trials import HUMANS, attribute_columns
 
 _MAX_VALUES = 20
 _MAX_COPIED_ROWS = 2_000_000
+"""To set each value of an attribute against all the others takes a copy of the trials for each."""
 _MAX_CURVES_TO_SPLIT = 12
 _MAX_PAIRS = 4
 
@@ -80,7 +81,7 @@ def curves(findings: Findings, opening: Figure | None) -> Section:
         *_costs(findings),
     ]
     methods = [_METHODS.format(data.criterion_in_words()), *([_TRACKS] if data.tracks else [])]
-    talkers = data.all_trials["talker"].drop_nulls().n_unique()
+    talkers = count_names(data.all_trials, "talker")
     bases = {curve.listener: basis_in_words(list(curve.sampled), talkers) for curve in pooled}
     methods.append(on_intervals(data, "thresholds", bases.items()))
     return Section("curves", "Curves", blocks, methods=[*methods, *compared.methods])
@@ -182,7 +183,7 @@ def _costs(findings: Findings) -> Iterator[Block]:
     tables = [
         block
         for name in dict.fromkeys([*data.context.compare, *names])
-        if 1 < trials[name].drop_nulls().n_unique() <= _MAX_VALUES
+        if 1 < count_names(trials, name) <= _MAX_VALUES
         for block in _cost_table(data, name, *_costs_by(findings, trials, name))
     ]
     if tables:

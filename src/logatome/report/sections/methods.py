@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import polars as pl
 
-from logatome.analysis.groups import IS_HUMAN, SIDE
+from logatome.analysis.groups import IS_HUMAN, SIDE, count_names
 from logatome.errors import counted
 from logatome.report.blocks import Block, Heading, Paragraph, ReportTable, Section
 from logatome.report.context import Context
@@ -115,10 +115,10 @@ def _people(data: ReportData) -> Iterator[str]:
         return
     many = data.mention(HUMANS)
     person = "person" if many == "people" else many.removesuffix("s")
-    named = people["listener"].drop_nulls().n_unique()
+    named = count_names(people, "listener")
     who = counted(named, person, many) if named else data.context.pooled
     who += " and others who are not named" if named and data.people_count is None else ""
-    files = people["file"].drop_nulls().n_unique()
+    files = count_names(people, "file")
     heard = [f"“{name}”" for name in data.conditions if (HUMANS, name) in data.heard]
     verb = "listened to" if many == "people" else "heard"
     listened = f" {verb} {counted(files, 'recording') if files else 'the words'}"

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
+from logatome.analysis.groups import count_names
 from logatome.errors import counted, some_of
 from logatome.report.anonymity import FEWEST, OTHER
 from logatome.report.blocks import Block, Paragraph, Section
@@ -13,8 +16,8 @@ def sharing(data: ReportData, grouped: Sequence[str]) -> Section:
     with values too rare to show. Call it once the page has all its sounds."""
     blocks: list[Block] = []
     if (sounds := len(data.sounds.encoded)) and not data.context.synthetic_speech:
-        heard = data.all_trials.filter(data.all_trials["file"].is_in(data.sounds.files))
-        talkers = counted(heard["talker"].drop_nulls().n_unique(), "talker")
+        heard = data.all_trials.filter(pl.col("file").is_in(data.sounds.files))
+        talkers = counted(count_names(heard, "talker"), "talker")
         text = (
             f"This page holds {counted(sounds, 'stimulus', 'stimuli')} by {talkers}, which every "
             "reader can play and save. With sounds = false under [analysis] it holds none."
