@@ -26,6 +26,7 @@ from logatome.analysis.pairing import paired
 from logatome.analysis.rates import Rate, wilson
 from logatome.analysis.sampling import Sample
 from logatome.analysis.variance import Z
+from logatome.trials import coded
 
 CEILING = 0.95
 """From this accuracy on, people make too few errors for kappa to be far from zero."""
@@ -206,13 +207,13 @@ def error_consistency(trials: Frame, by: Columns = ()) -> pl.DataFrame:
     ['machine-a', 'machine-b', 'predictor']
     """
     trials = trial_table(trials)
-    table = _kappa(paired(trials), ["_other", *column_names(trials, by)], mutual=False)
+    table = _kappa(paired(coded(trials)), ["_other", *column_names(trials, by)], mutual=False)
     return renamed(table, machine="_other")
 
 
 def _people(trials: pl.DataFrame) -> pl.DataFrame:
-    """People's trials of named recordings."""
-    return trials.filter(IS_HUMAN, pl.col("file").is_not_null(), _COUNT > 0)
+    """People's trials of named recordings, `coded`."""
+    return coded(trials).filter(IS_HUMAN, pl.col("file").is_not_null(), _COUNT > 0)
 
 
 def _of_others(people: pl.DataFrame, keys: Sequence[str], *amounts: Floats | float) -> list[Floats]:

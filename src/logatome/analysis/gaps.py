@@ -27,7 +27,7 @@ from logatome.analysis.pairing import paired
 from logatome.analysis.rates import Difference, Rate
 from logatome.analysis.sampling import Sample
 from logatome.analysis.tracks import NO_ACCURACY, on_track
-from logatome.trials import HUMANS
+from logatome.trials import HUMANS, coded
 
 _RATIO = ("error_ratio", "error_ratio_low", "error_ratio_high")
 
@@ -40,7 +40,7 @@ def _difference(sample: Sample, *, of_people: bool) -> Difference:
 
 
 def _gaps(trials: pl.DataFrame, reference: str, by: list[str]) -> pl.DataFrame:
-    rows = paired(trials, reference)
+    rows = paired(coded(trials), reference)
     sample = Sample(rows, ["_other", *by], together=STIMULUS)
     gap = _difference(sample, of_people=reference == HUMANS)
     low, high = gap.interval()
