@@ -88,7 +88,7 @@ def test_a_ladder_at_the_ceiling_takes_its_direction_from_the_baseline(sign, fla
     levels = [-6 * sign, 0, 6 * sign]
     noisy, aided = (
         tallies(dict(zip(levels, accuracies, strict=True)), condition=name)
-        for name, accuracies in (("noisy", (0.55, 0.75, 0.95)), ("aided", flat))
+        for name, accuracies in (("noisy", (0.35, 0.55, 0.85)), ("aided", flat))
     )
     trials = pl.concat([noisy, aided])
     table = contrasts(trials)
