@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from support.report_page import Page
+from support.simulated_curves import tallies
 from support.simulated_study import simulate, tone
 from support.tracks_and_machines import LADDER, WORDS, on_ladder, on_tracks
 
@@ -227,3 +228,28 @@ def test_one_of_many_gaps_that_leaves_out_zero_by_chance_is_no_finding(tmp_path)
     answer = report(equal, tmp_path, context)["answer"]
     assert "In none of 6 conditions" in answer
     assert "among so many comparisons could be chance" in answer
+
+
+GOOD, LATE = (0.15, 0.5, 0.85, 0.95), (0.1, 0.2, 0.45, 0.7)
+POOR, NEARLY = (0.1, 0.1, 0.15, 0.2), (0.15, 0.3, 0.45, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("ladders", "said"),
+    [
+        ({"a": GOOD, "b": POOR}, r"“b” is at least 9\.\d dB harder than “a” .* levels in “b”\)"),
+        ({"a": POOR, "b": GOOD}, r"“b” is at least 9\.\d dB easier than “a” .* levels in “a”\)"),
+        ({"a": LATE, "b": NEARLY}, r"not shown to differ .* harder, or at most 4\.\d dB easier"),
+        ({"a": POOR} | dict.fromkeys("bcde", GOOD), r"4 of 4 conditions are easier .* at least 9"),
+        ({"a": GOOD} | dict.fromkeys("bcde", POOR), r"4 of 4 conditions are harder .* at least 9"),
+    ],
+)
+def test_a_bound_shows_a_difference_if_it_leaves_out_zero(ladders, said, tmp_path):
+    levels = -12, -6, 0, 6
+    parts = [
+        tallies(dict(zip(levels, accuracies, strict=True)), trials=40, condition=name)
+        for name, accuracies in ladders.items()
+    ]
+    info = ConditionInfo("in noise", "SNR", "dB", True, levels=levels)
+    page = report(parts, tmp_path, Context("Bounds", conditions=dict.fromkeys(ladders, info)))
+    assert re.search(said, " ".join(page["answer"].split()))

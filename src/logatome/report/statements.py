@@ -13,11 +13,13 @@ from logatome.report.wording import (
     SPACE,
     amount_and_limits,
     capital,
+    fitting_style,
     in_words,
     joined,
     per_cent,
     rounded,
     size_of,
+    sure_sign,
 )
 from logatome.trials import HUMANS
 
@@ -92,23 +94,33 @@ def _difference(
     unit = data.unit(finding.condition) or " units"
     if finding.in_points:
         unit = f"{SPACE}{'percentage ' * first}points"
+    than = f" than {words.other}" if first and words.than else ""
+    if (known := _known(finding)) is None:
+        return f"cannot be measured against {words.other}", f": {size.reason}."
     if size.value is None:
-        bound = in_words(finding.estimate, unit)
-        return (
-            f"cannot be measured against {words.other}",
-            f": the {words.noun} is {bound}, since {size.reason}.",
-        )
+        way, other_way = (positive, negative) if size.above is not None else (negative, positive)
+        amount = f"{fitting_style(known)(abs(known))}{unit}"
+        why = f" (there is no closer figure, since {size.reason})."
+        if finding.is_sure:
+            return f"{verb} at least {amount} {way}{than}", why
+        return f"{verb} {way}, or at most {amount} {other_way}", why
     amount, limits = amount_and_limits(size)
     interval = f" ({INTERVAL * first}{limits})" if limits else ""
     if not amount.strip("0."):
         return f"differs by {amount}{unit}", f"{interval}."
     said = f"{verb} {amount}{unit} {positive if float(finding.estimate) > 0 else negative}"
     if finding.is_sure:
-        return said + (f" than {words.other}" if first and words.than else ""), f"{interval}."
+        return said + than, f"{interval}."
     if not limits:
         return said, ", which has no interval and could be chance."
     among = "among so many comparisons " if finding.leaves_out_zero else ""
     return said, f"{interval}, which {among}could be chance."
+
+
+def _known(finding: Finding) -> float | None:
+    """The value of a difference, or else its bound."""
+    figure = finding.estimate
+    return next((x for x in (figure.value, figure.above, figure.below) if x is not None), None)
 
 
 def _later_sentence(
@@ -128,7 +140,7 @@ def _compared(data: ReportData, words: _Comparison, findings: Sequence[Finding])
     said, rest = _difference(data, words, finding, first=True)
     if finding.is_sure:
         lead = f"{words.first_subject(finding)} {said}"
-    elif finding.estimate.value is None:
+    elif _known(finding) is None:
         lead, rest = f"{words.first_subject(finding)} {said}:", rest.removeprefix(":")
     else:
         lead = f"{words.first_subject(finding)} is not shown to differ from {words.other}."
@@ -141,10 +153,10 @@ def _summed_up(data: ReportData, words: _Comparison, findings: Sequence[Finding]
     """How many of the differences are sure, and the largest in each unit: of the sure ones, if
     there are any."""
     sure = [finding for finding in findings if finding.is_sure]
-    signs = [float(finding.estimate) > 0 for finding in sure]
+    signs = [sure_sign(finding.estimate) > 0 for finding in sure]
 
     def named(positive: bool) -> str:
-        alike = [f"“{f.condition}”" for f in sure if (float(f.estimate) > 0) == positive]
+        alike = [f"“{f.condition}”" for f in sure if (sure_sign(f.estimate) > 0) == positive]
         return joined(alike) if len(alike) <= MAX_LISTED else str(len(alike))
 
     usual = 2 * sum(signs) >= len(signs)
@@ -162,7 +174,7 @@ def _summed_up(data: ReportData, words: _Comparison, findings: Sequence[Finding]
         unit = "points" if finding.in_points else data.info(finding.condition).unit or "level"
         by_unit.setdefault(unit, []).append(finding)
     for n, (unit, alike) in enumerate(list(by_unit.items())[:2]):
-        largest = max(alike, key=lambda finding: abs(float(finding.estimate)))
+        largest = max(alike, key=lambda finding: abs(_known(finding) or 0))
         said = "".join(_difference(data, replace(words, than=False), largest, first=not n))
         subject = words.further_subject(largest)
         which = f"The largest {words.noun}" + (f" in {unit}" if len(by_unit) > 1 else "")

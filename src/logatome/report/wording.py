@@ -217,8 +217,8 @@ def rounded(figure: Estimate, unit: str = "") -> str:
 
 
 def sure_sign(figure: Estimate) -> int:
-    """1 or -1 if the interval lies wholly above or below zero, and else 0."""
-    return ((figure.ci_low or 0) > 0) - ((figure.ci_high or 0) < 0)
+    """1 or -1 if the interval or the bound lies wholly above or below zero, and else 0."""
+    return ((figure.ci_low or figure.above or 0) > 0) - ((figure.ci_high or figure.below or 0) < 0)
 
 
 def size_of(figure: Estimate) -> Estimate:
