@@ -52,20 +52,40 @@ def on_ladders(world, change=lambda trials: trials):
     return covering(study)
 
 
+def _holding(figures, truth):
+    """How often the interval or the bound of these figures holds the truth."""
+
+    def limits(figure):
+        if figure.above is not None:
+            return figure.above, np.inf
+        return (figure.ci_low, figure.ci_high) if figure.below is None else (-np.inf, figure.below)
+
+    return replace(coverage(*zip(*map(limits, figures), strict=True), truth), width=None)
+
+
 def at_the_edge(world, inside_db, rng, studies):
-    """The ladder ends `inside_db` past the machine's threshold, so many studies give a bound.
-    A figure is right if its interval or its bound holds the truth."""
+    """The ladder ends `inside_db` past the machine's threshold, so many studies give a bound."""
     people, machine = (world.true_level(side) for side in (world.first, world.second))
     world = replace(world, levels=tuple(machine + inside_db - 4 * step for step in range(6)[::-1]))
     gaps = [ladder_gaps(world.trials(rng), higher_is_easier=True)[0] for _ in range(studies)]
-
-    def right(figures, truth):
-        limits = [(f.ci_low, f.ci_high) if f.above is None else (f.above, np.inf) for f in figures]
-        return replace(coverage(*zip(*limits, strict=True), truth), width=None)
-
     return {
-        "machine's threshold": right([gap.curves[1].threshold for gap in gaps], machine),
-        "gap": right([gap.at_threshold for gap in gaps], machine - people),
+        "machine's threshold": _holding([gap.curves[1].threshold for gap in gaps], machine),
+        "gap": _holding([gap.at_threshold for gap in gaps], machine - people),
+    }
+
+
+def at_both_edges(rng, studies):
+    """The ladder runs from one threshold to the other, so the curves often share no accuracy.
+    They have one shape, so the gap is the same at every accuracy."""
+    machine = replace(PEOPLE, name="machine", kind="machine", midpoint=-2.0, levels_heard=None)
+    world = World(second=replace(machine, listeners=1, listener_sd=0.0, own_talker_sd=1.8))
+    people, machine = (world.true_level(side) for side in (world.first, world.second))
+    world = replace(world, levels=tuple(np.linspace(people - 0.2, machine + 0.2, 4)))
+    gaps = [ladder_gaps(world.trials(rng), higher_is_easier=True)[0] for _ in range(studies)]
+    return {
+        "threshold": _holding([gap.curves[0].threshold for gap in gaps], people),
+        "gap": _holding([gap.at_threshold for gap in gaps], machine - people),
+        "EPSI": _holding([gap.epsi for gap in gaps], machine - people),
     }
 
 
@@ -234,6 +254,7 @@ DESIGNS = [
         Design(f"edge: {db:+} dB, {name}", partial(at_the_edge, LADDERS[name], db))
         for db, name in product((0.3, -0.3), ("6 listeners, 12 talkers", "20 recordings"))
     ),
+    Design("edge: both ends", at_both_edges),
     *(Design(f"tracks: {name}", on_tracks(world)) for name, world in TRACKS.items()),
     Design("cost: 6 talkers against 6", costs(World())),
     Design("cost: 2 talkers against 2", costs(World(talkers=4, takes=3))),

@@ -11,6 +11,7 @@ from support.simulated_curves import World, tallies
 
 from logatome.analysis.curves.calibration import rate_corpora, rate_machines
 from logatome.analysis.curves.equal import equally_accurate
+from logatome.analysis.curves.fitting import costs_by
 from logatome.analysis.curves.gaps import ladder_gaps, make_monotonic
 from logatome.analysis.estimate import Undefined
 from logatome.errors import LogatomeError
@@ -73,6 +74,60 @@ def test_curves_that_share_no_accuracy_give_a_bound():
     found = gap(people, poor)
     assert found.epsi.text("dB") == found.at_threshold.text("dB") == "above 6.0 dB"
     assert gap(people, poor, pairs=[("hmm", "humans")]).epsi.text("dB") == "below -6.0 dB"
+
+
+def test_curves_that_may_miss_each_other_by_chance_give_a_weaker_bound():
+    people = tallies({0: 0.55, 3: 0.75, 6: 0.9}, trials=40)
+    poor = tallies({0: 0.2, 3: 0.35, 6: 0.525}, trials=40, kind="machine", listener="hmm")
+    assert 0 < gap(people, poor).epsi.above < 4.5
+    assert -4.5 < gap(people, poor, pairs=[("hmm", "humans")]).epsi.below < 0
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_curve_that_misses_a_peak_above_the_criterion_gives_no_bound(sign):
+    def on_ladder(*accuracies, **columns):
+        levels = (sign * level for level in (-12, -6, 0, 6))
+        return tallies(dict(zip(levels, accuracies, strict=True)), trials=200, **columns)
+
+    people = on_ladder(0.15, 0.5, 0.85, 0.95)
+    peaked = on_ladder(0.1, 0.8, 0.4, 0.2, kind="machine", listener="hmm")
+    found = gap(people, peaked, higher_is_easier=sign > 0)
+    for figure in (found.curves[1].threshold, found.at_threshold):
+        assert figure.text() == "undefined"
+        assert f"the answers at level {-6 * sign} do not" in figure.reason
+
+
+def test_one_listener_a_level_gives_no_bound_as_it_gives_no_interval():
+    people = [tallies({x: 0.2 + x / 40}, listener=f"p{x}") for x in (0, 6, 12)]
+    found = gap(*people, machine(-6), higher_is_easier=True)
+    for figure in (found.curves[0].threshold, found.at_threshold):
+        assert figure.text() == "undefined"
+        assert "each had one listener" in figure.reason
+
+
+def test_one_talker_against_another_gives_no_bound_on_a_cost():
+    trials = pl.concat(
+        [heard(-6, talker="t1", style="clear"), heard(30, talker="t2", style="fast")]
+    )
+    cost = costs_by(trials, "style", reference="clear")[1].cost
+    assert cost.text() == "undefined"
+    assert "for “fast”, and there is no interval" in cost.reason
+    assert costs_by(trials, "talker", reference="t1")[1].cost.above == pytest.approx(18, abs=0.1)
+
+
+def test_a_bound_that_reaches_back_over_the_whole_ladder_is_not_given():
+    people = tallies({0: 0.55, 3: 0.6, 6: 0.55}, trials=10)
+    poor = tallies({0: 0.1, 3: 0.1, 6: 0.1}, kind="machine", listener="hmm")
+    found = gap(people, poor, higher_is_easier=True).at_threshold
+    assert found.text() == "undefined"
+    assert found.reason.endswith("too few to show that for sure")
+
+
+def test_twenty_right_answers_bound_a_rating_by_the_exact_limit_of_their_accuracy():
+    clean = tallies({None: 1.0}, trials=20, kind="machine", listener="hmm", condition="clean")
+    (rating,) = rate_machines(pl.concat([heard(-6), clean]))
+    level = rating.curve.level_at(0.025 ** (1 / 20)).value
+    assert rating.level.above == pytest.approx(level, abs=0.3)
 
 
 def test_a_gap_is_of_the_recordings_that_both_heard():

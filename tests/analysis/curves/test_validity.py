@@ -12,6 +12,7 @@ BY_NAME = {design.name: design for design in DESIGNS}
         "ladder: 6 listeners, 4 talkers",
         "uneven ladder: one listener a level",
         "edge: +0.3 dB, 20 recordings",
+        "edge: both ends",
         "tracks: one track of 16 trials",
         "cost: 1 talker against 1",
         "monotonicity: one trial at the easiest level",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from logatome.analysis.curves.curve import Curve, bound
+from logatome.analysis.curves.curve import Curve
 from logatome.analysis.curves.distance import distance
 from logatome.analysis.curves.fitting import Request, fit_all
 from logatome.analysis.curves.influence import Term, spread_of, take_sample
@@ -19,6 +19,8 @@ from logatome.analysis.curves.rows import (
 )
 from logatome.analysis.estimate import Estimate
 from logatome.analysis.groups import Frame, trial_table
+from logatome.analysis.rates import wilson
+from logatome.analysis.variance import Z
 from logatome.errors import LogatomeError
 from logatome.trials import CLEAN, HUMANS, SCHEMA
 
@@ -199,9 +201,11 @@ def _rate(name: str, clean: Rows, curve: Curve) -> Rating:
     accuracy, chance = float(sample.accuracy[0]), float(sample.chance[0])
     crossing = curve.crossing((accuracy - chance) / (1 - chance))
     if crossing and crossing.beyond:
-        of_clean = float(spread_of(Term.of(sample, np.ones((1, 1)))).margin[0])
-        margin = curve.margin(crossing, of_clean)
-        level = bound(crossing.level, crossing.beyond, margin, crossing.note)
+        # Wilson's limit, since a bound mostly arises near 100 %, where a symmetric one is too near.
+        margin = spread_of(Term.of(sample, np.ones((1, 1)))).margin
+        size = sample.effective_trials * sample.noise * (Z / margin) ** 2
+        limit = wilson(sample.accuracy, size)[crossing.beyond != curve.sign]
+        level = curve.bound_on(crossing, abs(float(limit[0]) - accuracy))
     else:
         weight = crossing.per_share / (1 - chance) if crossing else 0.0
         level = curve.read(crossing, Term.of(sample, np.array([[weight]])))

@@ -20,7 +20,7 @@ from logatome.analysis.curves.influence import (
 )
 from logatome.analysis.curves.listeners import ListenersFit
 from logatome.analysis.curves.rows import ConditionTrials, Rows, in_bins
-from logatome.analysis.estimate import Estimate
+from logatome.analysis.estimate import Estimate, Undefined
 from logatome.analysis.groups import Floats
 from logatome.analysis.variance import Z
 from logatome.errors import some_of
@@ -39,6 +39,8 @@ _TRACK_POINTS = 10
 """The trials of tracks are shown as this many points, of equally many trials each."""
 
 TOO_FEW = "fewer than two levels were tested"
+
+UNSURE = Undefined("the trials are too few to show that for sure")
 
 
 @dataclass(frozen=True)
@@ -225,7 +227,7 @@ class Curve:
         if best < 0.9 * self.share_of(value):
             note = "the curve has not levelled off at the easiest level tested"
             fitted, low_end, _ = self._band(self.ease(self.sample.levels).max(keepdims=True))
-            return bound(float(fitted[0]), 1, float(fitted[0] - low_end[0]), note)
+            return bound(float(fitted[0]), 1, note, float(fitted[0] - low_end[0]))
         return (
             Estimate(value, reason=ONE_AT_A_LEVEL) if np.isnan(low) else Estimate(value, low, high)
         )
@@ -325,29 +327,49 @@ class Curve:
         if crossing is None:
             return Estimate(reason=TOO_FEW)
         if crossing.term is None:
-            return bound(crossing.level, crossing.beyond, self.margin(crossing), crossing.note)
+            return self.bound_on(crossing)
         spread = spread_of(crossing.term, *also)
         margin = spread.margin[0]
         inside = self.span[0] + margin <= crossing.level <= self.span[1] - margin
         note = "" if inside else "the interval reaches beyond the tested levels"
         return with_interval(crossing.level, spread, note)
 
-    def margin(self, crossing: Crossing, accuracy_margin: float = 0.0) -> float:
+    def bound_on(self, crossing: Crossing, accuracy_margin: float = 0.0) -> Estimate:
+        """The bound on a crossing that lies beyond the tested levels. See `margin`."""
+        margin = self.margin(crossing, accuracy_margin)
+        found = bound(crossing.level, crossing.beyond, crossing.note, margin)
+        if isinstance(margin, float) and margin > 0:
+            return replace(
+                found, reason=f"{found.reason}, but that is sure only as far as the bound"
+            )
+        return found
+
+    def margin(self, crossing: Crossing, accuracy_margin: float = 0.0) -> float | Undefined:
         """How far the 95 % interval of a crossing reaches from its `level`; NaN if it has none.
 
         For one beyond the tested levels, it reaches back to the nearest level at which the band
-        excludes its accuracy, give or take `accuracy_margin`. Infinite if no level does.
+        excludes its accuracy, give or take `accuracy_margin`.
         """
         if crossing.term:
             return float(spread_of(crossing.term).margin[0])
+        side, accuracy = crossing.beyond * self.sign, self.accuracy_of(crossing.share)
+        if (level := self._level_past(accuracy + side * accuracy_margin, side)) is not None:
+            return Undefined(f"the answers at level {level:g} do not, so the curve fits them badly")
         back = np.linspace(0, np.ptp(self.span), _BOUND_STEPS + 1)
         fitted, low, high = self._band(self.ease(crossing.level - crossing.beyond * back))
-        side = crossing.beyond * self.sign
         doubt = np.hypot((high if side > 0 else low) - fitted, accuracy_margin)
-        if np.isnan(doubt).any():
-            return np.nan
-        excludes = side * (self.accuracy_of(crossing.share) - fitted) > doubt
-        return float(back[excludes.argmax()]) if excludes.any() else np.inf
+        if (excludes := side * (accuracy - fitted) > doubt).any():
+            return float(back[excludes.argmax()])
+        return np.nan if np.isnan(doubt).any() else UNSURE
+
+    def _level_past(self, accuracy: float, side: int) -> float | None:
+        """A fixed level whose observed accuracy is surely above this one, or below it if `side` is
+        negative. A fitted curve can miss that where accuracy rises and then falls again."""
+        past = side * (self.sample.accuracy - accuracy) * np.isfinite(self.sample.levels)
+        if self.tracked or past.max() <= 0:
+            return None
+        past /= spread_of(Term.of(self.sample, np.eye(len(past)))).margin
+        return float(self.sample.levels[np.nanargmax(past)]) if (past > 1).any() else None
 
     def _shares(self) -> Floats:
         assert self.fit is not None
@@ -399,12 +421,18 @@ def span_of(rows: Rows) -> Floats:
     return tested[[0, -1]] if len(tested := rows.tested) else np.zeros(2)
 
 
-def bound(value: float, side: int, margin: float, note: str) -> Estimate:
+def bound(value: float, side: int, note: str, *margins: float | Undefined) -> Estimate:
     """An estimate that lies above `value` if `side` is positive, or else below. The bound is the
-    one end of its 95 % interval that can be known, so it is moved back by the `margin`."""
-    if np.isinf(margin):
-        return Estimate(reason=f"{note}, but the trials are too few to be sure of that at any")
-    value -= float(np.sign(side) * np.nan_to_num(margin))
+    one end of its 95 % interval that can be known, so it is moved back by the `margins` of its
+    parts, and there is none if one of those is undefined or NaN."""
+    variance = 0.0
+    for margin in margins:
+        if isinstance(margin, Undefined):
+            return Estimate(reason=f"{note}, but {margin.reason}")
+        variance += margin**2
+    if np.isnan(variance):
+        return Estimate(reason=f"{note}, and {ONE_AT_A_LEVEL}")
+    value -= float(np.sign(side) * np.sqrt(variance))
     return Estimate(above=value, reason=note) if side > 0 else Estimate(below=value, reason=note)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from logatome.analysis.codes import NOBODY
-from logatome.analysis.curves.curve import TOO_FEW, Curve, bound
+from logatome.analysis.curves.curve import TOO_FEW, UNSURE, Curve, bound
 from logatome.analysis.curves.influence import spread_of, with_interval
 from logatome.analysis.estimate import Estimate
 
@@ -35,11 +35,29 @@ def distance_and_p(
         note = ", and ".join(dict.fromkeys(first.notes + second.notes))
         found = with_interval(value, spread, note)
         return found, None if found.ci_low is None else float(spread.p_value(np.array([value]))[0])
-    note = ", and ".join(dict.fromkeys(crossing.note for crossing in (start, end) if crossing.note))
+    notes = (
+        crossing.note + _which(curve, other)
+        for crossing, curve, other in ((start, first, second), (end, second, first))
+        if crossing.note
+    )
+    note = ", and ".join(dict.fromkeys(notes))
     if start.beyond == end.beyond:
         return Estimate(reason=note), None
-    margin = float(np.hypot(first.margin(start), second.margin(end)))
-    return bound(value, first.sign * (end.beyond - start.beyond), margin, note), None
+    side = first.sign * (end.beyond - start.beyond)
+    margins = [first.margin(start), second.margin(end)]
+    tested = np.ptp([first.span, second.span])
+    if any(isinstance(margin, float) and margin > tested for margin in margins):
+        margins = [UNSURE]
+    return bound(value, side, note, *margins), None
+
+
+def _which(curve: Curve, other: Curve) -> str:
+    """Words such as " in “noise”" that tell a curve from another of the same listener."""
+    if curve.condition != other.condition:
+        return f" in “{curve.condition}”"
+    if curve.group != other.group:
+        return " for the rest" if curve.group is None else f" for “{curve.group}”"
+    return ""
 
 
 def confounded(first: Curve, second: Curve) -> set[str]:
@@ -60,13 +78,16 @@ def confounded(first: Curve, second: Curve) -> set[str]:
 
 def without_interval(figure: Estimate, kinds: set[str], cause: str) -> Estimate:
     """Replace the interval of a difference by the reason why it has none, if the difference is
-    confounded with a single listener or talker (`kinds`). `cause` names what was being compared."""
-    if not kinds or figure.value is None:
+    confounded with a single listener or talker (`kinds`). `cause` names what was being compared.
+    A bound is the end of an interval, and goes too."""
+    if not kinds or (figure.value, figure.above, figure.below) == (None, None, None):
         return figure
     reason = (
         f"there is no interval, since one side has only one {min(kinds)}, whose own effect cannot "
         f"be told from that of the {cause}"
     )
+    if figure.value is None:
+        reason = f"{figure.reason}, and {reason}"
     return Estimate(figure.value, reason=reason)
 
 

@@ -170,7 +170,7 @@ def epsi(first: Curve, second: Curve) -> Estimate:
     found = moved_by(np.vstack([np.zeros_like(noise), nudges, -nudges]))
     value, (up, down) = float(found[0]), found[1:].reshape(2, -1)
     if np.isnan(value):
-        return _apart(first_levels, first_accuracy[0], second_levels, second_accuracy[0])
+        return _apart(first, first_accuracy[0], second, second_accuracy[0])
     if np.isnan(found).any():
         return Estimate(value, reason="the curves share too few accuracies for an interval")
     gradient = (up - down) / (2 * np.sqrt(noise))
@@ -195,13 +195,17 @@ def _rising(curve: Curve, accuracy: Floats) -> tuple[Floats, Floats]:
     return curve.sign * curve.levels[order], make_monotonic(accuracy[:, order], trials)
 
 
-def _apart(first_levels: Floats, first: Floats, second_levels: Floats, second: Floats) -> Estimate:
+def _apart(first: Curve, one: Floats, second: Curve, other: Floats) -> Estimate:
+    """A bound for curves whose rising accuracies, `one` and `other`, do not overlap: the nearer end
+    of the interval of their gap at the accuracy midway between them."""
+    low, high = min(one[-1], other[-1]), max(one[0], other[0])
+    if low > high:
+        return Estimate(reason="the two curves share too little range of accuracy")
+    gap = distance(first, second, first.share_of((low + high) / 2))
     note = "the two curves share no range of accuracy"
-    if second[-1] <= first[0]:
-        return Estimate(above=float(second_levels[-1] - first_levels[0]), reason=note)
-    if first[-1] <= second[0]:
-        return Estimate(below=float(second_levels[0] - first_levels[-1]), reason=note)
-    return Estimate(reason="the two curves share too little range of accuracy")
+    if other[0] < one[0]:
+        return Estimate(above=gap.above if gap.value is None else gap.ci_low, reason=note)
+    return Estimate(below=gap.below if gap.value is None else gap.ci_high, reason=note)
 
 
 def _one_way(
