@@ -115,7 +115,7 @@ def measure(case: str, data: Path, folder: Path) -> None:
         path = vowel_study(data, PEOPLE[case], folder)
         shutil.rmtree(folder / "results", ignore_errors=True)  # or the report would be up to date
         start = time.process_time(), time.perf_counter()
-        trials = len(logatome.run(path, out=folder / "results").trials)
+        trials = logatome.run(path, out=folder / "results").summary["trials"].sum()
         folder /= "results"
     else:
         from support.simulated_study import simulate

@@ -12,7 +12,7 @@ from logatome.analysis.conditions import accuracy_difference
 from logatome.analysis.gaps import outstanding_gaps
 from logatome.analysis.rates import Difference, Rate
 from logatome.analysis.sampling import Sample
-from logatome.analysis.variance import Z
+from logatome.analysis.variance import Adding, Z
 
 
 def one_study(**settings):
@@ -184,3 +184,12 @@ def test_rounding_in_a_rate_that_does_not_vary_is_no_correlation():
         for error in (0, -1e-16)
     )
     assert np.ravel(rounded.interval()) == pytest.approx(np.ravel(exact.interval()))
+
+
+@pytest.mark.parametrize("run", [1, 100])
+def test_long_runs_of_a_code_add_up_as_single_rows_do(run):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(7, size=30_000 // run).repeat(run)
+    weights, amounts = rng.random((2, len(codes)))
+    expected = np.bincount(codes, weights * amounts, 9)
+    assert Adding(codes, weights, 9) @ amounts == pytest.approx(expected)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from logatome.analysis.codes import NOBODY, Codes, combined, encode, number
+from logatome.analysis.codes import NOBODY, Codes, combined, encode
 from logatome.analysis.conditions import accuracy_difference
 from logatome.analysis.curves.benefits import ladder_benefits
 from logatome.analysis.curves.rows import (
@@ -23,13 +23,13 @@ from logatome.analysis.groups import (
     Frame,
     ratio,
     sides,
-    sums,
     trial_table,
     values,
 )
 from logatome.analysis.multiple import with_holm
 from logatome.analysis.tracks import NO_ACCURACY, with_tracks
-from logatome.trials import HUMANS
+from logatome.analysis.variance import Adding
+from logatome.trials import HUMANS, coded
 
 POINTS = "points"
 UNNAMED_UNIT = "level"
@@ -167,11 +167,15 @@ def _in_points(
     if not wanted:
         return []
     tracked = {s for s in wanted if base.pooled[s].tracked.any() or other.pooled[s].tracked.any()}
-    fixed = trials.select(*CORE, is_base=pl.col("condition") == base.condition).filter(
-        pl.col("condition").is_in([base.condition, other.condition]),
-        SIDE.is_in([side for side in wanted if side not in tracked]),
-        pl.col("count") > 0,
-        pl.col("alternatives") > 1,
+    fixed = (
+        coded(trials)
+        .select(*CORE, is_base=pl.col("condition") == base.condition)
+        .filter(
+            pl.col("condition").is_in([base.condition, other.condition]),
+            SIDE.is_in([side for side in wanted if side not in tracked]),
+            pl.col("count") > 0,
+            pl.col("alternatives") > 1,
+        )
     )
     fixed = fixed.filter(pl.col("level").n_unique().over(SIDE, "condition") <= MAX_LEVELS + 1)
     found = [row for at, rows in _by_level(fixed, base, other) for row in _differences(rows, at)]
@@ -197,35 +201,41 @@ def _by_level(
         yield level, rows.filter(~on_ladder | pl.col("level").eq_missing(level))
 
 
-def _paired(rows: pl.DataFrame) -> pl.DataFrame:
+def _paired(rows: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str | None]]:
     """In the comparison of each `who`, the trials of the listeners and then of the recordings that
-    both conditions have, if those are most of the trials. `paired_by` names what was paired."""
-    who, is_base = number(rows, ["who"])[0], rows["is_base"].to_numpy()
-    count, side_of_who = values(rows, "count"), 2 * who + is_base
+    both conditions have, if those are most of the trials. Also says what was paired for each."""
+    (who, names), is_base = encode(rows["who"]), rows["is_base"].to_numpy()
+    count, halves = values(rows, "count"), Adding(2 * who + is_base, size=2 * len(names))
 
     def in_both(codes: Codes, kept: np.ndarray) -> np.ndarray:
-        return ((sums(codes, kept & is_base) > 0) & (sums(codes, kept & ~is_base) > 0))[codes]
+        seen = np.zeros((2, codes.max(initial=0) + 1), bool)
+        seen[0, codes[kept & is_base]] = seen[1, codes[kept & ~is_base]] = True
+        return (seen[0] & seen[1])[codes]
 
-    kept, names = in_both(who, np.ones_like(is_base)), []
+    kept, paired = in_both(who, np.ones_like(is_base)), {}
     for name, column in (("listener", "listener"), ("recording", "file")):
         code = encode(rows[column])[0]
         shared = kept & (code != NOBODY) & in_both(combined(who, code)[0], kept)
-        share = ratio(sums(side_of_who, count * shared), sums(side_of_who, count * kept))
-        is_paired = (sums(who, share[side_of_who] < 0.5) == 0)[who]
-        kept = np.where(is_paired, shared, kept)
-        names.append(pl.when(pl.Series(is_paired)).then(pl.lit(name)))
-    paired_by = pl.concat_str(names, separator=", ", ignore_nulls=True)
-    return rows.with_columns(paired_by=paired_by).filter(kept)
+        share = ratio(halves @ (count * shared), halves @ (count * kept))
+        paired[name] = np.minimum(share[::2], share[1::2]) >= 0.5
+        kept = np.where(paired[name][who], shared, kept)
+    paired_by = {
+        one: ", ".join(name for name, are in paired.items() if are[code]) or None
+        for code, one in enumerate(names)
+    }
+    return rows.filter(kept), paired_by
 
 
 def _differences(trials: pl.DataFrame, level: float | None) -> Iterator[dict[str, Any]]:
     """The benefit at one level for each side, and for each named person."""
     people = trials.filter(IS_HUMAN, pl.col("listener").is_not_null())
-    rows = _paired(pl.concat([trials.with_columns(who=SIDE), people.with_columns(who="listener")]))
+    rows, paired_by = _paired(
+        pl.concat([trials.with_columns(who=SIDE), people.with_columns(who="listener")])
+    )
     if rows.is_empty():
         return
     parts = rows.filter(~pl.col("is_base")), rows.filter("is_base")
-    table = accuracy_difference(*parts, ["who", "paired_by"])
+    table = accuracy_difference(*parts, "who")
     yield from (
         table.select(
             pl.col("ci_low", "ci_high") * 100,
@@ -236,7 +246,7 @@ def _differences(trials: pl.DataFrame, level: float | None) -> Iterator[dict[str
             level=pl.lit(level, pl.Float64),
             trials="first_trials",
             baseline_trials="second_trials",
-            paired_by=pl.col("paired_by").replace("", None),
+            paired_by=pl.col("who").replace_strict(paired_by, return_dtype=pl.String),
             note="undefined",
         ).to_dicts()
     )

@@ -29,6 +29,8 @@ FEWEST_TALKERS = 4
 _SMALL_MATRIX = 100_000
 """Up to so many cells, a dense matrix is quicker than a sparse one."""
 
+_MANY_ROWS, _LONG_RUN = 20_000, 16
+
 
 @dataclass(frozen=True)
 class SamplingVariance:
@@ -81,7 +83,20 @@ class Adding:
                 return np.stack([self @ column for column in rows.T]).T
             return self._sparse @ rows
         amounts = rows.ravel() if self.weights is None else self.weights * rows.ravel()
-        return sums(self.codes, amounts, self.size).reshape(-1, *rows.shape[1:])
+        codes, starts = self._runs
+        amounts = amounts if starts is None else np.add.reduceat(amounts, starts, dtype=float)
+        return sums(codes, amounts, self.size).reshape(-1, *rows.shape[1:])
+
+    @cached_property
+    def _runs(self) -> tuple[Codes, Codes | None]:
+        """The code and the start of each run of equal codes, if the runs are long, as those of a
+        listener are. They are several times as quick to add up. Otherwise all codes, and None."""
+        if len(self.codes) >= _MANY_ROWS:
+            changes = self.codes[1:] != self.codes[:-1]
+            if np.count_nonzero(changes) * _LONG_RUN < len(self.codes):
+                starts = np.append(0, np.flatnonzero(changes) + 1)
+                return self.codes[starts], starts
+        return self.codes, None
 
     @cached_property
     def _sparse(self) -> csc_array:

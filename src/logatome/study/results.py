@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from html import escape
 from pathlib import Path
 
@@ -36,8 +37,7 @@ class RunResult:
     """What `run` found, and where it wrote it."""
 
     folder: Path
-    trials: pl.DataFrame
-    """The trial table, as in `trials.csv`."""
+    _trials: pl.DataFrame
     summary: pl.DataFrame
     """Each listener's accuracy at each condition and level, as in `summary.csv`."""
     answer: Sequence[str]
@@ -45,6 +45,11 @@ class RunResult:
     notes: Sequence[str]
     failures: Mapping[str, str]
     """Why each of these machines has no trials."""
+
+    @cached_property
+    def trials(self) -> pl.DataFrame:
+        """The trial table, as in `trials.csv`."""
+        return decoded(self._trials)
 
     @property
     def report(self) -> Path:
@@ -75,7 +80,7 @@ def run_study(study: OpenStudy, *, scheduler: str | None = None) -> RunResult:
     notes = list(context.notes)
     if len(names := trials.filter(OF_EXCLUDED_LISTENER)["listener"].unique().sort()):
         notes.append(f"Excluded: {some_of(names)}. The report says why, and what it changes.")
-    return RunResult(study.out, decoded(trials), summary, answer, notes, machines.failures)
+    return RunResult(study.out, trials, summary, answer, notes, machines.failures)
 
 
 def gather(
