@@ -71,7 +71,7 @@ def _codes(column: pl.Series) -> Codes:
     if column.dtype == pl.Boolean:
         return column.cast(pl.Int8).fill_null(NOBODY).to_numpy()
     if column.dtype.is_numeric():
-        return ranks(column.to_numpy(), np.sort(column.unique().to_numpy()))
+        return ranks(column.to_numpy(), np.sort(column.unique(maintain_order=True).to_numpy()))
     return encode(column)[0]
 
 
@@ -88,6 +88,24 @@ def ranks(numbers: np.ndarray, distinct: np.ndarray) -> Codes:
 def combined(*codes: np.ndarray) -> tuple[Codes, Codes]:
     """Number the combinations of integer codes, which are -1 or more, in their sorted order.
     Returns the number of each row, and the first row of each number."""
+    length, (joint, size) = len(codes[0]), _joint(codes)
+    if size == 1:
+        return joint, np.zeros(min(length, 1), np.intp)
+    joint, size = _without_gaps(joint, size)
+    first = np.full(size, length, np.int32)
+    np.minimum.at(first, joint, np.arange(length, dtype=np.int32))
+    return joint, first.astype(np.intp)
+
+
+def joint_code(*codes: np.ndarray) -> Codes:
+    """One code for each combination of integer codes. It is quicker than `combined`, but some
+    numbers below the greatest may have no row."""
+    joint, size = _joint(codes)
+    return joint if size <= len(joint) else _without_gaps(joint, size)[0]
+
+
+def _joint(codes: Sequence[np.ndarray]) -> tuple[Codes, int]:
+    """Each row's codes as the digits of one number, and a bound above those numbers."""
     length = len(codes[0])
     joint: Codes = np.zeros(length, np.intp)
     size = 1
@@ -103,12 +121,7 @@ def combined(*codes: np.ndarray) -> tuple[Codes, Codes]:
         if least:
             joint -= least
         size *= width
-    if size == 1:
-        return joint, np.zeros(min(length, 1), np.intp)
-    joint, size = _without_gaps(joint, size)
-    first = np.full(size, length, np.int32)
-    np.minimum.at(first, joint, np.arange(length, dtype=np.int32))
-    return joint, first.astype(np.intp)
+    return joint, size
 
 
 def _without_gaps(codes: Codes, size: int) -> tuple[Codes, int]:

@@ -1,5 +1,7 @@
 """Accuracy in one condition against another: the crossed paired test, and Cox's sign test."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 from scipy.special import bdtr
@@ -39,7 +41,14 @@ def accuracy_difference(
     rows = pl.concat(
         trials.select(*dict.fromkeys([*CORE, *keys]), _is_first=pl.lit(trials_are_first))
         for trials, trials_are_first in ((first, True), (second, False))
-    ).filter(pl.col("count") > 0)
+    )
+    return difference_of_parts(rows.filter(pl.col("count") > 0), keys, score=score)
+
+
+def difference_of_parts(
+    rows: pl.DataFrame, keys: Sequence[str], *, score: pl.Expr = CREDITED
+) -> pl.DataFrame:
+    """The `accuracy_difference` between the rows of one table that are `_is_first` and the rest."""
     sample = Sample(rows, keys, parts=["_is_first"], together=["listener", "file"])
     scores, is_first = values(rows, score), values(rows, "_is_first")
     found = Difference(Rate.of(sample, scores, is_first), Rate.of(sample, scores, 1 - is_first))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from logatome.analysis.codes import Codes, encode
+from logatome.analysis.codes import Codes, encode, number
 from logatome.analysis.estimate import Estimate
 from logatome.analysis.groups import Floats, Frame, one_side, ratio, sums, trial_table
 from logatome.analysis.rates import Rate
@@ -305,7 +305,9 @@ def set_targets(trials: pl.DataFrame) -> list[tuple[str, set[str], int]]:
     """For each closed set: its name, the targets spoken, and how many targets it can have at
     most."""
     unspoken = pl.col("alternatives").min() - pl.col("word").n_unique()
-    sets = trials.group_by("set", maintain_order=True).agg(pl.col("target").unique(), unspoken)
+    words = trials.select("set", "word", "target", "alternatives")
+    words = words[number(words, words.columns)[1]]
+    sets = words.group_by("set", maintain_order=True).agg(pl.col("target").unique(), unspoken)
     return [(name, set(seen), len(seen) + max(more, 0)) for name, seen, more in sets.iter_rows()]
 
 

@@ -1,20 +1,22 @@
 """Do two listeners go wrong on the same stimuli? Error consistency, and plain agreement."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
-from logatome.analysis.codes import NOBODY, Codes, codes_of, combined, encode, number
+from logatome.analysis.codes import NOBODY, Codes, codes_of, combined, encode, joint_code, number
 from logatome.analysis.groups import (
     CORRECT,
     IS_HUMAN,
+    SCORED,
     STIMULUS,
     Columns,
     Floats,
     Frame,
     blank,
     column_names,
+    compact_values,
     in_order,
     ratio,
     renamed,
@@ -22,7 +24,7 @@ from logatome.analysis.groups import (
     trial_table,
     values,
 )
-from logatome.analysis.pairing import paired
+from logatome.analysis.pairing import in_their_order, paired
 from logatome.analysis.rates import Rate, wilson
 from logatome.analysis.sampling import Sample
 from logatome.analysis.variance import Z
@@ -49,30 +51,37 @@ class _Kappa:
     def __init__(self, rows: pl.DataFrame, keys: Sequence[str], *, mutual: bool) -> None:
         self.sample, self.mutual = Sample(rows, keys), mutual
         sample = self.sample
-        self.stratum = sample.within("condition", "level", "set")[0]
+        self.stratum, first = sample.within("condition", "level", "set")
         self.stimulus = sample.within(*STIMULUS)[0]
         self.ours, self.theirs = values(rows, CORRECT), values(rows, "_their_correct")
-        p, q = (_mean_of(sample, self.stratum, score) for score in (self.ours, self.theirs))
+        size = sums(self.stratum, sample.count)
+        p, q = (sums(self.stratum, sample.count * side) / size for side in (self.ours, self.theirs))
         self.accuracies = p, q
-        self._observed = sample.mean(_disagreement(self.ours, self.theirs))
-        self.expected = sample.average(_disagreement(self.ours, q))
-        by_chance = self.expected
+        """Of both sides, in each stratum."""
+
+        def average(per_stratum: Floats) -> Floats:
+            return sums(sample.group[first], size * per_stratum) / sample.trials
+
+        self.expected = by_chance = average(_disagreement(p, q))
         if mutual:
-            by_chance = sample.average(_disagreement(self.ours, self._of_other_listeners(q)))
-        self.value = 1 - ratio(self._observed[0], by_chance)
-        self.lowest = 1 - ratio(sample.average(np.minimum(p + q, 2 - p - q)), self.expected)
-        self.highest = 1 - ratio(sample.average(np.abs(p - q)), self.expected)
+            partners = self._of_other_listeners(q[self.stratum])
+            by_chance = sample.average(_disagreement(self.ours, partners))
+        self.value = 1 - ratio(sample.average(_disagreement(self.ours, self.theirs)), by_chance)
+        self.lowest = 1 - ratio(average(np.minimum(p + q, 2 - p - q)), self.expected)
+        self.highest = 1 - ratio(average(np.abs(p - q)), self.expected)
 
     def _given(self, p: Floats, q: Floats) -> tuple[Floats, Floats]:
         """Cohen's kappa in each group, where by chance the two sides are right with the
         probabilities `p` and `q`, and each trial's influence on it."""
-        sample, (observed, of_observed) = self.sample, self._observed
+        sample = self.sample
         by_chance = _disagreement(self.ours, q)
         expected = sample.average(by_chance)
-        of_expected = sample.mean(by_chance + (self.theirs - q) * (1 - 2 * p))[1]
-        left = ratio(observed, expected)
-        change = sample.of_rows(left) * of_expected - of_observed
-        return 1 - left, ratio(change, sample.of_rows(expected))
+        by_chance += (self.theirs - q) * (1 - 2 * p)
+        observed = _disagreement(self.ours, self.theirs)
+        left = ratio(sample.average(observed), expected)
+        by_chance *= sample.of_rows(left)
+        by_chance -= observed
+        return 1 - left, ratio(sample.mean(by_chance)[1], sample.of_rows(expected))
 
     def rare_stimuli(self) -> Floats:
         """The number of stimuli in each group with the rarest of four outcomes: one side right,
@@ -91,13 +100,14 @@ class _Kappa:
         is also without that row's listener, who is never their own partner."""
         sample = self.sample
         speech = np.where(sample.few_talkers[sample.group], self.stimulus, sample.talker)
-        own = combined(self.stratum, speech)[0]
-        heard, *right = (
-            sums(self.stratum, amount)[self.stratum] - sums(own, amount)[own]
-            for amount in (sample.count, sample.count * self.ours, sample.count * self.theirs)
+        own, first = combined(self.stratum, speech)
+        stratum = self.stratum[first]
+        totals = (sums(own, sample.count * each) for each in (1.0, self.ours, self.theirs))
+        heard, *right = (sums(stratum, total)[stratum] - total for total in totals)
+        ours, theirs = (
+            np.where(heard > 0, ratio(there, heard), here[stratum])[own]
+            for there, here in zip(right, self.accuracies, strict=True)
         )
-        pairs = zip(right, self.accuracies, strict=True)
-        ours, theirs = (np.where(heard > 0, ratio(there, heard), here) for there, here in pairs)
         return [ours, self._of_other_listeners(theirs, own) if self.mutual else theirs]
 
     def _of_other_listeners(self, otherwise: Floats, without: Codes | None = None) -> Floats:
@@ -105,13 +115,16 @@ class _Kappa:
         share its code in `without`. Where there are none, it is `otherwise`."""
         sample = self.sample
 
-        def of_others(codes: Codes) -> Floats:
-            own, is_named = combined(codes, sample.listener)[0], sample.listener != NOBODY
-            amounts = sample.count * self.ours, sample.count
-            return np.stack([sums(codes, x)[codes] - is_named * sums(own, x)[own] for x in amounts])
+        def of_others(codes: Codes) -> Iterator[Floats]:
+            own, is_named = joint_code(codes, sample.listener), sample.listener != NOBODY
+            for amount in (sample.count * self.ours, sample.count):
+                yield sums(codes, amount)[codes] - sums(own, amount * is_named)[own]
 
-        right, heard = of_others(self.stratum) - (0 if without is None else of_others(without))
-        return np.where(heard > 0, ratio(right, heard), otherwise)
+        right, heard = of_others(self.stratum)
+        if without is not None:
+            for total, part in zip((right, heard), of_others(without), strict=True):
+                total -= part
+        return np.divide(right, heard, out=otherwise.copy(), where=heard > 0)
 
     def limits(self) -> tuple[Floats, Floats]:
         """The 95 % interval: Wilson's, for the place of kappa between its least value and 1.
@@ -139,7 +152,7 @@ class _Kappa:
 def _disagreement(first: Floats, second: Floats) -> Floats:
     """The probability that just one of two listeners is right, if they are right independently with
     the probabilities `first` and `second`."""
-    return first + second - 2 * first * second
+    return (1 - 2 * first) * second + first
 
 
 def _mean_of(sample: Sample, codes: Codes, per_trial: Floats) -> Floats:
@@ -177,6 +190,7 @@ def _kappa(rows: pl.DataFrame, keys: Sequence[str], *, mutual: bool) -> pl.DataF
         ),
     )
     table = table.with_columns(ceiling=pl.col("human_accuracy") >= CEILING)
+    table = table if mutual else in_their_order(table, rows, sample.group)
     return in_order(table, table.columns[: len(keys)])
 
 
@@ -207,20 +221,22 @@ def error_consistency(trials: Frame, by: Columns = ()) -> pl.DataFrame:
     ['machine-a', 'machine-b', 'predictor']
     """
     trials = trial_table(trials)
-    table = _kappa(paired(coded(trials)), ["_other", *column_names(trials, by)], mutual=False)
+    keys = column_names(trials, by)
+    table = _kappa(paired(coded(trials), keep=["set", *keys]), ["_other", *keys], mutual=False)
     return renamed(table, machine="_other")
 
 
-def _people(trials: pl.DataFrame) -> pl.DataFrame:
-    """People's trials of named recordings, `coded`."""
-    return coded(trials).filter(IS_HUMAN, pl.col("file").is_not_null(), _COUNT > 0)
+def _people(trials: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """People's trials of named recordings, `coded`, with only the columns that are needed."""
+    rows = coded(trials.select(*dict.fromkeys([*SCORED, "set", *keys])))
+    return rows.filter(IS_HUMAN, pl.col("file").is_not_null(), _COUNT > 0)
 
 
 def _of_others(people: pl.DataFrame, keys: Sequence[str], *amounts: Floats | float) -> list[Floats]:
     """For each row, the sum of each amount over other listeners' trials with the same `keys`. Each
     answer of a tally is taken to come from another listener."""
-    alike, listener = combined(*codes_of(people, keys))[0], encode(people["listener"])[0]
-    own, count = combined(alike, listener)[0], values(people, "count")
+    alike, listener = joint_code(*codes_of(people, keys)), encode(people["listener"])[0]
+    own, count = joint_code(alike, listener), compact_values(people, _COUNT)
     return [
         sums(alike, count * each)[alike]
         - np.where(listener == NOBODY, each, sums(own, count * each)[own])
@@ -252,9 +268,10 @@ def human_consistency(trials: Frame, by: Columns = ()) -> pl.DataFrame:
     """
     trials = trial_table(trials)
     keys = column_names(trials, by)
-    rows = _people(trials)
+    rows = _people(trials, keys)
     others, right = _of_others(rows, [*STIMULUS, *keys], 1.0, values(rows, CORRECT))
     rows = rows.with_columns(_their_correct=ratio(right, others)).filter(others > 0)
+    del others, right
     return _kappa(rows, keys, mutual=True).drop("machine_accuracy")
 
 
@@ -284,7 +301,7 @@ def agreement(trials: Frame, by: Columns = ()) -> pl.DataFrame:
     """
     trials = trial_table(trials)
     keys = column_names(trials, by)
-    people, same = _people(trials), list(dict.fromkeys([*STIMULUS, *keys]))
+    people, same = _people(trials, keys), list(dict.fromkeys([*STIMULUS, *keys]))
     between = people.with_columns(
         _pairs=pl.lit("between"),
         _others=_of_others(people, same, 1.0)[0],

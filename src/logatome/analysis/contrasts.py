@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from logatome.analysis.codes import NOBODY, Codes, combined, encode
-from logatome.analysis.conditions import accuracy_difference
+from logatome.analysis.codes import NOBODY, Codes, encode, joint_code
+from logatome.analysis.conditions import difference_of_parts
 from logatome.analysis.curves.benefits import ladder_benefits
 from logatome.analysis.curves.rows import (
     MAX_LEVELS,
@@ -17,16 +17,16 @@ from logatome.analysis.curves.rows import (
     split_ladders,
 )
 from logatome.analysis.groups import (
-    CORE,
     IS_HUMAN,
+    SCORED,
     SIDE,
     Frame,
+    compact_values,
     ratio,
     sides,
     trial_table,
-    values,
 )
-from logatome.analysis.multiple import with_holm
+from logatome.analysis.multiple import holm
 from logatome.analysis.tracks import NO_ACCURACY, with_tracks
 from logatome.analysis.variance import Adding
 from logatome.trials import HUMANS, coded
@@ -118,7 +118,7 @@ def contrasts(
             rows += ({"condition": name, "baseline": base.condition} | row for row in found)
     table = pl.DataFrame(rows, schema=_COLUMNS)
     names = list(dict.fromkeys([*sides(trials), *table["listener"]]))
-    table = pl.concat([with_holm(own) for own in table.partition_by("listener") or [table]])
+    table = table.with_columns(p_holm=holm(pl.col("p")).over("listener"))
     table = table.sort(pl.col("listener").cast(pl.Enum(names)), maintain_order=True)
     first = _COLUMNS.names()[: _COLUMNS.names().index("p") + 1]
     return _with_agreement(
@@ -169,7 +169,7 @@ def _in_points(
     tracked = {s for s in wanted if base.pooled[s].tracked.any() or other.pooled[s].tracked.any()}
     fixed = (
         coded(trials)
-        .select(*CORE, is_base=pl.col("condition") == base.condition)
+        .select(*SCORED, _is_first=pl.col("condition") != base.condition)
         .filter(
             pl.col("condition").is_in([base.condition, other.condition]),
             SIDE.is_in([side for side in wanted if side not in tracked]),
@@ -195,17 +195,25 @@ def _by_level(
 ) -> Iterator[tuple[float | None, pl.DataFrame]]:
     """Each level at which two conditions are compared, with its trials. A condition that is no
     ladder takes part at every level."""
-    on_ladder = pl.when("is_base").then(base.has_levels).otherwise(other.has_levels)
+    on_ladder = pl.when("_is_first").then(other.has_levels).otherwise(base.has_levels)
     levels = rows.select(pl.col("level").filter(on_ladder).unique().sort(nulls_last=True))
+    parts = rows.filter("_is_first"), rows.remove("_is_first")
     for level in levels.to_series().to_list() or [None]:
-        yield level, rows.filter(~on_ladder | pl.col("level").eq_missing(level))
+        at_level = (
+            part.filter(pl.col("level").eq_missing(level)) if condition.has_levels else part
+            for part, condition in zip(parts, (other, base), strict=True)
+        )
+        yield level, pl.concat(at_level)
 
 
 def _paired(rows: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str | None]]:
     """In the comparison of each `who`, the trials of the listeners and then of the recordings that
     both conditions have, if those are most of the trials. Also says what was paired for each."""
-    (who, names), is_base = encode(rows["who"]), rows["is_base"].to_numpy()
-    count, halves = values(rows, "count"), Adding(2 * who + is_base, size=2 * len(names))
+    (who, names), is_base = encode(rows["who"]), ~rows["_is_first"].to_numpy()
+    count, halves = (
+        compact_values(rows, pl.col("count")),
+        Adding(2 * who + is_base, size=2 * len(names)),
+    )
 
     def in_both(codes: Codes, kept: np.ndarray) -> np.ndarray:
         seen = np.zeros((2, codes.max(initial=0) + 1), bool)
@@ -215,7 +223,7 @@ def _paired(rows: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str | None]]:
     kept, paired = in_both(who, np.ones_like(is_base)), {}
     for name, column in (("listener", "listener"), ("recording", "file")):
         code = encode(rows[column])[0]
-        shared = kept & (code != NOBODY) & in_both(combined(who, code)[0], kept)
+        shared = kept & (code != NOBODY) & in_both(joint_code(who, code), kept)
         share = ratio(halves @ (count * shared), halves @ (count * kept))
         paired[name] = np.minimum(share[::2], share[1::2]) >= 0.5
         kept = np.where(paired[name][who], shared, kept)
@@ -234,8 +242,7 @@ def _differences(trials: pl.DataFrame, level: float | None) -> Iterator[dict[str
     )
     if rows.is_empty():
         return
-    parts = rows.filter(~pl.col("is_base")), rows.filter("is_base")
-    table = accuracy_difference(*parts, "who")
+    table = difference_of_parts(rows, ["who"])
     yield from (
         table.select(
             pl.col("ci_low", "ci_high") * 100,

@@ -23,7 +23,7 @@ from logatome.analysis.groups import (
     values,
 )
 from logatome.analysis.multiple import with_holm
-from logatome.analysis.pairing import paired
+from logatome.analysis.pairing import in_their_order, paired
 from logatome.analysis.rates import Difference, Rate
 from logatome.analysis.sampling import Sample
 from logatome.analysis.tracks import NO_ACCURACY, on_track
@@ -40,7 +40,7 @@ def _difference(sample: Sample, *, of_people: bool) -> Difference:
 
 
 def _gaps(trials: pl.DataFrame, reference: str, by: list[str]) -> pl.DataFrame:
-    rows = paired(coded(trials), reference)
+    rows = paired(coded(trials), reference, keep=by)
     sample = Sample(rows, ["_other", *by], together=STIMULUS)
     gap = _difference(sample, of_people=reference == HUMANS)
     low, high = gap.interval()
@@ -61,7 +61,7 @@ def _gaps(trials: pl.DataFrame, reference: str, by: list[str]) -> pl.DataFrame:
         **dict(zip(_RATIO, gap.error_ratio(), strict=True)),
         basis=sample.basis,
     )
-    return in_order(table, table.columns[: len(by) + 1])
+    return in_order(in_their_order(table, rows, sample.group), table.columns[: len(by) + 1])
 
 
 def accuracy_gap(trials: Frame, by: Columns = ()) -> pl.DataFrame:
@@ -120,7 +120,7 @@ def outstanding_gaps(trials: pl.DataFrame, by: str, *, comparisons: int) -> pl.D
     correction for `comparisons`, the number of values that the caller looks through in all.
     Returns `by`, `human_accuracy`, `machine_accuracy`, `gap`, `ci_low`, `ci_high`, `gap_elsewhere`.
     """
-    rows = paired(trials)
+    rows = paired(trials, keep=[by])
     sample = Sample(rows, [by], together=STIMULUS)
     gap = _difference(sample, of_people=True)
     low, high = gap.interval(comparisons=comparisons)

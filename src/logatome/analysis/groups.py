@@ -44,10 +44,19 @@ CORE = (
 )
 """The columns that most analyses read. They copy rows, and the others would double the memory."""
 
+_MANY_ROWS = 10_000
+
 _MARKS = ("faulty", "excluded_because")
 
 STIMULUS = ("file", "word", "condition", "level")
 """The columns that say which stimulus a trial played."""
+
+SCORED = (
+    *STIMULUS,
+    *("kind", "listener", "talker", "response", "alternatives", "count", "draw"),
+    *("words_sampled", "tally_listener_sd"),
+)
+"""The columns from which an accuracy and its interval follow."""
 
 IS_HUMAN = pl.col("kind") == HUMAN
 CORRECT = pl.col("response") == pl.col("word")
@@ -184,7 +193,12 @@ def compact_values(rows: pl.DataFrame, expression: pl.Expr) -> Floats:
 def sums(codes: Codes, amounts: np.ndarray | None, size: int = 0) -> Floats:
     """Add up `amounts` by their integer `codes`, or with None count those. The result has at least
     `size` sums."""
-    return np.bincount(codes, amounts, size).astype(float, copy=False)
+    if amounts is None or len(codes) < _MANY_ROWS:
+        return np.bincount(codes, amounts, size).astype(float, copy=False)
+    # `bincount` would copy both arrays unless they are writable, which those of Polars are not.
+    totals = np.zeros(max(size, int(codes.max()) + 1))
+    np.add.at(totals, codes, amounts.astype(float, copy=False))
+    return totals
 
 
 def ratio(above: Floats, below: Floats) -> Floats:

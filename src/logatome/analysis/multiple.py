@@ -28,7 +28,11 @@ def with_holm(table: Frame, column: str = "p") -> pl.DataFrame:
     [0.02, 0.04]
     """
     table = as_polars(table)
-    p = pl.col(column_names(table, column)[0])
-    stepped = (p * (p.count() - pl.int_range(pl.len()))).cum_max().clip(upper_bound=1)
-    ranked = table.with_row_index("_row").sort(column, nulls_last=True)
-    return ranked.with_columns(p_holm=stepped).sort("_row").drop("_row")
+    return table.with_columns(p_holm=holm(pl.col(column_names(table, column)[0])))
+
+
+def holm(p: pl.Expr) -> pl.Expr:
+    """Holm's correction of a family of p-values. A missing one stays so, and does not count."""
+    rising = p.arg_sort(nulls_last=True)
+    stepped = p.gather(rising) * (p.count() - pl.int_range(pl.len()))
+    return stepped.cum_max().clip(upper_bound=1).gather(rising.arg_sort())

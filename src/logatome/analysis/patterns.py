@@ -16,6 +16,7 @@ from logatome.analysis.groups import (
     STIMULUS,
     Floats,
     Frame,
+    compact_values,
     sums,
     trial_table,
     values,
@@ -55,7 +56,7 @@ class _Side:
 
     def __init__(self, by_row: Sample, column: np.ndarray, width: int, weight: Floats) -> None:
         self.by_row, self.column, self.weight = by_row, column, weight
-        self.guess = values(by_row.rows, REJECTED / pl.col("alternatives"))
+        self.guess = compact_values(by_row.rows, REJECTED / pl.col("alternatives"))
         cell, shape = by_row.group * (width + 1) + column, (by_row.groups, width + 1)
         self.counts, weighted = (
             np.bincount(cell, by_row.count * w, shape[0] * shape[1]).reshape(shape)
@@ -68,13 +69,15 @@ class _Side:
         self.trials = by_row.independent_trials(weight)
 
     def rate(self, column: int) -> Rate:
-        chosen = (self.column == column) + self.guess * self.offered[column]
+        chosen = self.guess * self.offered[column]
+        chosen += self.column == column
         return Rate(self.by_row, *self.by_row.mean(chosen, self.weight), self.trials, self.weight)
 
     def errors(self) -> Errors:
         """The responses of all trials that lie off the diagonal, whatever their weight."""
         row, rows = self.by_row.group, self.by_row.groups
-        answered, rejected = np.flatnonzero(self.guess == 0), np.flatnonzero(self.guess)
+        answered = np.flatnonzero((self.guess == 0) & (self.column != row))
+        rejected = np.flatnonzero(self.guess)
         trial = np.append(answered, rejected.repeat(rows))
         column = np.append(self.column[answered], np.tile(np.arange(rows), len(rejected)))
         is_off = column != row[trial]
@@ -151,9 +154,10 @@ def compare_confusions(
     (stimulus, stimuli), is_human = combined(*codes_of(rows, STIMULUS)), values(rows, IS_HUMAN)
     heard = [sums(stimulus, by_row.count * side) for side in (is_human, 1 - is_human)]
     people, theirs = (
-        _Side(by_row, column.astype(np.intp), len(phones), weight)
+        _Side(by_row, column, len(phones), weight)
         for weight in (is_human, (1 - is_human) * (heard[0] / heard[1])[stimulus])
     )
+    del stimulus
     off = ~np.eye(len(spoken), len(phones), dtype=bool)
     errors = [int(side.counts[:, :-1][off].sum()) for side in (people, theirs)]
     weights = people.weight, theirs.weight

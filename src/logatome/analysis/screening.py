@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 from scipy.special import bdtrc, ndtr
 
-from logatome.analysis.codes import Codes, codes_of, combined
+from logatome.analysis.codes import Codes, codes_of, joint_code
 from logatome.analysis.groups import (
+    CORE,
     CORRECT,
     CREDITED,
     IS_HUMAN,
@@ -54,7 +55,8 @@ def screen_listeners(trials: Frame) -> pl.DataFrame:
     False
     """
     trials = trial_table(trials, needs=SCHEMA)
-    rows = trials.filter(IS_HUMAN, pl.col("listener").is_not_null(), pl.col("count") > 0)
+    rows = trials.select(*CORE, "rt_ms")
+    rows = rows.filter(IS_HUMAN, pl.col("listener").is_not_null(), pl.col("count") > 0)
     sample = Sample(rows, ["listener"])
     rate = Rate.of(sample, credit := values(rows, CREDITED))
     low, high = rate.interval()
@@ -100,15 +102,15 @@ def _beside_peers(sample: Sample, credit: Floats) -> pl.DataFrame:
     rows = sample.rows.with_columns(_level=pl.when(pl.col("track").is_null()).then("level"))
     place = ["condition", "_level"]
 
-    alike = combined(*codes_of(rows, [*place, "set"]))[0]
+    alike = joint_code(*codes_of(rows, [*place, "set"]))
     amounts = sample.count * credit, sample.count
 
     def of_others(codes: Codes) -> list[Floats]:
         """The score and the trials of other listeners, among the rows with each row's code."""
-        own = combined(sample.group, codes)[0]
+        own = joint_code(sample.group, codes)
         return [sums(codes, each)[codes] - sums(own, each)[own] for each in amounts]
 
-    scored, heard = of_others(combined(alike, *codes_of(rows, ["word", "file"]))[0])
+    scored, heard = of_others(joint_code(alike, *codes_of(rows, ["word", "file"])))
     if not heard.all():
         scored, heard = np.where(heard, [scored, heard], of_others(alike))
     peers = pl.Series(np.where(heard > 0, ratio(scored, heard).clip(0, 1), np.nan)).fill_nan(None)

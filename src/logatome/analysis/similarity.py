@@ -1,13 +1,12 @@
 """How alike two sides' confusions are, without the noise that makes equal ones look different."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from logatome.analysis.codes import Codes, combined, present
+from logatome.analysis.codes import Codes, combined, joint_code, present
 from logatome.analysis.estimate import Estimate, Undefined
 from logatome.analysis.groups import Floats, ratio, sums
 from logatome.analysis.sampling import Sample
@@ -26,23 +25,16 @@ class Errors(NamedTuple):
     share: Floats
 
 
-class _Others:
-    """Sums over the other items with the same `keys`: those that share no cluster with an item. The
-    one or two `clusters` are codes such as talker and listener."""
-
-    def __init__(self, keys: Sequence[Codes], clusters: Sequence[Codes]) -> None:
-        # By inclusion and exclusion: all, less those of each cluster, plus those of both.
-        self._terms = [
-            ((-1) ** size, combined(*keys, *some)[0])
-            for size in range(len(clusters) + 1)
-            for some in combinations(clusters, size)
-        ]
-
-    def sum(self, amount: Floats) -> Floats:
-        total = np.zeros(len(amount))
-        for sign, group in self._terms:
-            total += (sign * sums(group, amount))[group]
-        return total
+def _of_others(amount: Floats, keys: Sequence[Codes], clusters: Sequence[Codes]) -> Floats:
+    """For each item, the sum of `amount` over the items that have the same `keys` and share no
+    cluster with it. The one or two `clusters` are codes such as talker and listener."""
+    # By inclusion and exclusion: all, less those of each cluster, plus those of both.
+    total = np.zeros(len(amount))
+    for size in range(len(clusters) + 1):
+        for some in combinations(clusters, size):
+            group = joint_code(*keys, *some)
+            total += ((-1) ** size * sums(group, amount))[group]
+    return total
 
 
 def similarity(
@@ -59,48 +51,64 @@ def similarity(
     weight on each side.
     """
     speech = sample.file if sample.few_talkers[0] else sample.talker
-    if (np.bincount(row[combined(row, speech)[1]]) < 2).any():
+    # The trials of a block have the same row, speech and listener, and so the same other trials.
+    block, first_trial = combined(row, speech, sample.listener)
+    block_row, speech, listener = (codes[first_trial] for codes in (row, speech, sample.listener))
+    if (np.bincount(block_row[combined(block_row, speech)[1]]) < 2).any():
         return Undefined("some phones have one recording only, whose accidents look like a pattern")
-    wrong = sums(errors.trial, errors.share, len(row))
-    amounts = [sample.count * weight for weight in weights]
-    shares = [w / sums(row, amount)[row] for w, amount in zip(weights, amounts, strict=True)]
-    means = [(sample.count * own) @ wrong / ((row.max() + 1) * (width - 1)) for own in shares]
+    answer, first_error = combined(block[errors.trial], errors.column)
+    answer_block, answer_column = block[errors.trial[first_error]], errors.column[first_error]
 
-    @cache
-    def others(*, by_listener: bool) -> tuple[_Others, _Others]:
-        """The other trials of a trial's row, and the other errors of an error's cell."""
-        clusters = [speech, sample.listener] if by_listener else [speech]
-        cell = row[errors.trial], errors.column
-        return _Others([row], clusters), _Others(cell, [codes[errors.trial] for codes in clusters])
+    def totals(weight: Floats) -> tuple[Floats, Floats, Floats]:
+        """A side's trials and errors in each block, and its errors of each block and column."""
+        amount = sample.count * weight
+        by_answer = sums(answer, amount[errors.trial] * errors.share)
+        return sums(block, amount), sums(answer_block, by_answer, len(first_trial)), by_answer
+
+    trials, missed, answers = zip(*map(totals, weights), strict=True)
+    row_sizes = [sums(block_row, each) for each in trials]
+    means = [
+        (sums(block_row, each) / size).mean() / (width - 1)
+        for each, size in zip(missed, row_sizes, strict=True)
+    ]
 
     def product(ours: int, theirs: int) -> tuple[float, Floats]:
         """The sum over the cells of the product of two sides' centred matrices, and the influence
         on it of each trial of the side `ours`."""
-        amount = amounts[theirs]
-        in_row, in_cell = others(
-            by_listener=ours == theirs and len(present(sample.listener[amount > 0])) > 1
-        )
+        by_listener = ours == theirs and len(present(listener[trials[theirs] > 0])) > 1
+        clusters = [speech, listener] if by_listener else [speech]
+        heard = np.round(_of_others(trials[theirs], [block_row], clusters), 9)
+        cell = block_row[answer_block], answer_column
+        alike = _of_others(answers[theirs], cell, [codes[answer_block] for codes in clusters])
         # For each trial, the sum over its row of (its answer - our mean) * (theirs - their mean).
-        alike = errors.share * in_cell.sum(amount[errors.trial] * errors.share)
-        score = sums(errors.trial, alike, len(row)) - means[ours] * in_row.sum(amount * wrong)
-        heard = np.round(in_row.sum(amount), 9)
-        score = ratio(score + heard * means[theirs] * (means[ours] * (width - 1) - wrong), heard)
-        by_row = sums(row, sample.count * shares[ours] * score)
-        return float(by_row.sum()), shares[ours] * (score - by_row[row])
+        their_mean = means[theirs] * (heard != 0)
+        their_errors = ratio(_of_others(missed[theirs], [block_row], clusters), heard)
+        of_answer = ratio(alike, heard[answer_block]) - their_mean[answer_block]
+        score = sums(errors.trial, errors.share * of_answer[answer], len(row))
+        score += (means[ours] * (their_mean * (width - 1) - their_errors))[block]
+        share = weights[ours] / row_sizes[ours][row]
+        by_row = sums(row, sample.count * share * score)
+        score -= by_row[row]
+        return float(by_row.sum()), np.multiply(score, share, out=score)
 
     (first, of_first), (second, of_second) = product(0, 0), product(1, 1)
     if min(first, second) < 1e-12:
         return _TOO_NOISY
-    (across, of_across), (back, of_back) = product(0, 1), product(1, 0)
     scale = np.sqrt(first * second)
-    value = float(np.clip((across + back) / 2 / scale, -1, 1))
+    influence = np.zeros((len(row), 2), order="F")  # on the product of both, and on the scale
+    influence[:, 1] = scale * (of_first / first + of_second / second)
+    del of_first, of_second
+    across = 0.0
+    for sides in ((0, 1), (1, 0)):
+        found, of_found = product(*sides)
+        across += found / 2
+        influence[:, 0] += of_found
+    value = float(np.clip(across / scale, -1, 1))
 
     # Fieller's (1954) interval: the correlations that the trials do not reject.
     tried = np.union1d(np.linspace(-1, 1, 41), [value])
-    of_scale = scale * (of_first / first + of_second / second)
-    influence = np.stack([of_across + of_back, of_scale]).T
     margin = sample.spread(influence, np.stack([np.ones_like(tried), -tried])).margin[0]
-    excess = np.abs((across + back) / 2 - tried * scale) - margin
+    excess = np.abs(across - tried * scale) - margin
     excess[tried == value] = min(excess[tried == value][0], -1e-12)
     fine = np.linspace(-1, 1, 2001)
     held = np.append(fine[np.interp(fine, tried, excess) <= 0], value)

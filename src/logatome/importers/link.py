@@ -369,10 +369,11 @@ def read_responses(
     if settings.machine is not None:
         rows = rows.with_columns(kind=pl.lit(MACHINE), listener=pl.lit(settings.machine))
         notes += _machine_notes(settings, rows, corpus)
-    for (condition,), part in rows.group_by("condition", maintain_order=True):
-        others = set(part["level"].unique()) - set(levels[str(condition)])
+    heard = rows.group_by("condition", maintain_order=True).agg(pl.col("level").unique())
+    for condition, found in heard.iter_rows():
+        others = set(found) - set(levels[condition])
         # Levels of all sorts, as on tracks, are meant. A few stray ones may be slips.
-        if 0 < len(others) <= len(levels[str(condition)]):
+        if 0 < len(others) <= len(levels[condition]):
             shown = sorted("none" if level is None else f"{level:g}" for level in others)
             notes.append(
                 f'{settings.file.name}: answers are at levels that the ladder of "{condition}" '

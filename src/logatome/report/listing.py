@@ -2,6 +2,7 @@
 
 import base64
 import io
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -140,6 +141,8 @@ class TrialLists:
         place_in_turn = (-pl.col("in_cell")).rank("ordinal").over("matrix", "turn", _IS_RIGHT)
         wanted = wanted.sort(pl.col("turn") + _IS_RIGHT, place_in_turn, maintain_order=True)
         for stimulus in wanted.select(_STIMULUS).drop_nulls("file").iter_rows():
+            if not self._sounds.is_open:
+                break
             self._sounds.add(StimulusKey(*stimulus))
 
         names = pl.col("listeners").list
@@ -153,7 +156,7 @@ class TrialLists:
         rows = kept.select(
             cell, "first_draw", "word", "response", "count", shown.replace("", None), *_STIMULUS
         )
-        label = self._labels.label
+        label = cache(self._labels.label)
         for key, is_first, word, response, count, listeners, file, *place in rows.iter_rows():
             sound = self._sounds.key(StimulusKey(file, *place)) if is_first else None
             name = file if is_first or not file else f"{file}, in other draws of the noise"

@@ -63,8 +63,8 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
     conditions = examples(data)  # first, so that the cap on sounds leaves room for them
     findings, full = Findings(data), context.full_report
     # These need the most memory, so they come before the matrices, which keep their trials.
-    answer, scores = Answer(findings), accuracy(findings)
-    by_attribute, listeners = breakdowns(findings), people(data)
+    listeners = people(data)
+    answer, scores, by_attribute = Answer(findings), accuracy(findings), breakdowns(findings)
     views, views_left_out = choose_matrix_sets(data)
     for matrix in (matrix for view in views for matrix in view.matrices.values()):
         data.lists.key(matrix)  # the lowest numbers get their sounds first

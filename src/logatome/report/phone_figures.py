@@ -59,8 +59,10 @@ def level_figures(data: ReportData, views: Sequence[MatrixSet]) -> Iterator[Fold
         has_features = not isinstance(feature_classes(matrix, data.context.features), Undefined)
         if not curves or not has_features:
             continue
-        trials = data.all_trials.filter(data.pool == view.pool, condition=view.condition)
-        trials = trials.select(CORE).with_columns(set=pl.lit(""))
+        trials = data.all_trials.select(CORE).filter(
+            data.pool == view.pool, condition=view.condition
+        )
+        trials = trials.with_columns(set=pl.lit(""))
         people = data.own_curves(view.condition)
         table = pl.concat(
             information_along(trials, c, people, data.context.features) for c in curves

@@ -199,15 +199,20 @@ def _needs_no_quotes(text: str, separator: str) -> bool:
 
 def _unquoted_grid(path: Path, text: str, separator: str) -> Grid:
     """The cells of text without quotation marks, which is split many times faster by Polars."""
-    content = text.encode() + b"\n"
+    content = text.encode() if text.endswith("\n") else text.encode() + b"\n"
     widths, is_tidy = _widths(content, separator), _is_tidy(content, separator)
     check_size(path, rows=len(widths), columns=(width := max(widths.top_k(1))))
     content = separator.join(map(str, range(width))).encode() + b"\n" + content  # a full header
-    read = pl.read_csv(content, separator=separator, quote_char=None, infer_schema=False)
+    cells = pl.read_csv(
+        content,
+        separator=separator,
+        quote_char=None,
+        infer_schema=False,
+        empty_string_is_null=False,
+    )
     del content
-    # The columns are taken out one at a time, so that the table is never in memory twice.
-    columns = (read.drop_in_place(name) for name in read.columns)
-    cells = pl.DataFrame([column.fill_null("") if is_tidy else tidy(column) for column in columns])
+    if not is_tidy:  # a column at a time, so that the table is never in memory twice
+        cells = pl.DataFrame([tidy(cells.drop_in_place(name)) for name in cells.columns])
     lines = pl.int_range(1, len(widths) + 1, eager=True)
     return without_blank_rows(Grid(path, cells, lines, widths, separator))
 

@@ -60,18 +60,21 @@ class Table:
         It is called once for each combination of cells. Its errors get the file and the line.
         """
         cells = pl.DataFrame({str(i): column for i, column in enumerate(columns)})
-        distinct = cells.with_row_index().drop_nulls()
-        distinct = distinct.unique(cells.columns, keep="first", maintain_order=True)
+        numbered = pl.all().cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+        codes = cells.select(numbered.to_physical())  # quicker to compare and join than text
+        distinct = codes.with_row_index().drop_nulls()
+        distinct = distinct.unique(codes.columns, keep="first", maintain_order=True)
         if distinct.is_empty():
             return pl.repeat(None, len(cells), dtype=pl.String, eager=True).alias("meaning")
         meanings = []
-        for row, *texts in distinct.iter_rows():
+        for row, texts in zip(distinct["index"], cells[distinct["index"]].iter_rows(), strict=True):
             try:
                 meanings.append(meaning(*texts))
             except LogatomeError as error:
                 raise self.error(row, str(error)) from None
-        known = distinct.with_columns(meaning=pl.Series(meanings, dtype=pl.String))
-        return cells.join(known, on=cells.columns, how="left", maintain_order="left")["meaning"]
+        known = distinct.drop("index").with_row_index()
+        places = codes.join(known, on=codes.columns, how="left", maintain_order="left")["index"]
+        return pl.Series("meaning", meanings, pl.String).gather(places)
 
     def ids(self, column: str, what: str) -> list[str]:
         """The names in a column, as of talkers (`what`). None may be empty or repeated."""

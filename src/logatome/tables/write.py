@@ -63,7 +63,7 @@ def write_result(table: pl.DataFrame, path: Path) -> None:
         copy = path.with_stem(f"{path.stem}-for-excel")
         with replacing(copy) as scratch, scratch.open("wb") as file, path.open("rb") as plain:
             file.write(_MARK.encode())
-            shutil.copyfileobj(plain, file)
+            shutil.copyfileobj(plain, file, 2**20)
 
 
 def _is_ascii(path: Path) -> bool:
