@@ -97,6 +97,18 @@ def coded(trials: pl.DataFrame) -> pl.DataFrame:
     return table.rechunk()  # joins and sorts are many times slower on a table that lies in pieces
 
 
+def with_constants(trials: pl.DataFrame) -> pl.DataFrame:
+    """The table with a constant for each column that is often, and here, the same in all rows.
+    Polars needs no memory for a constant, and no time to copy it."""
+    usual = pl.col("count", "alternatives", "set")
+    is_same = trials.select((usual == usual.first()).all(ignore_nulls=False)).row(0, named=True)
+    return trials.with_columns(
+        pl.lit(trials.select(pl.first(name)).item(), trials.schema[name]).alias(name)
+        for name in is_same
+        if is_same[name]
+    )
+
+
 def decoded(table: pl.DataFrame) -> pl.DataFrame:
     """The table with its names as text, which is how results and users have them."""
     return table.cast({CODED: pl.String})

@@ -99,3 +99,10 @@ def test_coxs_sign_test():
 def test_holm_steps_down_and_passes_over_missing_tests():
     adjusted = with_holm(pl.DataFrame({"p": [0.04, None, 0.01, 0.03, 0.005]}))["p_holm"]
     assert adjusted.to_list() == pytest.approx([0.06, None, 0.03, 0.06, 0.02])
+
+
+def test_gaps_come_in_the_machines_order_and_not_in_peoples_shuffled_one():
+    rows = [("human", word, word, word, 1) for word in "cab"]
+    rows += [("machine", word, word, "a", 1) for word in "abc"]
+    found = accuracy_gap(table(rows, COLUMNS), "word")
+    assert found.select("word", "gap").rows() == [("a", 0), ("b", 1), ("c", 1)]

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import logatome
-from logatome.analysis.codes import NOBODY, combined, encode, number, present, ranks
+from logatome.analysis.codes import NOBODY, combined, encode, joint_code, number, present, ranks
 from logatome.analysis.tracks import prepared
-from logatome.trials import SCHEMA, coded, decoded
+from logatome.trials import SCHEMA, coded, decoded, with_constants
 
 COLUMNS = {"name": pl.String, "level": pl.Float64, "trial": pl.Int64, "flag": pl.Boolean}
 ROWS = st.lists(
@@ -69,3 +69,18 @@ def test_users_get_their_trials_as_text():
     trials = logatome.simulated_trials()
     assert SCHEMA.items() <= trials.schema.items()
     assert_frame_equal(logatome.analyze(trials).trials, trials)
+
+
+@given(st.lists(st.tuples(*[st.sampled_from([NOBODY, 0, 1, 5, 10**9])] * 3), min_size=1))
+def test_a_joint_code_is_equal_just_where_all_codes_are(rows):
+    joint = joint_code(*np.array(rows, np.int32).T).tolist()
+    assert [joint.index(code) for code in joint] == [rows.index(row) for row in rows]
+    assert min(joint) >= 0
+    assert max(joint) < len(rows)
+
+
+@pytest.mark.parametrize("counts", [[], [2, 2], [1, 2], [2, None], [None, 2]])
+def test_making_columns_constant_changes_no_cell(counts):
+    trials = coded(logatome.simulated_trials().head(len(counts)))
+    trials = trials.with_columns(count=pl.Series(counts, dtype=pl.Int64))
+    assert_frame_equal(with_constants(trials), trials)

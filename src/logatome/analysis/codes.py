@@ -71,7 +71,8 @@ def _codes(column: pl.Series) -> Codes:
     if column.dtype == pl.Boolean:
         return column.cast(pl.Int8).fill_null(NOBODY).to_numpy()
     if column.dtype.is_numeric():
-        return ranks(column.to_numpy(), np.sort(column.unique(maintain_order=True).to_numpy()))
+        numbers = column.to_numpy()
+        return ranks(numbers, np.unique(numbers))
     return encode(column)[0]
 
 

@@ -116,7 +116,7 @@ def contrasts(
                 trials, base, other, scale(other)[0], scale(base) == scale(other)
             )
             rows += ({"condition": name, "baseline": base.condition} | row for row in found)
-    table = pl.DataFrame(rows, schema=_COLUMNS)
+    table = pl.DataFrame(rows, schema=_COLUMNS).fill_nan(None)
     names = list(dict.fromkeys([*sides(trials), *table["listener"]]))
     table = table.with_columns(p_holm=holm(pl.col("p")).over("listener"))
     table = table.sort(pl.col("listener").cast(pl.Enum(names)), maintain_order=True)

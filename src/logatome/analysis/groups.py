@@ -162,7 +162,7 @@ def distinct(trials: pl.DataFrame, column: str) -> list[Any]:
 
 def count_names(trials: pl.DataFrame, column: str) -> int:
     """How many different names a column has. A missing name is none."""
-    return int(trials.select(pl.col(column).unique().count()).item())
+    return int(trials.select(pl.col(column).unique(maintain_order=True).count()).item())
 
 
 def column_names(trials: pl.DataFrame, by: Columns) -> list[str]:

@@ -54,12 +54,13 @@ class ConfusionComparison:
 class _Side:
     """One side's shares of responses in each row. A rejection is spread over the alternatives."""
 
-    def __init__(self, by_row: Sample, column: np.ndarray, width: int, weight: Floats) -> None:
-        self.by_row, self.column, self.weight = by_row, column, weight
-        self.guess = compact_values(by_row.rows, REJECTED / pl.col("alternatives"))
+    def __init__(
+        self, by_row: Sample, column: np.ndarray, guess: Floats, width: int, weight: Floats
+    ) -> None:
+        self.by_row, self.column, self.guess, self.weight = by_row, column, guess, weight
         cell, shape = by_row.group * (width + 1) + column, (by_row.groups, width + 1)
         self.counts, weighted = (
-            np.bincount(cell, by_row.count * w, shape[0] * shape[1]).reshape(shape)
+            sums(cell, by_row.count * w, shape[0] * shape[1]).reshape(shape)
             for w in (weight > 0, weight)
         )
         self.size = by_row.total(weight)
@@ -143,7 +144,7 @@ def compare_confusions(
     rows = shared_trials(trials, HUMANS, machine)
     if rows.is_empty():
         return Undefined("people and this machine heard no stimulus in common")
-    if WRONG in rows["response"]:
+    if rows.select(pl.col("response").eq(WRONG).any()).item():
         return Undefined(ONLY_SCORES)
     check_one_pool(rows)
     rows = rows.with_columns(listener=pl.when(IS_HUMAN).then("listener"))
@@ -153,8 +154,9 @@ def compare_confusions(
     column = rows["response_target"].cast(pl.Enum([*phones, REJECTION])).to_physical().to_numpy()
     (stimulus, stimuli), is_human = combined(*codes_of(rows, STIMULUS)), values(rows, IS_HUMAN)
     heard = [sums(stimulus, by_row.count * side) for side in (is_human, 1 - is_human)]
+    guess = compact_values(rows, REJECTED / pl.col("alternatives"))
     people, theirs = (
-        _Side(by_row, column, len(phones), weight)
+        _Side(by_row, column, guess, len(phones), weight)
         for weight in (is_human, (1 - is_human) * (heard[0] / heard[1])[stimulus])
     )
     del stimulus

@@ -107,7 +107,7 @@ def _beside_peers(sample: Sample, credit: Floats) -> pl.DataFrame:
 
     def of_others(codes: Codes) -> list[Floats]:
         """The score and the trials of other listeners, among the rows with each row's code."""
-        own = joint_code(sample.group, codes)
+        own = joint_code(codes, sample.group)
         return [sums(codes, each)[codes] - sums(own, each)[own] for each in amounts]
 
     scored, heard = of_others(joint_code(alike, *codes_of(rows, ["word", "file"])))

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from logatome.analysis.codes import Codes, codes_of, combined, encode, number
 from logatome.analysis.groups import CORRECT, SIDE, Floats, Frame, ratio, sums, trial_table, values
-from logatome.trials import CODED, coded
+from logatome.trials import CODED, coded, with_constants
 
 ON_TRACK = pl.col("track").is_not_null() & (
     pl.col("level").drop_nulls().n_unique().over("kind", "listener", "condition", "track") > 1
@@ -130,7 +130,7 @@ def with_tracks(trials: Frame) -> pl.DataFrame:
 def prepared(trials: pl.DataFrame) -> pl.DataFrame:
     """A trial table for many analyses: `coded`, and with its tracks recognised. The coded column
     `track` tells `with_tracks` that neither the table nor any part of it needs another search."""
-    return with_tracks(coded(trials)).cast({"track": CODED})
+    return with_constants(with_tracks(coded(trials))).cast({"track": CODED})
 
 
 def _in_order(heard: pl.DataFrame) -> pl.DataFrame:

@@ -385,13 +385,15 @@ def read_responses(
 def read_sections(sections: Sequence[Responses], corpus: Corpus, levels: Levels) -> list[Imported]:
     """Read all the `[[responses]]` sections of a study, and refuse answers that are there twice."""
     seen, imported, answers = AnswersSeen(), [], []
+    of_people = sum(section.machine is None for section in sections)
 
     def refuse_copies(number: int, trials: RawTrials, rows: pl.DataFrame) -> None:
         seen.add(f"[[responses]] section {number} ({trials.table.path.name})", trials, rows)
 
     for number, section in enumerate(sections, 1):
         # Two machines may answer alike. That one answers twice is seen below.
-        may_repeat = len(sections) > 1 and section.machine is None
+        has_rivals = of_people > 1 or (len(sections) > 1 and section.file.is_dir())
+        may_repeat = has_rivals and section.machine is None
         check = partial(refuse_copies, number) if may_repeat else None
         with options_spelled(as_study_key):
             imported.append(each := read_responses(section, corpus, levels, check=check))

@@ -8,8 +8,8 @@ import polars as pl
 from logatome.analysis.accuracy import summarise
 from logatome.analysis.curves.curve import Curve
 from logatome.analysis.curves.distance import if_informative
-from logatome.analysis.curves.fitting import fit_curves
-from logatome.analysis.curves.rows import MAX_LEVELS
+from logatome.analysis.curves.fitting import curves_on
+from logatome.analysis.curves.rows import MAX_LEVELS, ConditionTrials, split_ladders
 from logatome.analysis.estimate import Estimate
 from logatome.analysis.groups import CORE, IS_HUMAN, SIDE, distinct, predictors, sides
 from logatome.analysis.phonetics import phonetic_order
@@ -114,16 +114,14 @@ class ReportData(Labels):
         return sides(self.all_trials.filter(response=WRONG))
 
     @cached_property
+    def split(self) -> dict[str, ConditionTrials]:
+        """The trials of each condition, in the form to which curves are fitted."""
+        return split_ladders(self.all_trials, self.directions, criterion=self.context.criterion)
+
+    @cached_property
     def fitted(self) -> list[Curve]:
         """The curve of each side and of each person, on every ladder."""
-        if not self.ladders:
-            return []
-        return fit_curves(
-            self.all_trials,
-            higher_is_easier=self.directions,
-            each_person=True,
-            criterion=self.context.criterion,
-        )
+        return curves_on(self.split, each_person=True) if self.ladders else []
 
     @cached_property
     def curves(self) -> dict[str, dict[str, Curve]]:

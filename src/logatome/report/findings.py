@@ -15,7 +15,7 @@ from logatome.analysis.accuracy import accuracy
 from logatome.analysis.contrasts import POINTS
 from logatome.analysis.curves.distance import distance_and_p
 from logatome.analysis.curves.fitting import Cost, costs_by
-from logatome.analysis.curves.gaps import Gap, ladder_gaps
+from logatome.analysis.curves.gaps import Gap, gaps_on
 from logatome.analysis.estimate import Estimate
 from logatome.analysis.gaps import accuracy_gap, machine_differences
 from logatome.analysis.groups import SIDE
@@ -187,12 +187,7 @@ class Findings:
             pairs += [(HUMANS, side) for side in data.predictors if {HUMANS, side} <= set(curves)]
         if not pairs:
             return []
-        gaps = ladder_gaps(
-            data.all_trials,
-            list(dict.fromkeys(pairs)),
-            higher_is_easier=data.directions,
-            criterion=data.context.criterion,
-        )
+        gaps = gaps_on(data.split.values(), list(dict.fromkeys(pairs)))
         kept = [g for g in gaps if {g.first, g.second} <= set(data.curves.get(g.condition, ()))]
         return sorted(map(self._as_shown, kept), key=lambda g: data.conditions.index(g.condition))
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -125,6 +126,11 @@ class TrialLists:
             return None
         return self._keys.setdefault(matrix, len(self._keys))
 
+    def put_first(self, matrices: Iterable[Confusions]) -> None:
+        """Register these matrices before any other, since the lowest numbers get sounds first."""
+        for matrix in matrices:
+            self.key(matrix)
+
     def fill(self) -> str:
         """Fill the lists of trials behind the matrices' cells, and store their sounds in the page.
         Returns a sentence for the reader on how much fitted.
@@ -162,7 +168,9 @@ class TrialLists:
             name = file if is_first or not file else f"{file}, in other draws of the noise"
             line = [sound, name, label(word), label(response), count, listeners]
             self.by_cell.setdefault(key, []).append(line)
-        return self._contents(int(kept["count"].sum()), sum(m.trials or 0 for m in self._keys))
+        trials = sum(matrix.trials or 0 for matrix in self._keys)
+        self._keys.clear()  # which frees the matrices' trials
+        return self._contents(int(kept["count"].sum()), trials)
 
     def _contents(self, listed: int, trials: int) -> str:
         sentences = ["Click a cell to see its trials."]

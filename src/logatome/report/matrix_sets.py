@@ -11,6 +11,7 @@ from logatome.analysis.curves.near import near_threshold
 from logatome.analysis.groups import CORE, SIDE
 from logatome.report.data import Place, ReportData, at
 from logatome.report.wording import exact, fixed
+from logatome.trials import CODED
 
 MAX_MATRICES = 72
 MAX_CELLS = 100_000
@@ -142,7 +143,7 @@ def _levels(data: ReportData, condition: str, rows: pl.DataFrame) -> str:
 
 def matrices_of(data: ReportData, rows: pl.DataFrame) -> dict[str, Confusions]:
     """The confusion matrix of each side, from trials whose closed sets all belong to one pool."""
-    parts = rows.with_columns(SIDE, set=pl.lit("")).partition_by("side", as_dict=True)
+    parts = rows.with_columns(SIDE, set=pl.lit("", CODED)).partition_by("side", as_dict=True)
     return {
         side: confusions(parts[side,], order=data.phone_order)
         for side in data.styles

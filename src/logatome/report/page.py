@@ -66,8 +66,7 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
     listeners = people(data)
     answer, scores, by_attribute = Answer(findings), accuracy(findings), breakdowns(findings)
     views, views_left_out = choose_matrix_sets(data)
-    for matrix in (matrix for view in views for matrix in view.matrices.values()):
-        data.lists.key(matrix)  # the lowest numbers get their sounds first
+    data.lists.put_first(matrix for view in views for matrix in view.matrices.values())
     alike = [v for v in views if not any(m.pools_unlike_sets for m in v.matrices.values())]
     results = [
         rhyme(data),
@@ -84,11 +83,10 @@ def write_report(trials: pl.DataFrame, context: Context, folder: Path) -> list[s
         ),
         voicing(data, alike),
         by_attribute,
-        mistakes(findings, alike),
-        significance(findings),
-        listeners,
-        excluded(findings),
     ]
+    pools = [(view.condition, view.pool, set(view.matrices)) for view in alike]
+    del views, alike  # with their trials, to make room for the next analyses
+    results += [mistakes(findings, pools), significance(findings), listeners, excluded(findings)]
     opening = answer.section([f for section in results for f in section.findings], warnings)
     sections = [
         opening,

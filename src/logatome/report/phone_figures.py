@@ -19,6 +19,7 @@ from logatome.report.plots.confusions import link_panels, strongest_links
 from logatome.report.plots.information import CORRECTED, level_chart
 from logatome.report.plots.scales import level_label
 from logatome.report.wording import per_cent
+from logatome.trials import CODED
 
 _FEWEST_LINKS = 3
 _MOST_PANELS = 8
@@ -62,7 +63,7 @@ def level_figures(data: ReportData, views: Sequence[MatrixSet]) -> Iterator[Fold
         trials = data.all_trials.select(CORE).filter(
             data.pool == view.pool, condition=view.condition
         )
-        trials = trials.with_columns(set=pl.lit(""))
+        trials = trials.with_columns(set=pl.lit("", CODED))
         people = data.own_curves(view.condition)
         table = pl.concat(
             information_along(trials, c, people, data.context.features) for c in curves

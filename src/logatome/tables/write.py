@@ -72,7 +72,7 @@ def _is_ascii(path: Path) -> bool:
 
 
 def _has_formula(table: pl.DataFrame, column: int) -> bool:
-    texts = table.select(pl.nth(column).unique().cast(pl.String))
+    texts = table.select(pl.nth(column).unique(maintain_order=True).cast(pl.String))
     return bool(texts.select(_would_run(pl.first()).any()).item())
 
 

@@ -11,6 +11,7 @@ from logatome.analysis.curves.distance import distance
 from logatome.analysis.curves.fitting import Request, fit_all
 from logatome.analysis.curves.influence import Term, spread_of, take_sample
 from logatome.analysis.curves.rows import (
+    ConditionTrials,
     Directions,
     Rows,
     on_shared_recordings,
@@ -76,7 +77,11 @@ def rate_machines(
     >>> [rating.rated for rating in logatome.rate_machines(trials)]
     ['machine-a', 'machine-b']
     """
-    ladders = split_ladders(trials, higher_is_easier)
+    return ratings_on(split_ladders(trials, higher_is_easier), clean, reference)
+
+
+def ratings_on(ladders: Mapping[str, ConditionTrials], clean: str, reference: str) -> list[Rating]:
+    """As `rate_machines`, for trials that `split_ladders` has split already."""
     requests: list[Request] = []
     found: list[tuple[str, str, Rows]] = []
     for ladder in ladders.values():

@@ -1,6 +1,6 @@
 """The curves of a trial table: of each listener, and of each value of an attribute."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -129,6 +129,11 @@ def fit_curves(
     ('humans', True)
     """
     ladders = split_ladders(trials, higher_is_easier, criterion=criterion)
+    return curves_on(ladders, each_person=each_person)
+
+
+def curves_on(ladders: Mapping[str, ConditionTrials], *, each_person: bool) -> list[Curve]:
+    """As `fit_curves`, for trials that `split_ladders` has split already."""
     requests: list[Request] = []
     for ladder in (ladder for ladder in ladders.values() if ladder.has_levels):
         # People on tracks come with the curve of `humans`.

@@ -1,6 +1,6 @@
 """The gap between two listeners in the unit of a ladder, on the recordings that both heard."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,13 @@ from logatome.analysis.curves.curve import Curve
 from logatome.analysis.curves.distance import distance, distance_and_p
 from logatome.analysis.curves.fitting import Request, fit_all
 from logatome.analysis.curves.influence import Term, spread_of, with_interval
-from logatome.analysis.curves.rows import Directions, on_shared_recordings, require, split_ladders
+from logatome.analysis.curves.rows import (
+    ConditionTrials,
+    Directions,
+    on_shared_recordings,
+    require,
+    split_ladders,
+)
 from logatome.analysis.estimate import Estimate
 from logatome.analysis.groups import Floats, Frame, ratio
 from logatome.trials import HUMANS
@@ -77,7 +83,13 @@ def ladder_gaps(
     >>> gap.at_threshold.ci_low < 6 < gap.at_threshold.ci_high
     True
     """
-    ladders = split_ladders(trials, higher_is_easier, criterion=criterion).values()
+    return gaps_on(split_ladders(trials, higher_is_easier, criterion=criterion).values(), pairs)
+
+
+def gaps_on(
+    ladders: Collection[ConditionTrials], pairs: Sequence[tuple[str, str]] | None
+) -> list[Gap]:
+    """As `ladder_gaps`, for trials that `split_ladders` has split already."""
     known = list(dict.fromkeys(n for ladder in ladders for n in (*ladder.pooled, *ladder.people)))
     for name in (name for pair in pairs or () for name in pair):
         require(name, known, "listener")

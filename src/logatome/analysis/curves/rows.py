@@ -79,7 +79,7 @@ class Rows:
     @cached_property
     def levels(self) -> Floats:
         """The different levels in rising order, with quiet last."""
-        return np.sort(pl.Series(self.level).unique(maintain_order=True).to_numpy())
+        return np.unique(self.level)
 
     @property
     def tested(self) -> Floats:

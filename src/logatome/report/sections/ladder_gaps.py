@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from logatome.analysis.curves.calibration import Rating, rate_machines
+from logatome.analysis.curves.calibration import Rating, ratings_on
 from logatome.analysis.curves.gaps import Gap
-from logatome.analysis.groups import SIDE
 from logatome.report.blocks import Block, Heading, Paragraph, ReportTable, Section
 from logatome.report.data import ReportData
 from logatome.report.wording import (
@@ -17,6 +16,7 @@ from logatome.report.wording import (
     in_words,
     text_column,
 )
+from logatome.trials import HUMANS
 
 _GAPS = "A gap was the distance between two thresholds, on the recordings that both sides heard."
 _EPSI = (
@@ -34,11 +34,11 @@ def gaps_along(data: ReportData, gaps: Sequence[Gap]) -> Section:
     gaps = [gap for gap in gaps if gap.second not in data.predictors]
     ratings = []
     if data.has_people and data.machines:
-        trials = data.all_trials.filter(~SIDE.is_in(data.predictors))
-        ratings = rate_machines(trials, clean=data.clean, higher_is_easier=data.directions)
+        ratings = ratings_on(data.split, data.clean, HUMANS)
     ratings = [
         replace(rating, level=data.if_informative(rating.level, rating.condition))
         for rating in ratings
+        if set(data.curves.get(rating.condition, ())) - set(data.predictors)
     ]
     if not data.context.full_report:
         ratings = [rating for rating in ratings if rating.level.value is not None]

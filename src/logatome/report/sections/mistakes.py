@@ -36,7 +36,7 @@ from logatome.report.wording import (
     text_column,
     two_places,
 )
-from logatome.trials import HUMANS, StimulusKey
+from logatome.trials import CODED, HUMANS, StimulusKey
 
 _MAX_COMPARISONS = 12
 _KAPPA = (
@@ -47,29 +47,30 @@ _SIMILARITY = "The correlation of their confusions was corrected for attenuation
 _DIFFERENCES = "Confusions picked for their size were tested with Bonferroni's correction."
 
 
-def mistakes(findings: Findings, views: Sequence[MatrixSet]) -> Section:
+def mistakes(findings: Findings, pools: Sequence[tuple[str, str, set[str]]]) -> Section:
     """The section on whether machines make people's mistakes. It is empty unless both heard the
     same stimuli. Confusions are compared over all the levels of a ladder: in a full report for
-    each recogniser and condition, and otherwise for the best one in the main condition."""
+    each recogniser and condition, and otherwise for the best one in the main condition. `pools` has
+    the condition, the pool and the sides of each set of matrices that can be compared."""
     data, gaps = findings.data, findings.accuracy_gaps
     if gaps is None or not gaps.filter(pl.col("machine").is_in(data.machines))["stimuli"].sum():
         return Section("mistakes", "Shared mistakes", [])
     shared = set(gaps.filter(pl.col("stimuli") > 0).select("condition", "machine").rows())
     pairs = list(
         dict.fromkeys(
-            (view.condition, machine, view.pool)
-            for view in views
+            (condition, machine, pool)
+            for condition, pool, sides in pools
             for machine in data.ranked_machines
-            if (view.condition, machine) in shared and {HUMANS, machine} <= set(view.matrices)
+            if (condition, machine) in shared and {HUMANS, machine} <= sides
         )
     )
     if not data.context.full_report:
         pairs = [pair for pair in pairs if pair[:2] == pairs[0][:2]]
-    several_pools = len({view.pool for view in views}) > 1
+    several_pools = len({pool for _, pool, _ in pools}) > 1
     compared, methods = [], set()
     for condition, machine, pool in pairs[: max(_MAX_COMPARISONS, len(data.machines))]:
         is_of_pair = SIDE.is_in([HUMANS, machine]) & (data.pool == pool)
-        rows = data.core.filter(is_of_pair, condition=condition).with_columns(set=pl.lit(""))
+        rows = data.core.filter(is_of_pair, condition=condition).with_columns(set=pl.lit("", CODED))
         names = [condition] * (len(data.conditions) > 1) + [pool] * several_pools
         view = MatrixSet(", ".join(names), {})
         patterns = compare_confusions(rows, machine)
