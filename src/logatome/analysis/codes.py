@@ -89,24 +89,20 @@ def ranks(numbers: np.ndarray, distinct: np.ndarray) -> Codes:
 def combined(*codes: np.ndarray) -> tuple[Codes, Codes]:
     """Number the combinations of integer codes, which are -1 or more, in their sorted order.
     Returns the number of each row, and the first row of each number."""
-    length, (joint, size) = len(codes[0]), _joint(codes)
-    if size == 1:
-        return joint, np.zeros(min(length, 1), np.intp)
-    joint, size = _without_gaps(joint, size)
+    joint = joint_code(*codes)
+    length, size = len(joint), int(joint.max(initial=-1)) + 1
+    if size < 2:
+        return joint, np.zeros(size, np.intp)
     first = np.full(size, length, np.int32)
     np.minimum.at(first, joint, np.arange(length, dtype=np.int32))
-    return joint, first.astype(np.intp)
+    occurs = first < length
+    joint = joint if occurs.all() else (np.cumsum(occurs) - 1)[joint]
+    return joint, first[occurs].astype(np.intp)
 
 
 def joint_code(*codes: np.ndarray) -> Codes:
     """One code for each combination of integer codes. It is quicker than `combined`, but some
     numbers below the greatest may have no row."""
-    joint, size = _joint(codes)
-    return joint if size <= len(joint) else _without_gaps(joint, size)[0]
-
-
-def _joint(codes: Sequence[np.ndarray]) -> tuple[Codes, int]:
-    """Each row's codes as the digits of one number, and a bound above those numbers."""
     length = len(codes[0])
     joint: Codes = np.zeros(length, np.intp)
     size = 1
@@ -114,15 +110,17 @@ def _joint(codes: Sequence[np.ndarray]) -> tuple[Codes, int]:
         least = int(code.min())
         if (width := int(code.max()) - least + 1) == 1:
             continue
-        if size > 1:
+        if size == 1:
+            joint = np.subtract(code, least, dtype=np.intp)
+        else:
             if size * width > _SLOTS_PER_ROW * length:
                 joint, size = _without_gaps(joint, size)
             joint *= width
-        joint += code
-        if least:
-            joint -= least
+            joint += code
+            if least:
+                joint -= least
         size *= width
-    return joint, size
+    return joint if size <= length else _without_gaps(joint, size)[0]
 
 
 def _without_gaps(codes: Codes, size: int) -> tuple[Codes, int]:

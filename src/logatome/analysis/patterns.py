@@ -1,6 +1,7 @@
 """Do machines make people's confusions? All on the stimuli that both heard, weighted alike."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -67,7 +68,11 @@ class _Side:
         self.offered = np.arange(width) < by_row.groups
         guessed = np.outer(by_row.total(weight * self.guess), self.offered)
         self.shares = (weighted[:, :width] + guessed) / self.size[:, None]
-        self.trials = by_row.independent_trials(weight)
+
+    @cached_property
+    def trials(self) -> Floats:
+        """The number of independent trials in each row."""
+        return self.by_row.independent_trials(self.weight)
 
     def rate(self, column: int) -> Rate:
         chosen = self.guess * self.offered[column]

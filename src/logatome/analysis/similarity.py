@@ -86,10 +86,11 @@ def similarity(
         of_answer = ratio(alike, heard[answer_block]) - their_mean[answer_block]
         score = sums(errors.trial, errors.share * of_answer[answer], len(row))
         score += (means[ours] * (their_mean * (width - 1) - their_errors))[block]
-        share = weights[ours] / row_sizes[ours][row]
-        by_row = sums(row, sample.count * share * score)
+        by_row = sums(row, sample.count * weights[ours] * score) / row_sizes[ours]
         score -= by_row[row]
-        return float(by_row.sum()), np.multiply(score, share, out=score)
+        score *= weights[ours]
+        score /= row_sizes[ours][row]
+        return float(by_row.sum()), score
 
     (first, of_first), (second, of_second) = product(0, 0), product(1, 1)
     if min(first, second) < 1e-12:
@@ -103,6 +104,7 @@ def similarity(
         found, of_found = product(*sides)
         across += found / 2
         influence[:, 0] += of_found
+        del of_found
     value = float(np.clip(across / scale, -1, 1))
 
     # Fieller's (1954) interval: the correlations that the trials do not reject.

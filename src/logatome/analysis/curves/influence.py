@@ -144,7 +144,8 @@ def _adjusted(accuracy: Floats, trials: Floats) -> Floats:
 def take_sample(rows: Rows) -> LevelSample:
     """Sum trials at each level into accuracies."""
     levels = rows.levels
-    step = ranks(rows.level, levels).astype(np.intp, copy=False)
+    place = ranks(rows.level, levels)  # often small integers, which take less memory to keep
+    step = place.astype(np.intp, copy=False)
     mass = rows.count * rows.weight
     total = sums(step, mass)
     share = mass / total[step]
@@ -157,7 +158,7 @@ def take_sample(rows: Rows) -> LevelSample:
         rows=rows,
         errors=(share / rows.count * (rows.credit - accuracy[step]))[:, None],
         share=share,
-        mean=step,
+        mean=place,
         importance=information / information.sum(),
         levels=levels,
         trials=sums(step, rows.count),
@@ -316,6 +317,8 @@ def _joined(
         word=column("word"),
         count=column("count"),
         weight=np.concatenate(list(weights)),
-        part=np.concatenate([side.mean * len(sides) + n for n, side in enumerate(sides)]),
+        part=np.concatenate(
+            [side.mean.astype(np.intp) * len(sides) + n for n, side in enumerate(sides)]
+        ),
         words_sampled=sides[0].rows.assumptions.words_sampled,
     )
