@@ -89,6 +89,13 @@ def at_both_edges(rng, studies):
     }
 
 
+def never_reached(world, rng, studies):
+    """The machine's curve stays just under the criterion, so it has no threshold."""
+    gaps = [ladder_gaps(world.trials(rng), higher_is_easier=True)[0] for _ in range(studies)]
+    thresholds = [gap.curves[1].threshold for gap in gaps]
+    return {"given a threshold": false_positives([t.value is not None for t in thresholds])}
+
+
 def on_tracks(world):
     truth = world.truth()
 
@@ -255,6 +262,14 @@ DESIGNS = [
         for db, name in product((0.3, -0.3), ("6 listeners, 12 talkers", "20 recordings"))
     ),
     Design("edge: both ends", at_both_edges),
+    *(
+        Design(f"no threshold: {name}", partial(never_reached, World(second=machine)))
+        for name, machine in {
+            "flat": replace(MACHINE, steepness=0.0, ceiling=0.956),
+            "levels off early": replace(MACHINE, ceiling=0.478, midpoint=-8),
+            "levels off late": replace(MACHINE, ceiling=0.478, midpoint=0),
+        }.items()
+    ),
     *(Design(f"tracks: {name}", on_tracks(world)) for name, world in TRACKS.items()),
     Design("cost: 6 talkers against 6", costs(World())),
     Design("cost: 2 talkers against 2", costs(World(talkers=4, takes=3))),

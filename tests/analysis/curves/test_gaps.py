@@ -97,6 +97,21 @@ def test_a_curve_that_misses_a_peak_above_the_criterion_gives_no_bound(sign):
         assert f"the answers at level {-6 * sign} do not" in figure.reason
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_curve_that_levels_off_at_the_criterion_gives_a_bound_until_it_is_surely_past(sign):
+    def on_ladder(*accuracies, **columns):
+        levels = (sign * level for level in range(-18, 13, 6))
+        return tallies(dict(zip(levels, accuracies, strict=True)), alternatives=10, **columns)
+
+    people = on_ladder(0.12, 0.3, 0.7, 0.9, 0.98, 0.99, trials=1000)
+    levelling, hmm = (0.1, 0.2, 0.45, 0.55, 0.57, 0.57), {"listener": "hmm", "kind": "machine"}
+    few, many = (gap(people, on_ladder(*levelling, trials=n, **hmm)) for n in (200, 20_000))
+    assert few.curves[1].band([12 * sign])["accuracy"].item() > few.curves[1].criterion
+    assert few.p is None
+    assert "may stay below 55.0 %" in few.curves[1].threshold.reason
+    assert 0 < few.at_threshold.above < many.at_threshold.ci_low
+
+
 def test_one_listener_a_level_gives_no_bound_as_it_gives_no_interval():
     people = [tallies({x: 0.2 + x / 40}, listener=f"p{x}") for x in (0, 6, 12)]
     found = gap(*people, machine(-6), higher_is_easier=True)

@@ -35,6 +35,10 @@ _FLAT = 0.03
 _BOUND_STEPS = 120
 """The tested range is searched in this many steps for a bound."""
 
+_SURE_RISE = 2.576
+"""A curve surely rises where its slope is this many standard errors (99 %). At 95 % the priors,
+which allow only rising curves, would make too many flat ones pass."""
+
 _TRACK_POINTS = 10
 """The trials of tracks are shown as this many points, of equally many trials each."""
 
@@ -50,7 +54,7 @@ class Crossing:
     share: float
     """That accuracy, as a share of the way from chance to 100 %."""
     level: float
-    """If the tested levels do not reach that accuracy, the one that comes nearest."""
+    """If the tested levels are not shown to reach that accuracy, the one that comes nearest."""
     beyond: int = 0
     """1 if it lies above `level`, -1 if below, 0 if at it."""
     note: str = ""
@@ -292,23 +296,25 @@ class Curve:
         """Levels rescaled for the model: -1 at the hardest tested level, and 1 at the easiest."""
         return _ease(levels, *self.scale)
 
-    def crossing(self, share: float) -> Crossing | None:
+    def crossing(self, share: float, *, as_fitted: bool = False) -> Crossing | None:
         """Where the curve is this share of the way from chance to 100 %; None if no curve was
-        fitted."""
+        fitted. With `as_fitted`, the trials need not show that it gets there."""
         if self.fit is None:
             return None
         centre, stretch = self.scale
         ease = model.ease_at(self.fit.parameters, share)
         hardest, easiest = np.sort(self.ease(self.span))
-        if not hardest <= ease <= easiest:
-            side = 1 if ease > easiest else -1
+        side, stays = int(ease > easiest) - int(ease < hardest), "stays"
+        if not side and not as_fitted:
+            side, stays = self._levels_off_at(share), "may stay"
+        if side:
             whose = (
                 "the listeners' curve"
                 if self.listener == HUMANS
                 else f"the curve of {self.listener}"
             )
             note = (
-                f"{whose} stays {'below' if side > 0 else 'above'} "
+                f"{whose} {stays} {'below' if side > 0 else 'above'} "
                 f"{100 * self.accuracy_of(share):.1f} % at all tested levels"
             )
             return Crossing(share, float(self.span[int(side == self.sign)]), side * self.sign, note)
@@ -320,6 +326,31 @@ class Curve:
             reach = np.abs(self.levels[upper - 1 : upper + 1] - level).max()
             term = replace(term, independent=np.array([(reach / Z) ** 2]), prior=0.0)
         return Crossing(share, float(level), term=term, per_share=float(per_share))
+
+    def _levels_off_at(self, share: float) -> int:
+        """1 if the curve may level off without getting above this share, -1 if without getting
+        below it, else 0.
+
+        Chance takes the fit of such a curve across the share in many studies, and no finite
+        interval holds a crossing that is not there. So towards each end of the ladder the curve
+        must surely get past the share, or surely still be on its way. That is asked of these
+        listeners and recordings, and not of tracks, whose levels seek the crossing out.
+        """
+        assert self.fit is not None
+        if self.tracked:
+            return 0
+        ease = np.linspace(*np.sort(self.ease(self.span)), _BOUND_STEPS + 1)
+        fitted, gradient = model.share_at(self.fit.parameters, ease)
+        error, error_of_rise = (
+            np.sqrt(sum(self._variances(each))) for each in (gradient, np.diff(gradient, axis=0))
+        )
+        for side, end in ((1, -1), (-1, 0)):
+            gets_past = (side * (fitted - share) > Z * error).any()
+            still_rises = np.diff(fitted)[end] > _SURE_RISE * error_of_rise[end]
+            accuracy = self.accuracy_of(share)
+            if not (gets_past or still_rises) and self._level_past(accuracy, side) is None:
+                return side
+        return 0
 
     def read(self, crossing: Crossing | None, *also: Term) -> Estimate:
         """The level of a crossing with its 95 % interval, which also takes in the errors in
@@ -389,11 +420,16 @@ class Curve:
         """The sampling error of quantities with this gradient (quantities, 5) in the curve's
         parameters."""
         assert self.fit is not None
+        return Term(self.errors, self.fit.influence @ gradient.T, *self._variances(gradient))
+
+    def _variances(self, gradient: Floats) -> tuple[Floats, Floats]:
+        """Of quantities with this gradient: from trials taken as independent, and from priors."""
+        assert self.fit is not None
         independent, prior = (
             np.maximum(((gradient @ covariance) * gradient).sum(axis=1), 0)
             for covariance in (self.fit.covariance, self.fit.prior)
         )
-        return Term(self.errors, self.fit.influence @ gradient.T, independent, prior)
+        return independent, prior
 
     def _band(self, ease: Floats) -> tuple[Floats, Floats, Floats]:
         """The fitted accuracy and the ends of its 95 % interval, which is symmetric in log odds.

@@ -178,7 +178,7 @@ def advise(
         return Undefined(f"{crossing.note}. Extend the ladder to {towards} levels and run it again")
     notes = []
     ceiling = float(expit(curve.fit.parameters[2]))
-    ends = [curve.crossing(part * ceiling) for part in _RISE]
+    ends = [curve.crossing(part * ceiling, as_fitted=True) for part in _RISE]
     for end, limit in zip(ends, ("floor", "ceiling"), strict=True):
         if end and end.beyond:
             notes.append(
