@@ -35,8 +35,8 @@ class Estimate:
     ci_low, ci_high
         The ends of its 95 % interval. None where there is none, as for a matrix in per cent.
     above, below
-        A bound, where there is no value because it lies beyond the tested levels: the one end of
-        the 95 % interval that is known.
+        A bound, where there is no value because it may lie beyond the tested levels: the one end
+        of the 95 % interval that is known.
     reason
         Why there is no value, or what to know about the interval. Lower case, no full stop.
 

@@ -112,6 +112,27 @@ def test_a_curve_that_levels_off_at_the_criterion_gives_a_bound_until_it_is_sure
     assert 0 < few.at_threshold.above < many.at_threshold.ci_low
 
 
+def _of_counts(right, trials, **columns):
+    accuracies = {level: n / trials for level, n in zip(range(-18, 19, 6), right, strict=True)}
+    return tallies(accuracies, trials=trials, alternatives=10, **columns)
+
+
+def test_the_bound_on_a_gap_shows_no_difference_where_the_thresholds_overlap():
+    person = _of_counts([4, 7, 11, 14, 17, 19, 20], 20)
+    levelling = _of_counts([30, 30, 90, 168, 168, 168, 168], 300, listener="hmm", kind="machine")
+    found = gap(person, levelling)
+    assert found.curves[1].threshold.above < found.curves[0].threshold.ci_high
+    assert found.at_threshold.above < 0
+
+
+@pytest.mark.parametrize("right", [[56, 56, 56, 57, 58, 60, 61], [58, 61, 68, 68, 90, 97, 100]])
+def test_answers_that_never_fall_to_the_criterion_give_no_threshold(right):
+    above = _of_counts(right, 100, listener="hmm", kind="machine")
+    threshold = gap(_of_counts([4, 7, 11, 14, 17, 19, 20], 20), above).curves[1].threshold
+    assert threshold.value is None
+    assert "above 55.0 %" in threshold.reason
+
+
 def test_one_listener_a_level_gives_no_bound_as_it_gives_no_interval():
     people = [tallies({x: 0.2 + x / 40}, listener=f"p{x}") for x in (0, 6, 12)]
     found = gap(*people, machine(-6), higher_is_easier=True)

@@ -35,9 +35,12 @@ _FLAT = 0.03
 _BOUND_STEPS = 120
 """The tested range is searched in this many steps for a bound."""
 
+_SURELY_PAST = 1.645
+"""A curve is surely past an accuracy by this many standard errors: a one-sided test at 5 %."""
+
 _SURE_RISE = 2.576
-"""A curve surely rises where its slope is this many standard errors (99 %). At 95 % the priors,
-which allow only rising curves, would make too many flat ones pass."""
+"""A curve surely rises where its slope is this many standard errors, a one-sided test at 0.5 %.
+The model has only rising curves, so a milder test would let too many flat ones pass."""
 
 _TRACK_POINTS = 10
 """The trials of tracks are shown as this many points, of equally many trials each."""
@@ -332,9 +335,9 @@ class Curve:
         below it, else 0.
 
         Chance takes the fit of such a curve across the share in many studies, and no finite
-        interval holds a crossing that is not there. So towards each end of the ladder the curve
-        must surely get past the share, or surely still be on its way. That is asked of these
-        listeners and recordings, and not of tracks, whose levels seek the crossing out.
+        interval holds a crossing that is not there. So towards each end of the ladder the answers
+        must reach the share, and the curve must surely get past it or surely still be on its way.
+        That is asked of these listeners and recordings, and not of tracks, which seek it out.
         """
         assert self.fit is not None
         if self.tracked:
@@ -344,10 +347,13 @@ class Curve:
         error, error_of_rise = (
             np.sqrt(sum(self._variances(each))) for each in (gradient, np.diff(gradient, axis=0))
         )
-        for side, end in ((1, -1), (-1, 0)):
-            gets_past = (side * (fitted - share) > Z * error).any()
+        accuracy, observed = self.accuracy_of(share), self.sample.accuracy[: len(self.levels)]
+        for side in (1, -1) if observed.mean() < accuracy else (-1, 1):
+            if (side * (observed - accuracy) < 0).all():
+                return side
+            end = -1 if side > 0 else 0
+            gets_past = (side * (fitted - share) > _SURELY_PAST * error).any()
             still_rises = np.diff(fitted)[end] > _SURE_RISE * error_of_rise[end]
-            accuracy = self.accuracy_of(share)
             if not (gets_past or still_rises) and self._level_past(accuracy, side) is None:
                 return side
         return 0
@@ -460,15 +466,16 @@ def span_of(rows: Rows) -> Floats:
 def bound(value: float, side: int, note: str, *margins: float | Undefined) -> Estimate:
     """An estimate that lies above `value` if `side` is positive, or else below. The bound is the
     one end of its 95 % interval that can be known, so it is moved back by the `margins` of its
-    parts, and there is none if one of those is undefined or NaN."""
-    variance = 0.0
+    parts, and there is none if one of those is undefined or NaN. Margins add up as they are, not
+    as squares: that of a curve which levels off is mostly a distance, and would swamp an error."""
+    total = 0.0
     for margin in margins:
         if isinstance(margin, Undefined):
             return Estimate(reason=f"{note}, but {margin.reason}")
-        variance += margin**2
-    if np.isnan(variance):
+        total += margin
+    if np.isnan(total):
         return Estimate(reason=f"{note}, and {ONE_AT_A_LEVEL}")
-    value -= float(np.sign(side) * np.sqrt(variance))
+    value -= float(np.sign(side) * total)
     return Estimate(above=value, reason=note) if side > 0 else Estimate(below=value, reason=note)
 
 

@@ -170,7 +170,7 @@ def advise(
     `advantage` is how much harder a level the listeners are expected to manage than the pilot did.
     The pilot's curve is not extrapolated: where it stops short, so do the levels, with a note.
     """
-    crossing = curve.crossing(curve.criterion_share)
+    crossing = curve.crossing(curve.criterion_share, as_fitted=True)
     if curve.fit is None or crossing is None or curve.criterion_share < 1e-9:
         return Undefined(curve.threshold.reason)
     if crossing.term is None:

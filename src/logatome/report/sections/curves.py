@@ -117,7 +117,7 @@ def _thresholds(
     has_checks = bool(table["monotonic"].count())
     caption = (
         f"The threshold is the level at which accuracy is {data.criterion_in_words()}, and the "
-        "slope is taken there. Where the tested levels do not reach a value, a bound is given."
+        "slope is taken there. Where the curve may not reach a value, a bound is given."
     )
     if data.tracks:
         caption += (
