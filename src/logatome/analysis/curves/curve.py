@@ -342,7 +342,8 @@ class Curve:
         assert self.fit is not None
         if self.tracked:
             return 0
-        ease = np.linspace(*np.sort(self.ease(self.span)), _BOUND_STEPS + 1)
+        hardest, easiest = np.sort(self.ease(self.span))
+        ease = np.linspace(hardest, easiest, _BOUND_STEPS + 1)
         fitted, gradient = model.share_at(self.fit.parameters, ease)
         error, error_of_rise = (
             np.sqrt(sum(self._variances(each))) for each in (gradient, np.diff(gradient, axis=0))
