@@ -239,7 +239,7 @@ POOR, NEARLY = (0.1, 0.1, 0.15, 0.2), (0.15, 0.3, 0.45, 0.5)
     [
         ({"a": GOOD, "b": POOR}, r"“b” is at least 9\.\d dB harder than “a” .* levels in “b”\)"),
         ({"a": POOR, "b": GOOD}, r"“b” is at least 9\.\d dB easier than “a” .* levels in “a”\)"),
-        ({"a": LATE, "b": NEARLY}, r"not shown to differ .* harder, or at most 4\.\d dB easier"),
+        ({"a": LATE, "b": NEARLY}, r"not shown to differ .* harder, or at most 6\.\d dB easier"),
         ({"a": POOR} | dict.fromkeys("bcde", GOOD), r"4 of 4 conditions are easier .* at least 9"),
         ({"a": GOOD} | dict.fromkeys("bcde", POOR), r"4 of 4 conditions are harder .* at least 9"),
     ],
