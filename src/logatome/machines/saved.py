@@ -223,8 +223,7 @@ class Saved(Machine):
         return _Applied(model, self.front_ends(alternatives), columns, notes)
 
     def outside_inputs(self) -> Sequence[str]:
-        self._content  # noqa: B018  (a file that cannot be used says why)
-        return [file_digest(self.file)]
+        return [self._content.machine.key(), file_digest(self.file)]
 
     def describe(self) -> str:
         saved = self._content

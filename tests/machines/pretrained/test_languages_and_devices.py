@@ -15,12 +15,14 @@ from logatome import cores
 from logatome.audio.files import pcm_to_samples
 from logatome.corpus.words import Word
 from logatome.errors import LogatomeError
+from logatome.machines.saved import save_machine
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 from safetensors.torch import save_file  # noqa: E402
 
+from logatome.machines.pretrained import devices  # noqa: E402
 from logatome.machines.pretrained.network import in_batches  # noqa: E402
 
 PCM = vowels([1], rate_hz=16000)[0][0][:3200]
@@ -173,3 +175,31 @@ def test_a_gpu_gets_one_batch_at_a_time():
 def test_a_device_that_is_not_there_is_refused():
     with pytest.raises(LogatomeError, match=r'"cuda:99", but PyTorch finds only .*cpu'):
         scores("openai/whisper-tiny", [Word("a", "a")], device="cuda:99")
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_answers_are_reused_only_by_a_computer_that_rounds_alike(
+    tmp_path, monkeypatch, exact, is_saved
+):
+    symbols, words = vocabulary("ab|"), (Word("a", "a"), Word("b", "b"))
+    save(tmp_path, tiny_model(len(symbols)), transformers.Wav2Vec2CTCTokenizer, symbols)
+    one = machine(type="pretrained", model=str(tmp_path), exact=exact)
+    if is_saved:
+        save_machine(tmp_path / "file", one, {words: train(one, words)}, rate_hz=8000, talkers=[])
+        one = machine(tmp_path, type="saved", file="file")
+
+    def key_with(largest_weight, has_bfloat16, gpus):
+        monkeypatch.setattr(devices, "largest_weight", lambda: largest_weight)
+        monkeypatch.setattr(devices, "has_bfloat16", lambda: has_bfloat16)
+        monkeypatch.setattr(devices, "_present", lambda: [*gpus, "cpu"])
+        return one.key()
+
+    computers = [(127, True, []), (127, False, []), (63, False, []), (127, True, ["cuda:0"])]
+    assert len({key_with(*computer) for computer in computers}) == (1 if exact else 4)
+    assert key_with(127, True, ["cuda:0"]) == key_with(63, False, ["cuda:0"])
+
+
+def test_work_for_a_clusters_gpus_can_be_planned_on_a_computer_without_one():
+    on_gpu = machine(type="pretrained", model="openai/whisper-tiny", device="cuda:99")
+    assert on_gpu.key() == on_gpu.key()

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from logatome.audio.files import Pcm, pcm_to_samples, resample
 from logatome.cores import parallel_map
-from logatome.errors import LogatomeError, some_of
+from logatome.errors import LogatomeError
 from logatome.machines.pretrained.ctc import Ctc
+from logatome.machines.pretrained.devices import find_device, using
 from logatome.machines.pretrained.layers import speed_up
 from logatome.machines.pretrained.model_files import (
     adapter_for,
@@ -36,7 +37,6 @@ _PEAK = 0.9
 _BATCH_S = {"cpu": 12, "cuda": 60, "mps": 60}
 """The seconds of sound in one batch. On a GPU, wav2vec 2.0 needs about 16 MB for each."""
 _loading = threading.Lock()
-_on_gpu = threading.Lock()
 _counting = threading.Lock()
 _threads_before: list[int] = []
 """PyTorch's number of threads before we changed it, once for each `_one_thread` under way."""
@@ -55,41 +55,12 @@ def _one_thread() -> Iterator[None]:
             torch.set_num_threads(_threads_before.pop())
 
 
-@contextmanager
-def _using(device: torch.device) -> Iterator[None]:
-    """On a GPU, keep other threads off it, and compute in full single precision.
-
-    Apple's GPU ends the process if two threads use it at once, and on any other each would hold a
-    batch in its memory. cuDNN, which would round the inputs of convolutions to 10 bits (TF32), is
-    turned off. Its own switch for that raises an error once a program has set `fp32_precision`.
-    """
-    if device.type == "cpu":
-        yield
-        return
-    with _on_gpu:
-        before, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
-        try:
-            yield
-        finally:
-            torch.backends.cudnn.enabled = before
-
-
-def _device(name: str) -> torch.device:
-    """The device that the setting `device` names."""
-    present = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
-    present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
-    chosen = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
-    if chosen not in present:
-        raise LogatomeError(f'`device` is "{name}", but PyTorch finds only {some_of(present)}.')
-    return torch.device(chosen)
-
-
 def load_network(choice: NetworkChoice, *, with_text: bool, language: str = "en") -> Network:
     """The network, read again only when its files change. Code that comes with it is never run.
 
     Without `with_text`, a CTC model needs no tokenizer and no output layer.
     """
-    folder, device = model_folder(choice.model), _device(choice.device)
+    folder, device = model_folder(choice.model), find_device(choice.device)
     adapter = adapter_for(choice.model, language)
     head = adapter.stem.removeprefix("adapter.") if adapter else None
     stamps = tuple(sorted(file.stat().st_mtime_ns for file in folder.iterdir()))
@@ -131,7 +102,7 @@ def _load(
     if head:
         model.load_adapter(head, local_files_only=True)
         tokenizer.set_target_lang(head)
-    with _using(device):
+    with using(device):
         model = model.eval().requires_grad_(False).to(device)
     if device.type == "cpu":
         speed_up(model, exact=exact)
@@ -191,7 +162,7 @@ def in_batches(
                 _PEAK / (np.abs(sound).max(initial=0) or 1)
             )
         torch.set_num_threads(1)  # PyTorch keeps the number for each thread
-        with _using(network.model.device), torch.inference_mode():
+        with using(network.model.device), torch.inference_mode():
             return dict(zip(positions, work(padded, positions).cpu().numpy(), strict=True))
 
     batches = []

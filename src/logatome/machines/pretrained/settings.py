@@ -9,6 +9,7 @@ from pydantic import Field, TypeAdapter, ValidationInfo, field_validator
 from logatome.machines.pretrained.model_files import is_local, model_digest
 from logatome.machines.protocol import Machine
 from logatome.settings import StudyPath
+from logatome.storage.digests import digest
 
 
 class NetworkChoice(NamedTuple):
@@ -62,3 +63,11 @@ class NetworkMachine(Machine):
 
     def outside_inputs(self) -> Sequence[str]:
         return [model_digest(self.model)]
+
+    def key(self) -> str:
+        """Also holds how this computer rounds, so that a study that is moved to another does not
+        compare answers from two kinds of arithmetic."""
+        settings_and_weights = super().key()  # first, since it says if PyTorch is not installed
+        from logatome.machines.pretrained.devices import rounding
+
+        return digest(settings_and_weights, rounding(self.device, exact=self.network.exact))
