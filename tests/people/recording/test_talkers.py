@@ -88,6 +88,18 @@ def test_a_long_weak_consonant_is_kept_down_to_the_background(enter, words, tmp_
     assert take.start < booth.sounds[1].start - 0.15 * RATE_HZ
 
 
+def test_a_breath_between_two_words_does_not_draw_the_first_into_the_take(enter, words, tmp_path):
+    booth = enter("07", room_db=-80)
+    first = booth.set_level(words["1"])
+    booth.request_s = 0.4
+    corrected_s = booth.play(words[first], booth.play(words["3"], 1.5, "3") + 0.9, first)
+    breath = room.at_level(booth.rng.normal(size=RATE_HZ), SPEECH_DB - 40, RATE_HZ)
+    booth.play(breath, corrected_s)
+    assert booth.next_prompt() == first
+    assert speak(booth, words, first, 0.1) != first
+    assert_whole(booth, tmp_path, 1)
+
+
 def test_a_noise_or_a_cough_is_not_taken_for_the_word(enter, words, tmp_path):
     booth = enter("07")
     first = booth.set_level(words["1"])

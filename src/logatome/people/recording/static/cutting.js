@@ -134,7 +134,7 @@ export function decide(frames, shown, prompt, usual) {
   if (now - signal < frameCount(wait_s)) return null;
   if (!word) return again("empty");
 
-  const take = cut(word, frames, isAudible, prompt);
+  const take = cut(word, frames, shown, isAudible, prompt);
   if (!take) return null;
   const doubt = Object.entries({
     early: word.from === shown && frames[shown - 1].level_db > word.level_db - LOUD_DB,
@@ -168,19 +168,21 @@ function hasCough({ from, to }, frames) {
  * The frames `from` and `to` of a word's take, or null if its end is still to come.
  *
  * However weak its first and last sounds are, a word lasts until only the room's background is left.
- * Beyond that the take has a margin, which stops short of another sound. After the word that must be
- * as strong as a vowel, since a weaker one may be the late release of a stop.
+ * But it begins no earlier than its prompt, which was `shown` at that frame, or a breath would join it
+ * to the word before. Beyond that the take has a margin, which stops short of another sound. After
+ * the word that must be as strong as a vowel, since a weaker one may be the late release of a stop.
  */
-function cut(word, frames, isAudible, { pre_roll_s, seconds, silence_s }) {
+function cut(word, frames, shown, isAudible, { pre_roll_s, seconds, silence_s }) {
   const vowel_db = highest(frames.slice(word.from, word.to), "low_db");
   const isLoud = (frame) => frame.level_db > word.level_db - LOUD_DB;
   const isVowelLike = (frame) => frame.low_db > vowel_db - ALIKE_DB;
   /** How many frames to keep beyond the word's frame `end`, in the `direction` -1 or 1. */
   const beyond = (end, direction, margin_s, isOtherSound) => {
+    const most = Math.min(frameCount(FRINGE_S), direction < 0 ? end - shown + frameCount(EDGE_S) : Infinity);
     /** The frame that would be kept after so many, if it is there and audible. */
     const sound = (count) => [frames[end + direction * (count + 1)]].filter((frame) => frame && isAudible(frame));
     let [fringe, count] = [0, 0];
-    for (; count - fringe < frameCount(EDGE_S) && count < frameCount(FRINGE_S); count++) {
+    for (; count - fringe < frameCount(EDGE_S) && count < most; count++) {
       if (sound(count).length) fringe = count + 1;
     }
     while (count < frameCount(margin_s) && !sound(count).some(isOtherSound)) count++;
