@@ -19,21 +19,23 @@ def _present() -> list[str]:
     return [*gpus, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
 
 
-def _full_name(name: str) -> str:
-    return {"auto": _present()[0], "cuda": "cuda:0"}.get(name, name)
+def _full_name(name: str, present: list[str]) -> str:
+    return {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
 
 
 def find_device(name: str) -> torch.device:
     """The device that the setting `device` names."""
-    if _full_name(name) not in _present():
-        raise LogatomeError(f'`device` is "{name}", but PyTorch finds only {some_of(_present())}.')
-    return torch.device(_full_name(name))
+    present = _present()
+    chosen = _full_name(name, present)
+    if chosen not in present:
+        raise LogatomeError(f'`device` is "{name}", but PyTorch finds only {some_of(present)}.')
+    return torch.device(chosen)
 
 
-def rounding(name: str, *, exact: bool) -> tuple[int | None, bool]:
-    """How the named device of this computer rounds: the largest integer weight if it uses
-    integers, and whether it convolves in 16 bits."""
-    if exact or _full_name(name) != "cpu":
+def rounding(name: str) -> tuple[int | None, bool]:
+    """How the named device of this computer rounds, unless `exact` is set: the largest integer
+    weight if it uses integers, and whether it convolves in 16 bits."""
+    if _full_name(name, _present()) != "cpu":
         return None, False
     return largest_weight(), has_bfloat16()
 

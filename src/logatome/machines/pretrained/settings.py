@@ -68,6 +68,8 @@ class NetworkMachine(Machine):
         """Also holds how this computer rounds, so that a study that is moved to another does not
         compare answers from two kinds of arithmetic."""
         settings_and_weights = super().key()  # first, since it says if PyTorch is not installed
+        if self.network.exact:
+            return settings_and_weights
         from logatome.machines.pretrained.devices import rounding
 
-        return digest(settings_and_weights, rounding(self.device, exact=self.network.exact))
+        return digest(settings_and_weights, rounding(self.device))

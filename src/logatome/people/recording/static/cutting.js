@@ -176,9 +176,8 @@ function cut(word, frames, shown, isAudible, { pre_roll_s, seconds, silence_s })
   const vowel_db = highest(frames.slice(word.from, word.to), "low_db");
   const isLoud = (frame) => frame.level_db > word.level_db - LOUD_DB;
   const isVowelLike = (frame) => frame.low_db > vowel_db - ALIKE_DB;
-  /** How many frames to keep beyond the word's frame `end`, in the `direction` -1 or 1. */
-  const beyond = (end, direction, margin_s, isOtherSound) => {
-    const most = Math.min(frameCount(FRINGE_S), direction < 0 ? end - shown + frameCount(EDGE_S) : Infinity);
+  /** How many frames to keep beyond the word's frame `end`, in the `direction` -1 or 1. Weak sounds add at `most` so many. */
+  const beyond = (end, direction, most, margin_s, isOtherSound) => {
     /** The frame that would be kept after so many, if it is there and audible. */
     const sound = (count) => [frames[end + direction * (count + 1)]].filter((frame) => frame && isAudible(frame));
     let [fringe, count] = [0, 0];
@@ -188,8 +187,10 @@ function cut(word, frames, shown, isAudible, { pre_roll_s, seconds, silence_s })
     while (count < frameCount(margin_s) && !sound(count).some(isOtherSound)) count++;
     return count;
   };
-  const from = Math.max(word.from - beyond(word.from, -1, pre_roll_s, isLoud), 0);
-  const end = word.to + beyond(word.to - 1, 1, seconds ? 0 : Math.min(END_MARGIN_S, silence_s), isVowelLike);
+  const mostAfter = frameCount(FRINGE_S);
+  const mostBefore = Math.min(mostAfter, word.from - shown + frameCount(EDGE_S));
+  const from = Math.max(word.from - beyond(word.from, -1, mostBefore, pre_roll_s, isLoud), 0);
+  const end = word.to + beyond(word.to - 1, 1, mostAfter, seconds ? 0 : Math.min(END_MARGIN_S, silence_s), isVowelLike);
   const to = Math.max(end, seconds ? from + frameCount(pre_roll_s + seconds) : 0);
   return to <= frames.length ? { from, to } : null;
 }
