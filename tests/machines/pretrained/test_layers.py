@@ -20,12 +20,21 @@ def with_copy(model, *, exact):
 
 def test_a_rounded_layer_is_near_the_plain_one_and_no_frame_touches_another():
     torch.manual_seed(0)
-    plain, quick = with_copy(torch.nn.Linear(300, 70), exact=False)
-    noise = torch.randn(300)
+    plain, quick = with_copy(torch.nn.Linear(600, 530), exact=False)
+    noise = torch.randn(600)
     x = torch.stack([noise, 1e4 * noise, 1e-4 * noise, noise.abs() + 3, -noise.abs(), 0 * noise])
     errors = (quick(x) - plain(x)).norm(dim=1)
     assert (errors <= 0.02 * (plain(x) - plain.bias).norm(dim=1) + 1e-6).all()
     assert torch.equal(torch.cat([quick(row[None]) for row in x]), quick(x))
+
+
+@pytest.mark.parametrize("shape", [(384, 1536), (1536, 384)])
+def test_narrow_layers_are_not_rounded_to_seven_bits(monkeypatch, shape):
+    monkeypatch.setattr("logatome.machines.pretrained.layers.largest_weight", lambda: 63)
+    torch.manual_seed(0)
+    plain, quick = with_copy(torch.nn.Linear(*shape), exact=False)
+    x = torch.randn(5, shape[0])
+    assert torch.allclose(quick(x), plain(x), atol=1e-4)
 
 
 @pytest.mark.parametrize("norm", ["group", "layer"])

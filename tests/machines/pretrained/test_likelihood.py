@@ -70,12 +70,15 @@ def test_whisper_over_the_whole_window_equals_the_plain_computation(plain_whispe
     assert scores_of(settings, WORDS, stimuli) == pytest.approx(expected, abs=2e-3)
 
 
-@pytest.mark.parametrize("exact", [True, False])
-def test_whisper_with_stored_silence_stays_near_the_plain_computation(plain_whisper, exact):
-    stimuli, expected = plain_whisper
-    scores = scores_of(machine(type="pretrained", model=WHISPER, exact=exact), WORDS, stimuli)
-    assert list(scores.argmax(1)) == list(expected.argmax(1)) == [0, 1]
-    assert scores == pytest.approx(expected, abs=0.5, rel=0.05 if exact else 0.1)
+def test_whisper_with_stored_silence_stays_near_the_whole_window(spoken):
+    """Leaving out the silence, or its groups' sizes, gives an error of about 2."""
+    whole, exact, default = (
+        scores_of(machine(type="pretrained", model=WHISPER, **settings), DIGITS, spoken[0])
+        for settings in ({"window_s": 30}, {"exact": True}, {})
+    )
+    for scores, largest_rms_error in ((exact, 0.5), (default, 0.7)):
+        assert list(scores.argmax(1)) == list(whole.argmax(1))
+        assert np.sqrt(np.mean((scores - whole) ** 2)) < largest_rms_error
 
 
 def test_exact_keeps_the_window_of_the_first_release():

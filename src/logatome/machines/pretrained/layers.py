@@ -9,8 +9,9 @@ from torch.nn.utils import parametrize
 
 from logatome.machines.pretrained.eight_bits import EightBitLinear, largest_weight
 
-_FEWEST_INPUTS_TO_ROUND = 256
-"""A layer with fewer inputs than this takes little time, and loses most by rounding."""
+_NARROWEST_TO_ROUND = {127: 256, 63: 512}
+"""For each `largest_weight`, the fewest inputs and outputs of a layer that is rounded. A narrower
+one takes little time and loses most by rounding, the more so the coarser its weights are."""
 
 
 def speed_up(model: torch.nn.Module, *, exact: bool) -> None:
@@ -20,7 +21,8 @@ def speed_up(model: torch.nn.Module, *, exact: bool) -> None:
         if parametrize.is_parametrized(module, "weight"):  # else recomputed for each batch
             parametrize.remove_parametrizations(module, "weight")
         if type(module) is torch.nn.Linear:
-            if not exact and module.in_features >= _FEWEST_INPUTS_TO_ROUND and largest_weight():
+            largest = None if exact else largest_weight()
+            if largest and min(module.weight.shape) >= _NARROWEST_TO_ROUND[largest]:
                 module.forward = EightBitLinear(module.weight, module.bias)
             elif has_onednn:
                 module.forward = partial(_linear_by_onednn, module)
